@@ -1,0 +1,35 @@
+"""The one table of upward calls. Higher layers fill it at import."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from engine._core.handles import Array
+    from engine._core.plan import FlatPlan, Plan
+
+# True sends each operator call to `record`.
+recording: ContextVar[bool] = ContextVar("recording", default=False)
+# The most elementwise operators that may run as one fused task.
+bulk_size: ContextVar[int] = ContextVar("bulk_size", default=15)
+
+# An array class lists in `_arithmetic` the Operator behind each of these special methods, in this order.
+# Reflected forms swap the operands; in-place forms pass `out`.
+ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lt", "le", "eq", "ne", "gt", "ge", "neg")
+
+# In these, `out` is None, an array or a tuple of arrays.
+# (operator, inputs, out): checks the call and builds its plan, looking only at specs and at scalars' types.
+plan_miss: Callable[[Any, tuple[Any, ...], Any], Plan | FlatPlan]
+# (operator, inputs): the inputs as arrays and exact float, int64-sized int or bool; or NotImplemented, which the
+# call then returns.
+coerce: Callable[[Any, tuple[Any, ...]], Any]
+# (operator, inputs, out): makes the call with `submit` and puts it on the tape.
+record: Callable[[Any, tuple[Any, ...], Any], Any]
+
+# The frontends' slow paths.
+# (answer, operator, inputs, out): completes a call that the core did not answer with its result.
+settle: Callable[[Any, Any, tuple[Any, ...], Any], Any]
+read: Callable[[Array], Any]
+wait: Callable[[Array], None]

@@ -1,0 +1,1 @@
+"""What both frontends share: settings, waits, Python tasks, errors, scopes, fork and exit."""

@@ -1,0 +1,100 @@
+"""Devices, and the scope that chooses the default one."""
+
+from __future__ import annotations
+
+import operator
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+from engine._core.handles import Array, Kind
+from engine._runtime.errors import MXNetError
+from engine._runtime.scopes import Scope
+
+
+class Context:
+    """A device. `with context:` makes it the default for new arrays in this thread or asyncio task.
+
+    Parameters
+    ----------
+    device_type : "cpu", "gpu", "cpu_pinned", "cpu_shared", or a Context to copy
+    device_id : which device of that type; CPU contexts share memory and cores whatever their id
+    """
+
+    devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
+    devstr2type: ClassVar[dict[str, int]] = {name: code for code, name in devtype2str.items()}
+
+    device_typeid: int
+    device_id: int
+
+    def __init__(self, device_type: str | Context, device_id: int = 0) -> None:
+        if isinstance(device_type, Context):
+            device_type, device_id = device_type.device_type, device_type.device_id
+        if device_type not in self.devstr2type:
+            raise ValueError(f"unknown device type {device_type!r}: choose from {', '.join(self.devstr2type)}")
+        self.device_typeid = self.devstr2type[device_type]
+        self.device_id = operator.index(device_id)
+        if self.device_id < 0:
+            raise ValueError(f"a device id cannot be negative, got {device_id}")
+
+    @property
+    def device_type(self) -> str:
+        return self.devtype2str[self.device_typeid]
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Context)
+            and self.device_typeid == other.device_typeid
+            and self.device_id == other.device_id
+        )
+
+    def __hash__(self) -> int:
+        return self.device_id << 3 | self.device_typeid
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+    def __enter__(self) -> Context:
+        Scope((_default, self)).__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        Scope().__exit__()
+
+    def empty_cache(self) -> None:
+        """Give the memory that the pool keeps for reuse back to the system now."""
+        from engine._runtime.frontend import abi
+
+        abi.release_cached_memory()
+
+
+_default: ContextVar[Context] = ContextVar("context", default=Context("cpu"))  # noqa: B039 (never mutated)
+
+
+def current_context() -> Context:
+    """The context of the innermost `with` block, or cpu(0)."""
+    return _default.get()
+
+
+def usable(context: Context | None) -> Context:
+    """The context that a `ctx` argument asks for, once it is known to exist."""
+    if context is None:
+        context = _default.get()
+    elif not isinstance(context, Context):
+        raise TypeError(f"ctx must be a Context such as cpu(0), got {context!r}")
+    if context.device_type == "gpu":
+        raise MXNetError(f"cannot use {context}: this version of engine has no GPU backend; use cpu()")
+    return context
+
+
+_kinds: dict[tuple[Any, ...], Kind] = {}
+
+
+@cache
+def kind_of(dtype: np.dtype[Any], context: Context, array_class: type[Array]) -> Kind:
+    """The one Kind for this combination."""
+    # Two threads can miss the cache together; setdefault makes them agree.
+    kind = Kind(dtype, usable(context), array_class, context.device_id)
+    return _kinds.setdefault((dtype, context, array_class), kind)

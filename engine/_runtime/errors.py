@@ -1,0 +1,13 @@
+"""The exceptions that users catch."""
+
+
+class MXNetError(RuntimeError):
+    """An operator was called wrongly, or the task that computes an array failed."""
+
+
+class DeadlockError(MXNetError):
+    """A push or a wait would have closed a cycle of tasks that wait for each other."""
+
+
+class StallError(MXNetError):
+    """A wait saw no task finish for MXNET_ENGINE_STALL_SECONDS, and MXNET_ENGINE_STALL_ERROR is set."""
