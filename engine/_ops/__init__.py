@@ -1,0 +1,1 @@
+"""Each operator once: its checks, shape and dtype rule, kernels and gradient. See docs/operators.md."""

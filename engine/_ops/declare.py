@@ -1,0 +1,192 @@
+"""Declaring an operator. docs/operators.md has the whole story.
+
+    @op(nd="sigmoid", npx="sigmoid", method=True, elementwise=True)
+    def sigmoid(x: Value) -> Value:
+        '''The logistic function.'''
+        return 1 / (1 + exp(-x))
+
+    @sigmoid.gradient                 # optional: without a rule, the body's own Ops are differentiated
+    def _(dy: Value, y: Value, x: Value) -> Value:
+        return dy * y * (1 - y)
+
+Positional parameters are inputs: arrays, or Python numbers whose values are not part of the plan. Keyword-only ones are
+attributes, and each combination of them has its own plans. The body follows NumPy's conventions, and refuses a call by
+raising ValueError, TypeError or IndexError, to which the operator's name and inputs are added.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from engine._core import handles
+from engine._ops.errors import OperatorTypeError
+from engine._ops.tracing.record import active, constant
+from engine._ops.tracing.value import OPS, Value
+from engine._runtime.context import Context, usable
+from engine._runtime.frontend import invoke
+from engine._runtime.scopes import numpy_shapes
+
+# For each namespace, the Op behind each of its names.
+SPELLINGS: dict[str, dict[str, Op]] = {"nd": {}, "np": {}, "npx": {}}
+# The most attribute combinations that one Op remembers.
+_MAX_OPERATORS = 1024
+_PLAIN = frozenset((int, str, type(None)))
+
+Home = tuple[Context, type[handles.Array]]
+
+
+class Operator(handles.Operator):
+    """An Op with its attributes fixed, and whatever else its plans depend on."""
+
+    op: Op
+    attributes: dict[str, Any]
+    zero_dim: bool  # mx.nd may return a 0-d array
+    home: Home | None  # where the results go when no operand is an array
+    derivatives: dict[Hashable, Any]  # autograd's cache
+
+
+class Op:
+    """An operator. Called with arrays it runs; called with Values, inside another operator, it is traced.
+
+    Parameters
+    ----------
+    nd, np, npx : its names in each namespace, separated by spaces
+    method : whether its first name in nd and in np is also a method of the arrays
+    elementwise : each result element depends only on the same element of each input, whatever the shape; so one plan
+        serves all shapes
+    view : a result that is a contiguous window of an input shares its memory
+    indices : names of inputs, such as indices and masks, that get no gradient and whose dtype is their own affair
+    own_dtype : the body alone decides about dtypes. Otherwise mx.nd requires one dtype of all array inputs, and casts
+        scalar inputs and the results to it
+    differentiable : False makes the results constants to autograd
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        nd: str = "",
+        np: str = "",
+        npx: str = "",
+        method: bool = False,
+        elementwise: bool = False,
+        view: bool = False,
+        indices: str = "",
+        own_dtype: bool = False,
+        differentiable: bool = True,
+    ) -> None:
+        self.function = self.__wrapped__ = function
+        self.__doc__ = function.__doc__
+        self.name = name or function.__name__.rstrip("_")
+        self.names = {"nd": nd.split(), "np": np.split(), "npx": npx.split()}
+        self.method = method
+        self.elementwise = elementwise
+        self.view = view
+        self.indices = frozenset(map(function.__code__.co_varnames.index, indices.split()))
+        self.own_dtype = own_dtype
+        self.differentiable = differentiable
+        self.rule: Callable[..., Any] | None = None
+        self.defaults: dict[str, Any] = function.__kwdefaults__ or {}
+        self._operators: dict[Hashable, Operator] = {}
+
+    def gradient(self, rule: Callable[..., Any]) -> Callable[..., Any]:
+        """Declare `rule(dy, y, *inputs, **attributes)`, which returns a gradient or None for each input.
+
+        With several results, `dy` and `y` are tuples. Trailing Nones may be left out. A gradient is summed over the
+        axes along which its input was broadcast, and cast to its dtype. Unwanted gradients are never computed, and only
+        the arrays that the wanted ones read are kept for the backward pass. A rule that uses only Ops has a gradient
+        itself.
+        """
+        self.rule = rule
+        return rule
+
+    def __call__(self, *inputs: Any, out: Any = None, **attributes: Any) -> Any:
+        while inputs and inputs[-1] is None:
+            inputs = inputs[:-1]
+        for operand in inputs:
+            if isinstance(operand, Value):
+                break
+            if isinstance(operand, handles.Array):
+                return invoke(self.operator(attributes), inputs, out)
+        if out is not None:
+            return invoke(self.operator(attributes), inputs, out)
+        return self.trace([x if isinstance(x, Value) else constant(x) for x in inputs], attributes)
+
+    def create(
+        self, array_class: type[handles.Array], ctx: Context | None, *inputs: Any, out: Any = None, **attributes: Any
+    ) -> Any:
+        """Run with inputs that may all be scalars, making arrays of this class on this context."""
+        return invoke(self.operator(attributes, (usable(ctx), array_class)), inputs, out)
+
+    def trace(self, inputs: Sequence[Value], attributes: dict[str, Any]) -> Any:
+        trace = active.get(None)
+        if trace is None:
+            raise OperatorTypeError(f"{self.name}: at least one input must be an array")
+        tape = trace.tape
+        if tape is None or (self.rule is None and self.differentiable):
+            return self.function(*inputs, **attributes)
+        trace.tape = None
+        result = self.function(*inputs, **attributes)
+        trace.tape = tape
+        # The tape tells Values apart by identity, and a body may return one of its inputs.
+        if isinstance(result, Value):
+            result = result.restrided(result.shape, result.strides)
+        elif result is not None:
+            result = tuple([value.restrided(value.shape, value.strides) for value in result])
+        tape.append((self, attributes, inputs, result))
+        return result
+
+    def operator(self, attributes: dict[str, Any], home: Home | None = None) -> Operator:
+        """The cached Operator for these attributes."""
+        zero_dim = self.elementwise or numpy_shapes.get()
+        key = (zero_dim, home, *attributes, *[v if type(v) in _PLAIN else _key(v) for v in attributes.values()])
+        operator = self._operators.get(key)
+        if operator is None:
+            operator = Operator(self.name)
+            operator.op, operator.zero_dim, operator.home, operator.derivatives = self, zero_dim, home, {}
+            operator.attributes = {name: _frozen(value) for name, value in attributes.items()}
+            if len(self._operators) >= _MAX_OPERATORS:
+                self._operators.clear()
+            self._operators[key] = operator
+        return operator
+
+    def __repr__(self) -> str:
+        return f"<operator {self.name}>"
+
+
+def op(**options: Any) -> Callable[[Callable[..., Any]], Op]:
+    """Declare the decorated function as an Op with these options, and register its names."""
+
+    def declare(function: Callable[..., Any]) -> Op:
+        declared = Op(function, **options)
+        claims = [(OPS, declared.name)]
+        claims += [(SPELLINGS[space], name) for space, names in declared.names.items() for name in names]
+        for table, name in claims:
+            if table.setdefault(name, declared) is not declared:
+                raise ValueError(f"the operator name {name!r} is declared twice")
+        return declared
+
+    return declare
+
+
+def _key(value: Any) -> Hashable:
+    """Tells apart what a dict would not (1, 1.0 and True; 0.0 and -0.0), and accepts lists and slices."""
+    kind = type(value)
+    if kind is bool:
+        return kind, value
+    if isinstance(value, (tuple, list)):
+        return tuple([item if type(item) in _PLAIN else _key(item) for item in value])
+    if kind is slice:
+        return kind, _key((value.start, value.stop, value.step))
+    if isinstance(value, float):
+        return kind, value.hex()
+    if isinstance(value, handles.Array) or kind.__hash__ is None:
+        raise OperatorTypeError(f"an attribute must be a number, a string or a tuple of them, not {kind.__name__}")
+    return kind, value
+
+
+def _frozen(value: Any) -> Any:
+    """Lists as tuples, since the caller may change them later."""
+    return tuple(map(_frozen, value)) if isinstance(value, (tuple, list)) else value

@@ -1,0 +1,53 @@
+"""The elementwise loops that plans may name: ours, and those of NumPy's that are safe without the GIL."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from engine._core.kernels import loops as native
+from engine._ops.dtypes import DTYPES, FLOAT16, FLOAT64, DType
+
+
+class Loop(NamedTuple):
+    address: int
+    extra: int
+    cost: float  # nanoseconds per element, roughly
+    copies: bool = False
+
+
+# The allow-list, by rough cost in float32. A listed loop never allocates, fails or takes the GIL.
+_NUMPY_COSTS = {
+    0.1: "add subtract multiply negative absolute square sign maximum minimum fmax fmin floor ceil trunc rint "
+    "equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not "
+    "isnan isinf isfinite signbit bitwise_and bitwise_or bitwise_xor invert left_shift right_shift",
+    0.25: "divide reciprocal sqrt",
+    0.6: "exp log tanh",
+    2.0: "exp2 expm1 log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh arcsinh arccosh arctanh cbrt copysign",
+    6.0: "power arctan2 hypot floor_divide remainder fmod logaddexp",
+}
+_OWN_COSTS = {"where": 0.15, "power": 4.0, "erf": 10.0, "erfinv": 60.0, "gamma": 40.0, "gammaln": 25.0, "digamma": 25.0}
+_COSTS = {name: cost for cost, names in _NUMPY_COSTS.items() for name in names.split()}
+
+
+@cache
+def cast_loop(source: DType, target: DType) -> Loop:
+    address = native.cast(DTYPES.index(source), DTYPES.index(target))
+    return Loop(address, 0, 1.0 if source is not target and FLOAT16 in (source, target) else 0.1, source is target)
+
+
+@cache
+def find_loop(name: str, dtype: DType) -> Loop:
+    """The loop of this name whose inputs have this dtype."""
+    if own := native.find(name, DTYPES.index(dtype)):
+        return Loop(own, 0, _OWN_COSTS.get(name, 0.1))
+    # NumPy's integer power takes the GIL on a negative exponent; ours was found above.
+    if name in _COSTS:
+        ufunc = getattr(np, name)
+        # The first match is the tuned one.
+        for position, signature in enumerate(ufunc.types):
+            if all(np.dtype(code) == dtype for code in signature[: ufunc.nin]):
+                return Loop(*native.of_ufunc(ufunc, position), _COSTS[name] * (2 if dtype is FLOAT64 else 1))
+    raise TypeError(f"{name} is not defined for {dtype}")

@@ -1,0 +1,61 @@
+"""Arithmetic on shapes and axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from operator import index
+from typing import Any
+
+Shape = tuple[int, ...]
+
+
+def as_shape(shape: Any) -> Shape:
+    """An integer or a sequence of integers, as a tuple."""
+    try:
+        return tuple(map(index, shape)) if hasattr(shape, "__len__") else (index(shape),)
+    except TypeError:
+        raise TypeError(f"expected an integer or a sequence of integers, got {shape!r}") from None
+
+
+def as_axis(axis: Any, ndim: int) -> int:
+    """An axis that may count from the end, as one that counts from the start."""
+    axis = index(axis)
+    if not -ndim <= axis < ndim:
+        raise IndexError(f"axis {axis} is out of range for {ndim} dimensions")
+    return axis % ndim
+
+
+def as_axes(axes: Any, ndim: int) -> tuple[int, ...]:
+    """One axis, several distinct ones, or None for all, in the order given."""
+    if axes is None:
+        return tuple(range(ndim))
+    result = tuple([as_axis(axis, ndim) for axis in as_shape(axes)])
+    if len(set(result)) < len(result):
+        raise ValueError(f"axes {axes} name an axis twice")
+    return result
+
+
+def broadcast_shapes(shapes: Iterable[Shape]) -> Shape:
+    result: Shape = ()
+    for shape in shapes:
+        if not result:
+            result = shape
+        elif shape and shape != result:
+            longer, shorter = (shape, result) if len(shape) > len(result) else (result, shape)
+            merged = list(longer)
+            for axis, length in enumerate(shorter, len(longer) - len(shorter)):
+                if merged[axis] == 1:
+                    merged[axis] = length
+                elif length != 1 and length != merged[axis]:
+                    raise ValueError(f"shapes {result} and {shape} cannot be broadcast together")
+            result = tuple(merged)
+    return result
+
+
+def dense_strides(shape: Shape, itemsize: int) -> Shape:
+    """The strides, in bytes, of a C-contiguous array."""
+    strides = []
+    for length in shape[::-1]:
+        strides.append(itemsize)
+        itemsize *= length
+    return tuple(strides[::-1])

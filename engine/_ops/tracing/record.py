@@ -1,0 +1,184 @@
+"""The effects of an operator's function, listed in program order. Nothing here decides what gets memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextvars import ContextVar
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from engine._core.plan import MAX_REGISTERS
+from engine._ops.dtypes import SCALAR_DTYPES, DType, as_dtype
+from engine._ops.loops import Loop, cast_loop
+from engine._ops.shapes import Shape, broadcast_shapes, dense_strides
+from engine._ops.tracing.value import Buffer, Value
+
+# Three formulas this heavy and a result still fit one tile program.
+_MAX_WEIGHT = (MAX_REGISTERS - 1) // 3
+
+
+class Elementwise:
+    """`target[...] = loop(*reads)`, with the reads broadcast to the target's shape."""
+
+    __slots__ = ("loop", "reads", "target")
+
+    def __init__(self, loop: Loop, reads: Sequence[Value], target: Value) -> None:
+        self.loop = loop
+        self.reads = reads
+        self.target = target
+
+
+class KernelCall:
+    """A Step whose operands have no addresses yet."""
+
+    __slots__ = ("kernel", "reads", "settings", "writes")
+
+    def __init__(self, kernel: int, reads: Sequence[Value], writes: Sequence[Value], settings: tuple[Any, ...]) -> None:
+        self.kernel = kernel
+        self.reads = reads
+        self.writes = writes
+        self.settings = settings  # the Step's fields from `params` on
+
+
+class Trace:
+    """Collects the effects of the code in its `with` block."""
+
+    __slots__ = ("_token", "effects", "tape")
+
+    def __init__(self) -> None:
+        self.effects: list[Elementwise | KernelCall] = []
+        # While a function is being differentiated: (op, attributes, inputs, result) for each Op with a gradient rule.
+        self.tape: list[tuple[Any, dict[str, Any], Sequence[Value], Any]] | None = None
+
+    def __enter__(self) -> Trace:
+        self._token = active.set(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        active.reset(self._token)
+
+
+active: ContextVar[Trace] = ContextVar("trace")
+
+
+def empty(shape: Shape, dtype: DType, slot: int | None = None) -> Value:
+    """A contiguous Value for `emit` or `assign` to fill, or the array operand in `slot`."""
+    itemsize = dtype.itemsize
+    return Value(Buffer(prod(shape) * itemsize, slot), dtype, shape, dense_strides(shape, itemsize))
+
+
+def scalar_operand(dtype: DType, slot: int | None) -> Value:
+    buffer = Buffer(dtype.itemsize, slot)
+    buffer.weight = 1
+    return Value(buffer, dtype, (), (), 0, True)
+
+
+def constant(data: Any, dtype: DType | None = None) -> Value:
+    """A number or a small table that is known now. A Python number without a dtype is weak."""
+    weak = dtype is None and type(data) in SCALAR_DTYPES
+    array = np.asarray(data, dtype)
+    buffer = Buffer(array.nbytes)
+    buffer.data = array.tobytes()
+    buffer.weight = int(array.size == 1)
+    return Value(buffer, as_dtype(array.dtype), array.shape, dense_strides(array.shape, array.itemsize), 0, weak)
+
+
+def emit(
+    kernel: int,
+    reads: Sequence[Value],
+    writes: Sequence[Value],
+    params: Sequence[int],
+    extent: int,
+    cost: float,
+    scratch: int = 0,
+    uses_blas: bool = False,
+) -> None:
+    """Run a Kernel, whose `data` are the first elements of `reads` and then of `writes`. See `Step` for the rest.
+
+    A Value that the kernel both reads and writes is listed in `writes`. The step is dropped if `extent` is zero or if
+    nothing needs what it writes.
+    """
+    trace = active.get()
+    for value in writes:
+        _claim(trace, value)
+    if extent:
+        trace.effects.append(KernelCall(kernel, reads, writes, (params, extent, cost, scratch, uses_blas)))
+
+
+def apply(loop: Loop, reads: Sequence[Value], dtype: DType, weak: bool = False) -> Value:
+    """The result of an elementwise loop, whose inputs already have the dtypes that it takes."""
+    shape = reads[0].shape if len(reads) == 1 else broadcast_shapes([value.shape for value in reads])
+    for value in reads:
+        if value.shape == shape and shape and 0 not in value.strides:
+            result = empty(shape, dtype)
+            if result.buffer.nbytes:
+                active.get().effects.append(Elementwise(loop, reads, result))
+            return result
+    if 0 in shape:
+        return empty(shape, dtype)
+
+    # Along an axis where every input repeats, compute one element and repeat that.
+    strides = [value.strides_over(shape) for value in reads]
+    varying = tuple([length if any(along) else 1 for length, *along in zip(shape, *strides, strict=True)])
+    if varying != shape:
+        reads = [value.restrided(varying, own) for value, own in zip(reads, strides, strict=True)]
+    target = empty(varying, dtype)
+    target.weak = weak
+    effect = Elementwise(loop, reads, target)
+    active.get().effects.append(effect)
+    weights = [value.buffer.weight for value in reads]
+    if all(weights) and sum(weights) < _MAX_WEIGHT:
+        # The formula's own target is left out, or it and the buffer would form a cycle.
+        target.buffer.formula = Elementwise(loop, reads, reads[0])
+        target.buffer.weight = sum(weights) + 1
+    return target if varying == shape else target.restrided(shape, target.strides_over(shape))
+
+
+def converted(value: Value, dtype: DType) -> Value:
+    """`value` with this dtype; itself if it has it already."""
+    if value.dtype is dtype:
+        return value
+    data = value.buffer.data
+    if data is not None and not value.shape and value.buffer.weight:
+        with np.errstate(all="ignore"):
+            return constant(np.frombuffer(data, value.dtype).astype(dtype)[0])
+    return apply(cast_loop(value.dtype, dtype), (value,), dtype)
+
+
+def assign(target: Value, value: Value | float) -> None:
+    """`target[...] = value`, broadcast and cast. Assigning to an input, or to a view of one, changes it in place."""
+    if not isinstance(value, Value):
+        value = constant(value)
+    shape = target.shape
+    if value.shape != shape and broadcast_shapes((shape, value.shape)) != shape:
+        raise ValueError(f"cannot assign shape {value.shape} to shape {shape}")
+    trace = active.get()
+    _claim(trace, target)
+    if value.buffer is target.buffer:
+        if value.offset == target.offset and value.strides_over(shape) == target.strides:
+            return
+        value = copied(value)
+    if 0 not in shape:
+        trace.effects.append(Elementwise(cast_loop(value.dtype, target.dtype), (value,), target))
+
+
+def copied(value: Value) -> Value:
+    """A contiguous copy, which may be written to."""
+    result = empty(value.shape, value.dtype)
+    assign(result, value)
+    return result
+
+
+def contiguous(value: Value) -> Value:
+    return value if value.is_contiguous else copied(value)
+
+
+def _claim(trace: Trace, target: Value) -> None:
+    buffer = target.buffer
+    repeats = 0 in target.strides and any(n > 1 and not s for n, s in zip(target.shape, target.strides, strict=True))
+    if buffer.weight or buffer.data is not None or (repeats and 0 not in target.shape):
+        raise TypeError("cannot write to a scalar, a constant or a broadcast value")
+    if trace.tape is not None:
+        buffer.opaque = True
