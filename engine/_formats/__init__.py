@@ -1,0 +1,1 @@
+"""File formats, on bytes and NumPy arrays. Nothing here touches the scheduler."""

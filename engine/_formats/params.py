@@ -1,0 +1,280 @@
+"""Parameter files: MXNet's own format in its four versions, and the npz and npy files of MXNet 2.
+
+    file   = 0x112:u64  0:u64  count:u64  array...  count:u64  (length:u64  name)...
+    array  = version:u32  storage:i32  [values' shape]  shape  device:i32[2]  dtype:i32
+             [(dtype:i32  shape) for each index array]  values  [index arrays]
+    shape  = ndim:i32  length:i64...
+
+Bracketed fields belong to sparse arrays. Version 1 has no `storage`. Before it, an array began with a shape of u32s.
+Every length is checked against the bytes left in the file before anything is allocated for it.
+"""
+
+import io
+import math
+import os
+import struct
+import tokenize
+import zlib
+from collections.abc import Callable, Sequence
+from typing import IO, Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine._formats.files import FormatError, PathLike, damaged, file_errors, local_path, replacing
+
+T = TypeVar("T")
+Convert = Callable[[NDArray[Any]], T]
+View = Callable[[T], NDArray[Any]]
+
+_FILE_MAGIC = 0x112
+_VERSION_1, _VERSION_2, _NUMPY_SHAPES = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
+_DENSE, _ROW_SPARSE, _CSR = range(3)  # also how many index arrays each has
+_DTYPES = [np.dtype(code) for code in ["<f4", "<f8", "<f2", "u1", "<i4", "i1", "<i8", "?", "<i2", "<u2", "<u4", "<u8"]]
+_BFLOAT16 = 12
+_CPU_0 = (1, 0)
+_MAX_AXES = 32
+_SMALLEST_ARRAY_BYTES = 4
+_MAX_DEFLATE_RATIO = 1032
+_CHUNK_BYTES = 1 << 20
+
+
+class _Source:
+    """A stream of known size, and the place to blame when it is wrong."""
+
+    def __init__(self, file: IO[bytes], size: int, name: str) -> None:
+        self.file, self.size, self.name = file, size, name
+        self.offset = 0
+        self.field = 0  # where the latest field began
+
+    def error(self, problem: str) -> FormatError:
+        return damaged(self.name, self.field, problem)
+
+    def claim(self, count: int, what: str) -> None:
+        self.field = self.offset
+        if count > self.size - self.offset:
+            raise self.error(
+                f"truncated or damaged: {what} needs {count} bytes, but {self.size - self.offset} are left"
+            )
+        self.offset += count
+
+    def fill(self, target: memoryview) -> None:
+        # In chunks, because an archive member is read through a temporary of the size asked for.
+        for start in range(0, len(target), _CHUNK_BYTES):
+            chunk = target[start : start + _CHUNK_BYTES]
+            if self.file.readinto(chunk) != len(chunk):  # type: ignore[attr-defined]
+                raise self.error("truncated: the data ends early")
+
+    def take(self, count: int, what: str) -> bytearray:
+        self.claim(count, what)
+        data = bytearray(count)
+        self.fill(memoryview(data))
+        return data
+
+    def numbers(self, layout: str, what: str) -> tuple[int, ...]:
+        return struct.unpack("<" + layout, self.take(struct.calcsize("<" + layout), what))
+
+    def number(self, layout: str, what: str) -> int:
+        return self.numbers(layout, what)[0]
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        if len(shape) > _MAX_AXES or min(shape, default=0) < 0 or math.prod(filter(None, shape)) >= 1 << 59:
+            raise self.error(f"impossible shape {shape}")
+
+    def lengths(self, ndim: int, layout: str = "q") -> tuple[int, ...]:
+        if not 0 <= ndim <= _MAX_AXES:
+            raise self.error(f"found {ndim:#x}, which is neither an array's version nor a number of axes")
+        shape = self.numbers(f"{ndim}{layout}", "a shape")
+        self.check_shape(shape)
+        return shape
+
+    def shape(self) -> tuple[int, ...]:
+        return self.lengths(self.number("i", "a number of axes"))
+
+    def type_code(self) -> int:
+        code = self.number("i", "a dtype")
+        if not 0 <= code <= _BFLOAT16:
+            raise self.error(f"unknown dtype code {code}")
+        return code
+
+    def array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        self.claim(math.prod(shape) * dtype.itemsize, f"an array of shape {shape} and dtype {dtype.name}")
+        array = np.empty(shape, dtype)
+        raw = array.reshape(-1).view(np.uint8)
+        self.fill(raw.data)
+        if dtype.kind == "b":
+            np.minimum(raw, 1, out=raw)  # kernels rely on a bool being 0 or 1
+        return array
+
+    def values(self, shape: tuple[int, ...], code: int) -> NDArray[Any]:
+        if code != _BFLOAT16:
+            return self.array(shape, _DTYPES[code])
+        wide = self.array(shape, np.dtype("<u2")).astype(np.uint32)
+        wide <<= 16
+        return wide.view(np.float32)
+
+
+def _densify(source: _Source, shape: tuple[int, ...], values: NDArray[Any], *indexes: NDArray[Any]) -> NDArray[Any]:
+    """A row-sparse array from (rows,), or a CSR matrix from (row starts, columns)."""
+    nbytes, memory = math.prod(shape) * values.itemsize, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if nbytes > memory // 2:
+        raise source.error(f"a sparse array of shape {shape} would take {nbytes} bytes dense, over half of the memory")
+    mismatch = source.error(f"the indexes of a sparse array do not fit its shape {shape} and its values")
+    if len(shape) < len(indexes) or any(index.ndim != 1 or index.dtype.kind != "i" for index in indexes):
+        raise mismatch
+    if values.size and len(indexes) == _CSR:
+        starts, columns = indexes
+        counts = np.diff(starts)
+        if len(shape) != 2 or len(starts) != shape[0] + 1 or not len(counts):
+            raise mismatch
+        if starts[0] != 0 or starts[-1] != len(columns) or starts.min() < 0 or counts.min() < 0:
+            raise mismatch
+        indexes = (np.repeat(np.arange(shape[0]), counts), columns)
+    dense = np.zeros(shape, values.dtype)
+    if values.size:
+        if values.shape != (len(indexes[0]), *shape[len(indexes) :]):
+            raise mismatch
+        if any(index.min() < 0 or index.max() >= length for index, length in zip(indexes, shape, strict=False)):
+            raise mismatch
+        dense[indexes] = values
+    return dense
+
+
+def _read_array(source: _Source) -> NDArray[Any]:
+    version = source.number("I", "an array")
+    storage = source.number("i", "a storage type") if version in (_VERSION_2, _NUMPY_SHAPES) else _DENSE
+    if storage not in (-1, _DENSE, _ROW_SPARSE, _CSR):
+        raise source.error(f"unknown storage type {storage}")
+    stored_shape = source.shape() if storage > _DENSE else None
+    versioned = version in (_VERSION_1, _VERSION_2, _NUMPY_SHAPES)
+    ndim = source.number("i", "a number of axes") if versioned else version
+    if ndim == -1 or (ndim == 0 and version != _NUMPY_SHAPES):
+        return np.empty(0, np.float32)  # an array that was never given a shape: nothing more is stored
+    shape = source.lengths(ndim, "q" if versioned else "I")
+    source.take(8, "a device")
+    code = source.type_code()
+    if stored_shape is None:
+        return source.values(shape, code)
+    layouts = [(source.type_code(), source.shape()) for _ in range(storage)]
+    values = source.values(stored_shape, code)
+    return _densify(source, shape, values, *[source.values(lengths, code) for code, lengths in layouts])
+
+
+def _read_native(source: _Source, convert: Convert[T]) -> list[T] | dict[str, T]:
+    if source.numbers("QQ", "the header")[0] != _FILE_MAGIC:
+        raise source.error("not a parameter file: it starts like neither MXNet's format nor npz nor npy")
+    count = source.number("Q", "the number of arrays")
+    if count * _SMALLEST_ARRAY_BYTES > source.size - source.offset:
+        raise source.error(f"truncated or damaged: {count} arrays cannot fit in {source.size} bytes")
+    arrays = [convert(_read_array(source)) for _ in range(count)]
+    name_count = source.number("Q", "the number of names")
+    if name_count == 0:
+        return arrays
+    if name_count != count:
+        raise source.error(f"{name_count} names for {count} arrays")
+    named = {}
+    for array in arrays:
+        try:
+            name = source.take(source.number("Q", "a name's length"), "a name").decode()
+        except UnicodeDecodeError:
+            raise source.error("a name is not UTF-8") from None
+        if name in named:
+            raise source.error(f"two arrays are named {name!r}")
+        named[name] = array
+    return named
+
+
+def _read_npy(source: _Source) -> NDArray[Any]:
+    npy = np.lib.format
+    try:
+        version = npy.read_magic(source.file)
+        length_layout = "<H" if version == (1, 0) else "<I"
+        source.offset = npy.MAGIC_LEN
+        length = source.take(struct.calcsize(length_layout), "the npy header")
+        header = io.BytesIO(length + source.take(struct.unpack(length_layout, length)[0], "the npy header"))
+        shape, fortran_order, dtype = (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(
+            header
+        )
+    except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError) as error:
+        raise source.error(f"bad npy header: {error}") from None
+    if dtype.newbyteorder("<") not in _DTYPES:
+        raise source.error(f"an array of dtype {dtype} cannot be loaded: only numbers are, and nothing is unpickled")
+    source.check_shape(shape)
+    array = source.array(shape[::-1], dtype).T if fortran_order else source.array(shape, dtype)
+    if source.offset != source.size:
+        raise source.error(f"{source.size - source.offset} bytes follow an array of shape {shape}")
+    return array.astype(dtype.newbyteorder("="), order="C", copy=False)
+
+
+def _read_npz(source: _Source, convert: Convert[T]) -> dict[str, T]:
+    import zipfile
+
+    named = {}
+    try:
+        with zipfile.ZipFile(source.file) as archive:
+            if sum(member.compress_size for member in archive.infolist()) > source.size:
+                raise source.error("the archive's members claim more bytes than it has")
+            for member in archive.infolist():
+                source.field = member.header_offset
+                ratio = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: _MAX_DEFLATE_RATIO}.get(member.compress_type, 0)
+                if member.header_offset < 0 or member.file_size > member.compress_size * ratio or not ratio:
+                    raise source.error(f"{member.filename} has an impossible place, size or compression method")
+                with archive.open(member) as file:
+                    array = _read_npy(_Source(file, member.file_size, f"{source.name}, member {member.filename}"))
+                named[member.filename.removesuffix(".npy")] = convert(array)
+    except FormatError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:
+        raise source.error(f"truncated or damaged npz archive: {error}") from error
+    return named
+
+
+def _read(file: IO[bytes], name: str, convert: Convert[T]) -> list[T] | dict[str, T] | T:
+    source = _Source(file, file.seek(0, os.SEEK_END), name)
+    file.seek(0)
+    start = file.read(6)
+    file.seek(0)
+    try:
+        if start.startswith(b"PK"):
+            return _read_npz(source, convert)
+        if start == b"\x93NUMPY":
+            return convert(_read_npy(source))
+        return _read_native(source, convert)
+    except MemoryError as error:
+        raise source.error(f"out of memory: {error}") from None
+
+
+def load(uri: PathLike, convert: Convert[T]) -> list[T] | dict[str, T] | T:
+    """The file's arrays: by name if they have names, and bare for an npy file.
+
+    Each is handed to `convert` as soon as it is read, as a C-contiguous array that nobody else refers to.
+    """
+    path = local_path(uri)
+    with file_errors(path), open(path, "rb") as file:
+        return _read(file if file.seekable() else io.BytesIO(file.read()), path, convert)
+
+
+def load_buffer(data: bytes | bytearray | memoryview, convert: Convert[T]) -> list[T] | dict[str, T] | T:
+    """`load` for a file's contents."""
+    return _read(io.BytesIO(data), "the buffer", convert)
+
+
+def save(uri: PathLike, arrays: Sequence[T], names: Sequence[str], view: View[T], numpy_shapes: bool = False) -> None:
+    """Replace the file atomically. `names` is empty for a list; `view` gives one array's values at a time.
+
+    MXNet 1.9.1 reads a file only in the mode that wrote it: `numpy_shapes` is for its NumPy mode. An array without
+    axes exists only in that mode, and is always marked so.
+    """
+    encoded_names = [name.encode() for name in names]
+    with replacing(uri) as file:
+        file.write(struct.pack("<QQQ", _FILE_MAGIC, 0, len(arrays)))
+        for array in map(view, arrays):
+            if array.dtype not in _DTYPES:
+                raise TypeError(f"a parameter file cannot hold dtype {array.dtype}")
+            version = _NUMPY_SHAPES if numpy_shapes or array.ndim == 0 else _VERSION_2
+            file.write(struct.pack(f"<Iii{array.ndim}q", version, _DENSE, array.ndim, *array.shape))
+            file.write(struct.pack("<iii", *_CPU_0, _DTYPES.index(array.dtype)))
+            file.write(array.ravel().view(np.uint8).data)
+        file.write(struct.pack("<Q", len(encoded_names)))
+        for name in encoded_names:
+            file.write(struct.pack("<Q", len(name)) + name)
