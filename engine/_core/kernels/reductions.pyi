@@ -1,0 +1,2 @@
+COLUMNS: int
+KERNELS: dict[str, dict[str, int]]  # by dtype, then by operation

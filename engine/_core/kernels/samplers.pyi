@@ -1,0 +1,8 @@
+UNIT: int
+STANDARD: dict[str, dict[str, int]]  # by dtype, then by law
+INTEGERS: int
+PERMUTATION: int
+GAMMA: int
+POISSON: int
+CATEGORICAL: int
+REQUIRE: int
