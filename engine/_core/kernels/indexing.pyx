@@ -58,10 +58,15 @@ cdef inline int64_t whole(index value) noexcept nogil:
 cdef const char* check(Call* call, const index* indices, int64_t first, int64_t count, int64_t* out) noexcept nogil:
     cdef const Layout* layout = <const Layout*>call.params
     cdef int64_t length = layout.length, at = first % layout.indices, run, i, value
+    cdef uint64_t outside
     while count:
         run = min(count, layout.indices - at)
+        outside = 0
         for i in range(run):
-            value = whole(indices[at + i])
+            out[i] = whole(indices[at + i])
+            outside |= out[i] | (<uint64_t>length - 1 - out[i])
+        for i in range(run if outside >> 63 else 0):
+            value = out[i]
             if <uint64_t>value >= <uint64_t>length:
                 if is_nan(indices[at + i]):
                     call.detail = at + i

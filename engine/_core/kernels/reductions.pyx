@@ -10,12 +10,13 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from engine._core.kernel cimport Call
 from engine._core.kernels.dispatch cimport portable, widest
 from engine._core.kernels.folds cimport (
-    LANES, MAXIMUM, MINIMUM, PRODUCT, SUM, SUM_OF_SQUARES, accumulator, combine, fold_run, is_nan, item, lift,
+    MAXIMUM, MINIMUM, PRODUCT, SUM, SUM_OF_SQUARES, accumulator, combine, fold_run, is_nan, item, lift,
 )
 
 
 cdef enum:
     TILE = 1024  # its accumulators stay in the first-level cache
+    SPAN = 512  # elements searched without a branch
 
 COLUMNS = TILE
 
@@ -104,19 +105,15 @@ cdef inline bint beats(int fold, item value, item best) noexcept nogil:
 
 cdef inline int64_t find(const item* run, int64_t length, item value) noexcept nogil:
     """Where a run first holds its own maximum or minimum, which is NaN if any element is."""
-    cdef int64_t start = 0, lane
-    cdef int32_t found
-    while start + LANES <= length:
-        found = 0
-        for lane in range(LANES):
-            found |= (run[start + lane] == value) | is_nan(run[start + lane])
-        if found:
-            break
-        start += LANES
-    # Bounded although the value is there, since memory shared with another library can change under us.
-    while start < length - 1 and run[start] != value and not is_nan(run[start]):
-        start += 1
-    return start
+    cdef int64_t start = 0
+    cdef int32_t i, first = SPAN
+    while start < length:
+        for i in range(<int32_t>min(<int64_t>SPAN, length - start)):
+            first = min(first, i + SPAN * ((run[start + i] != value) & (not is_nan(run[start + i]))))
+        if first < SPAN:
+            return start + first
+        start += SPAN
+    return 0  # another library changed memory that it shares with us
 
 
 cdef const char* locate(Call* call, int64_t begin, int64_t end, int fold, item* _i) noexcept nogil:
@@ -128,7 +125,7 @@ cdef const char* locate(Call* call, int64_t begin, int64_t end, int fold, item* 
     cdef item[TILE] bests
     cdef int32_t[TILE] rows
     cdef item best
-    cdef int32_t row, best_row
+    cdef int32_t row
     cdef int64_t column
     cdef bint better
     for _ in range(begin, end):
@@ -147,14 +144,7 @@ cdef const char* locate(Call* call, int64_t begin, int64_t end, int fold, item* 
                 positions[at.target + column] = at.row + rows[column]
         else:
             fold_run(fold, source, at.rows, &best)
-            if at.rows < LANES:
-                # Backwards and without an early exit, which would be mispredicted in every short row.
-                best_row = 0
-                for row in range(<int32_t>at.rows - 1, -1, -1):
-                    best_row = row if (source[row] == best) | is_nan(source[row]) else best_row
-            else:
-                best_row = <int32_t>find(source, at.rows, best)
-            extremes[at.target], positions[at.target] = best, at.row + best_row
+            extremes[at.target], positions[at.target] = best, at.row + find(source, at.rows, best)
         advance(&at)
     return NULL
 
