@@ -44,6 +44,15 @@ class Operator(handles.Operator):
     zero_dim: bool  # mx.nd may return a 0-d array
     home: Home | None  # where the results go when no operand is an array
     derivatives: dict[Hashable, Any]  # autograd's cache
+    defers = False  # it is a special method, which answers an operand of a foreign type with NotImplemented
+
+
+def bind(op: Op, attributes: dict[str, Any], zero_dim: bool = True, home: Home | None = None) -> Operator:
+    """A new Operator, which shares no plans with any other."""
+    operator = Operator(op.name)
+    operator.op, operator.attributes, operator.zero_dim, operator.home = op, attributes, zero_dim, home
+    operator.derivatives = {}
+    return operator
 
 
 class Op:
@@ -59,6 +68,7 @@ class Op:
     indices : names of inputs, such as indices and masks, that get no gradient and whose dtype is their own affair
     own_dtype : the body alone decides about dtypes. Otherwise mx.nd requires one dtype of all array inputs, and casts
         scalar inputs and the results to it
+    fills_out : the result is broadcast and cast to fit `out`
     differentiable : False makes the results constants to autograd
     """
 
@@ -75,6 +85,7 @@ class Op:
         view: bool = False,
         indices: str = "",
         own_dtype: bool = False,
+        fills_out: bool = False,
         differentiable: bool = True,
     ) -> None:
         self.function = self.__wrapped__ = function
@@ -86,6 +97,7 @@ class Op:
         self.view = view
         self.indices = frozenset(map(function.__code__.co_varnames.index, indices.split()))
         self.own_dtype = own_dtype
+        self.fills_out = fills_out
         self.differentiable = differentiable
         self.rule: Callable[..., Any] | None = None
         self.defaults: dict[str, Any] = function.__kwdefaults__ or {}
@@ -144,9 +156,7 @@ class Op:
         key = (zero_dim, home, *attributes, *[v if type(v) in _PLAIN else _key(v) for v in attributes.values()])
         operator = self._operators.get(key)
         if operator is None:
-            operator = Operator(self.name)
-            operator.op, operator.zero_dim, operator.home, operator.derivatives = self, zero_dim, home, {}
-            operator.attributes = {name: _frozen(value) for name, value in attributes.items()}
+            operator = bind(self, {name: _frozen(value) for name, value in attributes.items()}, zero_dim, home)
             if len(self._operators) >= _MAX_OPERATORS:
                 self._operators.clear()
             self._operators[key] = operator

@@ -28,7 +28,8 @@ _NUMPY_COSTS = {
     2.0: "exp2 expm1 log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh arcsinh arccosh arctanh cbrt copysign",
     6.0: "power arctan2 hypot floor_divide remainder fmod logaddexp",
 }
-_OWN_COSTS = {"where": 0.15, "power": 4.0, "erf": 10.0, "erfinv": 60.0, "gamma": 40.0, "gammaln": 25.0, "digamma": 25.0}
+_OWN_COSTS = {"divide": 0.25, "truncated_divide": 2.0, "power": 4.0, "erf": 12.0, "erfinv": 100.0}
+_OWN_COSTS |= dict.fromkeys(("gamma", "gammaln", "digamma", "trigamma"), 30.0)
 _COSTS = {name: cost for cost, names in _NUMPY_COSTS.items() for name in names.split()}
 
 
@@ -42,7 +43,7 @@ def cast_loop(source: DType, target: DType) -> Loop:
 def find_loop(name: str, dtype: DType) -> Loop:
     """The loop of this name whose inputs have this dtype."""
     if own := native.find(name, DTYPES.index(dtype)):
-        return Loop(own, 0, _OWN_COSTS.get(name, 0.1))
+        return Loop(*own, _OWN_COSTS.get(name, 0.1))
     # NumPy's integer power takes the GIL on a negative exponent; ours was found above.
     if name in _COSTS:
         ufunc = getattr(np, name)

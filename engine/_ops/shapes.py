@@ -59,3 +59,40 @@ def dense_strides(shape: Shape, itemsize: int) -> Shape:
         strides.append(itemsize)
         itemsize *= length
     return tuple(strides[::-1])
+
+
+def sliced(shape: Shape, strides: Shape, key: Any) -> tuple[Shape, Shape, int]:
+    """The shape, strides and offset that an index of integers, slices, None and Ellipsis selects."""
+    items = key if isinstance(key, tuple) else (key,)
+    consumed = len([item for item in items if item is not None and item is not Ellipsis])
+    if consumed > len(shape):
+        raise IndexError(f"{consumed} indices are too many for shape {shape}")
+    lengths: list[int] = []
+    steps: list[int] = []
+    axis = offset = 0
+    expanded = False
+    for item in items:
+        if item is None:
+            lengths.append(1)
+            steps.append(0)
+        elif item is Ellipsis:
+            if expanded:
+                raise IndexError("an index may hold only one Ellipsis")
+            end, expanded = axis + len(shape) - consumed, True
+            lengths += shape[axis:end]
+            steps += strides[axis:end]
+            axis = end
+        elif isinstance(item, slice):
+            start, stop, step = item.indices(shape[axis])
+            lengths.append(len(range(start, stop, step)))
+            steps.append(strides[axis] * (step if lengths[-1] > 1 else 1))
+            offset += start * strides[axis]
+            axis += 1
+        else:
+            position = index(item)
+            if not -shape[axis] <= position < shape[axis]:
+                raise IndexError(f"index {position} is out of range for axis {axis} of length {shape[axis]}")
+            offset += position % shape[axis] * strides[axis]
+            axis += 1
+    lengths += shape[axis:]
+    return tuple(lengths), (*steps, *strides[axis:]), 0 if 0 in lengths else offset

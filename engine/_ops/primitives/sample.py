@@ -55,7 +55,9 @@ def categorical(key: Value, weights: Value, samples: int, stream: int = 0) -> Va
     totals = contiguous(scan("sum", weights, weights.ndim - 1))
     result = empty((*weights.shape[:-1], samples), INT64)
     fractions = standard("uniform", key, result.shape, FLOAT64, stream)
-    emit(samplers.CATEGORICAL, [fractions, totals], [result], [weights.shape[-1], samples], result.size, 8 * result.size)
+    emit(
+        samplers.CATEGORICAL, [fractions, totals], [result], [weights.shape[-1], samples], result.size, 8 * result.size
+    )
     return result
 
 

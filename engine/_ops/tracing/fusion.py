@@ -66,13 +66,13 @@ class Group:
         builder = _ProgramBuilder(memory)
         for loop, reads, target in self.effects:
             buffer = target[0]
-            private = buffer.slot is None and self.uses[buffer] == buffer.uses
+            private = buffer.slot is None and not buffer.weight and self.uses[buffer] == buffer.uses
             builder.add(loop, reads, target, private)
         return builder.finish()
 
 
 class _ProgramBuilder:
-    """Registers are [class, index] pairs until the size of each class is known."""
+    """Registers are (class, index) pairs until the size of each class is known."""
 
     MEMORY, CONSTANT, TEMPORARY = range(3)
 
@@ -139,7 +139,7 @@ class _ProgramBuilder:
         return TileProgram(itemsizes, constants, instructions, self.cost), memory
 
 
-def _live(effects: list[Elementwise | KernelCall]) -> list[Elementwise | KernelCall]:
+def live_effects(effects: list[Elementwise | KernelCall]) -> list[Elementwise | KernelCall]:
     """The effects that reach an operand or an output. Counts each buffer's uses."""
     live = []
     for effect in reversed(effects):
@@ -174,7 +174,7 @@ def schedule(effects: list[Elementwise | KernelCall]) -> list[Group | KernelCall
             ):
                 steps.append(groups.pop(group.shape))
 
-    for effect in _live(effects):
+    for effect in live_effects(effects):
         if isinstance(effect, KernelCall):
             if groups:
                 close_conflicts(effect.reads, effect.writes, None)

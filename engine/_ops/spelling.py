@@ -1,0 +1,109 @@
+"""The public functions and methods that stand for Ops. Each is made on first use, which keeps `import engine` light."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from engine._ops import catalog  # noqa: F401 (declares the operators)
+from engine._ops.declare import SPELLINGS, Op
+from engine._runtime.frontend import invoke
+
+_MODULES = {"nd": "engine.ndarray", "np": "engine.numpy", "npx": "engine.numpy_extension"}
+# What a namespace calls the leading inputs that declarations call x, or a and b.
+_INPUT_NAMES = {
+    "nd": {(0, "x"): "data", (0, "a"): "lhs", (1, "b"): "rhs"},
+    "np": {(0, "a"): "x1", (1, "b"): "x2"},
+    "npx": {(0, "x"): "data", (0, "a"): "lhs", (1, "b"): "rhs"},
+}
+_COMMON_PARAMETERS = """
+
+`out` is an array to hold the result, or a list of them for several results."""
+
+
+@cache
+def spelled(space: str, name: str) -> Callable[..., Any]:
+    """The function that is `name` in this namespace: inputs, then attributes, then `out`.
+
+    It is compiled from text, so that its signature is real and a call passes through one Python frame.
+    """
+    op = SPELLINGS[space][name]
+    scope: dict[str, Any] = {"_op": op, "_invoke": invoke, "_operator": op.operator}
+    parameters, inputs, attributes = [], [], []
+    variadic = optional = defaulted = False
+    for position, parameter in enumerate(inspect.signature(op.function).parameters.values()):
+        text = _INPUT_NAMES[space].get((position, parameter.name), parameter.name)
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            attributes.append(text)
+        else:
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                text, variadic = f"*{text}", True
+            inputs.append(text)
+            optional |= parameter.default is None
+        if parameter.default is not parameter.empty:
+            scope[f"_{text}_default"], defaulted = parameter.default, True
+            text = f"{text}=_{text}_default"
+        elif defaulted and not variadic:
+            parameters.append("*")
+            variadic = True
+        parameters.append(text)
+    parameters += ["out=None"] if space == "np" else ["out=None", "name=None"]  # only a graph has a use for names
+
+    operands = "".join(f"{each}, " for each in inputs)
+    if optional:
+        call = f"_op({operands}out=out, {', '.join(f'{each}={each}' for each in attributes)})"
+    elif op.elementwise and not attributes:
+        scope["_operator"] = op.operator({})
+        call = f"_invoke(_operator, ({operands}), out)"
+    else:
+        call = f"_invoke(_operator({{{', '.join(f'{each!r}: {each}' for each in attributes)}}}), ({operands}), out)"
+    body = f"return {call}"
+    if "tuple" in str(op.function.__annotations__.get("return")):
+        scope.update(_list=list, _tuple=tuple, _type=type)
+        body = f"out = _tuple(out) if _type(out) is _list else out; _y = {call}; "
+        body += "return _list(_y) if _type(_y) is _tuple else _y"
+    exec(f"def function({', '.join(parameters)}): {body}", scope)
+    function = scope.pop("function")
+    function.__name__ = function.__qualname__ = name.rpartition(".")[2]
+    function.__code__ = function.__code__.replace(co_name=function.__name__, co_filename=f"<{space}.{name}>")
+    function.__module__ = f"{_MODULES[space]}.{name}".rpartition(".")[0]
+    function.__doc__ = inspect.cleandoc(op.__doc__ or "") + _COMMON_PARAMETERS
+    return function
+
+
+def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
+    """Give a module, by its `globals()`, the Ops named `prefix + name` in this namespace. Its own names win."""
+    names = {name.removeprefix(prefix) for name in SPELLINGS[space] if name.startswith(prefix)}
+    names = {name for name in names if "." not in name}
+
+    def find(name: str) -> Callable[..., Any]:
+        if name not in names:
+            raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
+        function = module[name] = spelled(space, prefix + name)
+        return function
+
+    module["__getattr__"] = find
+    module["__dir__"] = lambda: sorted(names.union(module))
+    module["__all__"] = sorted(names.union(module.get("__all__", ())))
+
+
+class _Method:
+    """Puts the real function in its own place when it is first looked up."""
+
+    def __init__(self, owner: type, space: str, name: str) -> None:
+        self._owner, self._space, self._name = owner, space, name
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        function = spelled(self._space, self._name)
+        setattr(self._owner, self._name, function)
+        return function.__get__(instance, owner)
+
+
+def add_methods(array_class: type, space: str) -> None:
+    """Give an array class the Ops that are declared as methods, unless it has its own."""
+    op: Op
+    for name, op in SPELLINGS[space].items():
+        if op.method and name == op.names[space][0] and not hasattr(array_class, name):
+            setattr(array_class, name, _Method(array_class, space, name))
