@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from engine._formats import pixels
 from engine._formats.files import FormatError, PathLike, local_path
 from engine._formats.records import Appender, RecordReader, frame
 from engine._formats.tables import read_index
+from engine._pixels import codec
 from engine._runtime.errors import MXNetError
 
 __all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "pack_img", "unpack", "unpack_img"]
@@ -255,10 +255,10 @@ def unpack(s: bytes) -> tuple[IRHeader, bytes]:
 
 def pack_img(header: Sequence[Any], img: ArrayLike, quality: int = 95, img_fmt: str = ".jpg") -> bytes:
     """A record holding a BGR or grey image. `quality` is 1-100 for JPEG, and the compression level, 0-9, for PNG."""
-    return pack(header, pixels.encode(np.asarray(img), img_fmt, quality))
+    return pack(header, codec.encode(np.asarray(img), img_fmt, quality))
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, NDArray[Any]]:
     """The header and the BGR image of a record. `iscolor` is 1 for colour, 0 for grey and -1 for as stored."""
     header, data = unpack(s)
-    return header, pixels.decode_as_opencv(data, iscolor)
+    return header, codec.decode_as_opencv(data, iscolor)

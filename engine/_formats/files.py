@@ -48,6 +48,21 @@ def file_errors(path: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Say where the data came from, if the block finds it damaged."""
+    try:
+        yield
+    except FormatError as error:
+        raise FormatError(f"{place}: {error}") from None
+
+
+def read_bytes(uri: PathLike) -> bytes:
+    path = local_path(uri)
+    with file_errors(path), open(path, "rb") as file:
+        return file.read()
+
+
+@contextlib.contextmanager
 def replacing(uri: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `uri` if the block succeeds. Otherwise nothing changes.
 

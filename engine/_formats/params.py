@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._formats.files import FormatError, PathLike, damaged, file_errors, local_path, replacing
+from engine._runtime.errors import MXNetError
 
 T = TypeVar("T")
 Convert = Callable[[NDArray[Any]], T]
@@ -214,17 +215,30 @@ def _read_npz(source: _Source, convert: Convert[T]) -> dict[str, T]:
         with zipfile.ZipFile(source.file) as archive:
             if sum(member.compress_size for member in archive.infolist()) > source.size:
                 raise source.error("the archive's members claim more bytes than it has")
-            for member in archive.infolist():
+            members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+
+            def read(name: str) -> NDArray[Any]:
+                member = members[name]
                 source.field = member.header_offset
                 ratio = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: _MAX_DEFLATE_RATIO}.get(member.compress_type, 0)
                 if member.header_offset < 0 or member.file_size > member.compress_size * ratio or not ratio:
                     raise source.error(f"{member.filename} has an impossible place, size or compression method")
                 with archive.open(member) as file:
-                    array = _read_npy(_Source(file, member.file_size, f"{source.name}, member {member.filename}"))
-                named[member.filename.removesuffix(".npy")] = convert(array)
-    except FormatError:
+                    return _read_npy(_Source(file, member.file_size, f"{source.name}, member {member.filename}"))
+
+            for name in members:
+                folder, _, part = name.rpartition("/")
+                # A sparse array is a folder of parts. MXNet garbles the header of its `format`, so that goes unread.
+                if not all(f"{folder}/{each}" in members for each in ("data", "indices", "shape", "format")):
+                    named[name] = convert(read(name))
+                elif part == "data":
+                    shape = tuple(read(f"{folder}/shape").astype(np.int64, casting="safe").ravel().tolist())
+                    source.check_shape(shape)
+                    indexes = [read(each) for each in (f"{folder}/indptr", f"{folder}/indices") if each in members]
+                    named[folder] = convert(_densify(source, shape, read(name), *indexes))
+    except MXNetError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TypeError, ValueError, OverflowError) as error:
         raise source.error(f"truncated or damaged npz archive: {error}") from error
     return named
 

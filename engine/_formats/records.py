@@ -113,7 +113,7 @@ def frame(record: bytes) -> bytes:
     """`record` as it is stored."""
     if len(record) > MAX_RECORD_BYTES:
         raise ValueError(f"a record holds at most {MAX_RECORD_BYTES} bytes, got {len(record)}")
-    pieces = []
+    pieces: list[bytes] = []
     start, found = 0, record.find(_MARKER)
     while found >= 0:
         if found % 4 == 0:

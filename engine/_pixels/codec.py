@@ -1,33 +1,13 @@
-"""Image codecs and geometry on NumPy arrays of shape (height, width, channels).
+"""Decoding and encoding images."""
 
-OpenCV does the work, as it does in MXNet, which is why the pixels agree. Its calls release the GIL.
-"""
-
-from functools import cache
+import contextlib
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from engine._formats.files import FormatError
+from engine._formats.files import FormatError, PathLike, blaming, read_bytes
+from engine._pixels.opencv import Image, opencv
 from engine._runtime.errors import MXNetError
-
-Image = NDArray[Any]
-
-NEAREST, LINEAR, CUBIC, AREA, LANCZOS = range(5)
-
-
-@cache
-def opencv() -> Any:
-    try:
-        import cv2
-    except ImportError as error:
-        raise ImportError(
-            f"images need OpenCV: install engine's `image` extra, or opencv-python-headless ({error})"
-        ) from error
-    # Its own pool would fight our workers for cores, and hangs in a forked child.
-    cv2.setNumThreads(0)
-    return cv2
 
 
 def decode_as_opencv(data: Any, flags: int) -> Image:
@@ -64,18 +44,15 @@ def encode(image: Image, extension: str, quality: int) -> bytes:
         options = [cv2.IMWRITE_PNG_COMPRESSION, min(quality, 9)]
     else:
         raise ValueError(f"the image format must be .jpg, .jpeg or .png, got {extension!r}")
-    succeeded, encoded = apply("imencode", image, extension, image, options)
-    if not succeeded:
-        raise MXNetError(f"cannot encode an image of shape {image.shape} as {extension}")
-    return encoded.tobytes()
+    with contextlib.suppress(cv2.error):
+        succeeded, encoded = cv2.imencode(extension, image, options)
+        if succeeded:
+            return encoded.tobytes()
+    raise MXNetError(f"cannot encode an image of shape {image.shape} and dtype {image.dtype} as {extension}")
 
 
-def apply(function: str, image: Image, *arguments: Any, **options: Any) -> Any:
-    """Call an OpenCV function, blaming `image` if it refuses."""
-    cv2 = opencv()
-    try:
-        return getattr(cv2, function)(*arguments, **options)
-    except cv2.error as error:
-        raise MXNetError(
-            f"{function} failed on an image of shape {image.shape} and dtype {image.dtype}: {error.err}"
-        ) from None
+def read(uri: PathLike, flag: int = 1, to_rgb: bool = True) -> Image:
+    """`decode` for a file."""
+    data = read_bytes(uri)
+    with blaming(uri):
+        return decode(data, flag, to_rgb)

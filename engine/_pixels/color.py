@@ -1,0 +1,77 @@
+"""Colour changes of RGB images. Results are float32 and are not clipped."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from engine._pixels.opencv import Image
+from engine._runtime.errors import MXNetError
+
+IMAGENET_MEAN = np.array([123.68, 116.28, 103.53])
+IMAGENET_STD = np.array([58.395, 57.12, 57.375])
+# The principal components of ImageNet's pixels, one in each column, and their standard deviations.
+IMAGENET_EIGENVALUES = np.array([55.46, 4.794, 1.148])
+IMAGENET_EIGENVECTORS = np.array([[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.814], [-0.5836, -0.6948, 0.4203]])
+
+_RGB_TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
+_YIQ_TO_RGB = np.array([[1.0, 0.956, 0.621], [1.0, -0.272, -0.647], [1.0, -1.107, 1.705]])
+_LUMA = _RGB_TO_YIQ[0]
+_GRAY = np.tile([0.21, 0.72, 0.07], (3, 1))
+
+
+def _mix(image: Image, matrix: Any) -> Image:
+    """Multiply each pixel by a 3x3 matrix."""
+    if image.shape[-1] != 3:
+        raise MXNetError(f"this colour change needs an RGB image, got shape {image.shape}")
+    return image.astype(np.float32, copy=False) @ matrix.T.astype(np.float32)
+
+
+def brightness(image: Image, factor: float) -> Image:
+    return np.multiply(image, factor, dtype=np.float32)
+
+
+def contrast(image: Image, factor: float) -> Image:
+    """Move each value away from the mean luma by `factor`."""
+    level = (_mix(image, _LUMA) if image.shape[-1] == 3 else image).mean(dtype=np.float64)
+    result = brightness(image, factor)
+    result += np.float32((1 - factor) * level)
+    return result
+
+
+def saturation(image: Image, factor: float) -> Image:
+    """Move each pixel away from its own luma by `factor`."""
+    return _mix(image, factor * np.eye(3) + (1 - factor) * _LUMA)
+
+
+def hue(image: Image, half_turns: float) -> Image:
+    cos, sin = math.cos(half_turns * math.pi), math.sin(half_turns * math.pi)
+    return _mix(image, _YIQ_TO_RGB @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ _RGB_TO_YIQ)
+
+
+def gray(image: Image) -> Image:
+    """Three equal channels."""
+    return _mix(image, _GRAY)
+
+
+def _by_row(values: Any, image: Image) -> Image:
+    """Per-channel values repeated along a row: NumPy is slow to broadcast over an innermost axis of three."""
+    values = np.asarray(values, np.float32)
+    return np.tile(values, (image.shape[-2], 1)) if values.shape == image.shape[-1:] else values
+
+
+def lighting(
+    image: Image, weights: Any, eigval: Any = IMAGENET_EIGENVALUES, eigvec: Any = IMAGENET_EIGENVECTORS
+) -> Image:
+    """Shift every pixel along the principal components, by `weights` standard deviations."""
+    return np.add(image, _by_row((np.asarray(eigvec) * weights) @ eigval, image), dtype=np.float32)
+
+
+def normalize(image: Image, mean: Any, std: Any = None) -> Image:
+    """(image - mean) / std, where either may be None."""
+    result = image.astype(np.float32)
+    if mean is not None:
+        result -= _by_row(mean, image)
+    if std is not None:
+        result /= _by_row(std, image)
+    return result
