@@ -13,7 +13,8 @@ SANITIZER = os.environ.get("SANITIZE")
 SANITIZER_FLAGS = [f"-fsanitize={SANITIZER}", "-g1"] if SANITIZER else []
 
 # Without contraction a kernel gives the same bits at every vector width. Nothing reads errno or floating-point traps.
-COMPILER_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-plt"]
+COMPILER_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+COMPILER_FLAGS += ["-fno-plt", "-Wno-unused-function"]
 
 DIRECTIVES = {
     "language_level": 3,

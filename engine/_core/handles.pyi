@@ -1,4 +1,5 @@
 from collections.abc import Hashable
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -54,5 +55,11 @@ class Ticket:
     """Owns a reference to a task."""
 
     result: Any
+    urgency: int
     @property
     def serial(self) -> int: ...
+
+class Urgency(IntEnum):
+    NO_WAIT = ...
+    WAIT_WHILE_BUSY = ...
+    WAIT_UNTIL_ENDED = ...

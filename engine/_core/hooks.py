@@ -7,13 +7,15 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engine._core.handles import Array
+    from engine._core.handles import Ticket
     from engine._core.plan import FlatPlan, Plan
 
 # True sends each operator call to `record`.
 recording: ContextVar[bool] = ContextVar("recording", default=False)
 # The most elementwise operators that may run as one fused task.
 bulk_size: ContextVar[int] = ContextVar("bulk_size", default=15)
+# The ticket of the asynchronous task that this flow of control is finishing.
+acting_for: ContextVar[Ticket | None] = ContextVar("acting_for", default=None)
 
 # An array class lists in `_arithmetic` the Operator behind each of these special methods, in this order.
 # Reflected forms swap the operands; in-place forms pass `out`.
@@ -31,5 +33,5 @@ record: Callable[[Any, tuple[Any, ...], Any], Any]
 # The frontends' slow paths.
 # (answer, operator, inputs, out): completes a call that the core did not answer with its result.
 settle: Callable[[Any, Any, tuple[Any, ...], Any], Any]
-read: Callable[[Array], Any]
-wait: Callable[[Array], None]
+# (answer): the same for `copy_out` and `mark`.
+await_result: Callable[[Any], Any]

@@ -32,7 +32,7 @@ class Step(NamedTuple):
 
     kernel: int  # address of a Kernel (kernel.pxd)
     operands: Sequence[Place]
-    params: Sequence[int]
+    params: Sequence[int] | bytes  # int64 values, or their bytes
     extent: int
     cost: float  # nanoseconds for all units on one core, roughly
     scratch: int = 0  # bytes for each thread

@@ -1,0 +1,2 @@
+cdef void borrow() noexcept nogil
+cdef void give_back() noexcept nogil

@@ -1,0 +1,116 @@
+# Settings, statistics and the test mode.
+
+cdef object serve_jobs = None
+
+
+cdef void runner_main() noexcept nogil:
+    with gil:
+        serve_jobs()
+
+
+cdef object configure(object settings, object serve):
+    global serve_jobs
+    enter(b"configure")
+    serve_jobs = serve
+    storage.limit_cache(settings.cache_bytes)
+    scheduler.configure(scheduler.Settings(
+        settings.engine_type == "ThreadedEnginePerDevice", settings.engine_type == "NaiveEngine",
+        settings.workers, settings.runners, settings.pending_tasks, settings.pending_bytes, runner_main,
+    ))
+
+
+cdef object make_synchronous():
+    enter(b"make_synchronous")
+    scheduler.synchronous.store(True)
+
+
+cdef object shut_down():
+    enter(b"shut_down")
+    scheduler.shut_down()
+
+
+cdef Blocking release_cached_memory() noexcept nogil:
+    enter(b"release_cached_memory")
+    storage.release_cache()
+    return OK
+
+
+cdef object horizon():
+    enter(b"horizon")
+    return scheduler.counts().pushed
+
+
+cdef object stats():
+    enter(b"stats")
+    drop_buried()
+    cdef scheduler.Counts counts = scheduler.counts()
+    cdef storage.Usage usage = storage.usage()
+    return {
+        "pending_tasks": counts.pending_tasks,
+        "pending_bytes": counts.pending_bytes,
+        "finished_tasks": counts.ended,
+        "fused_tasks": counts.fused,
+        "live_tasks": usage.live[<int>storage.TASK],
+        "live_variables": usage.live[<int>storage.VARIABLE] + usage.live[<int>storage.BUFFER],
+        "live_buffers": usage.live[<int>storage.BUFFER],
+        "live_failures": usage.live[<int>storage.FAILURE],
+        "live_bytes": usage.live_bytes,
+        "cached_bytes": usage.cached_bytes,
+        "worker_threads": counts.workers,
+        "python_threads": counts.runners,
+    }
+
+
+cdef object describe():
+    cdef vector[scheduler.TaskRow] tasks
+    cdef vector[scheduler.AccessRow] accesses
+    cdef scheduler.TaskRow task
+    cdef size_t i, first = 0
+    enter(b"describe")
+    scheduler.describe(tasks, accesses)
+    rows = []
+    for task in tasks:
+        job = None
+        if task.job:
+            job = <object>task.job
+            Py_DECREF(job)
+        held = [
+            (accesses[i].variable, accesses[i].mode, accesses[i].granted)
+            for i in range(first, first + task.access_count)
+        ]
+        first += task.access_count
+        rows.append(
+            (task.serial, task.parent, task.awaiting, <int>task.state, task.name.decode(), job, task.thread, held)
+        )
+    return rows
+
+
+cdef object pause(int on, long seed):
+    enter(b"pause", on, seed)
+    scheduler.pause(on, seed)
+
+
+cdef Blocking step() noexcept nogil:
+    enter(b"step")
+    return scheduler.step()
+
+
+cdef object start_trace(long capacity):
+    trace.start(capacity)
+
+
+cdef object stop_trace():
+    """(event, thread, four fields) for each record, with an entry's name, and its operator's, as text."""
+    cdef vector[trace.Record] records
+    cdef trace.Record record
+    if not trace.stop(records):
+        raise OverflowError(f"the trace overflowed its {records.size()} records")
+    rows = []
+    for record in records:
+        a, b, c, d = record.fields
+        if record.event == Event.ENTER:
+            a = (<const char*>record.fields[0]).decode()
+            if a in ("invoke", "invoke_pair", "register_plan"):
+                c = (<const char*>record.fields[2]).decode()
+        rows.append((<int>record.event, record.thread, a, b, c, d))
+    return rows

@@ -1,0 +1,71 @@
+cimport numpy as cnp
+from libc.stdint cimport int64_t, uint64_t
+from libcpp.atomic cimport atomic
+
+from .buffers cimport Buffer
+from .scheduler cimport Task, Variable
+
+
+cdef class Kind:
+    cdef readonly cnp.dtype dtype
+    cdef readonly object context
+    cdef readonly type array_class
+    cdef tuple arithmetic
+    cdef int device
+    cdef uint64_t identity  # never reused, so a plan's key need not keep anything alive
+    cdef dict specs
+
+    cpdef Spec spec(self, tuple shape)
+
+
+cdef class Spec:
+    cdef readonly Kind kind
+    cdef readonly tuple shape
+    cdef readonly int64_t size
+    cdef readonly int64_t nbytes
+    cdef uint64_t identity
+    cdef int ndim
+    cdef cnp.npy_intp dimensions[32]
+
+
+cdef class Operator:
+    cdef readonly str name
+    cdef const char* static_name
+    cdef atomic[int] has_flat_plans
+    cdef uint64_t identity
+
+
+cdef class Ticket:
+    cdef Task* task  # owned
+    cdef public object result
+    cdef readonly int urgency
+
+
+# What a push's caller must do about its ticket.
+cpdef enum Urgency:
+    NO_WAIT
+    WAIT_WHILE_BUSY  # NaiveEngine: until the task ends, or only the caller could move it on
+    WAIT_UNTIL_ENDED  # the memory is shared with code outside the engine
+
+
+cdef class Handle:
+    cdef Variable* variable  # owned
+
+
+cdef class Var(Handle):
+    pass
+
+
+cdef class Array(Handle):
+    cdef readonly Spec _spec
+    cdef public object _node
+    cdef int64_t offset  # bytes into the buffer
+    cdef Ticket lender  # the Python task that this array was lent to: using it from any thread acts for that task
+
+
+cdef Array new_array(Spec spec, Buffer* buffer, int64_t offset)  # takes over one reference to the buffer
+cdef Ticket new_ticket(Task* task)  # takes over one reference to the task
+
+
+cdef inline Buffer* buffer_of(Array array) noexcept:
+    return <Buffer*>array.variable

@@ -1,0 +1,171 @@
+"""The owning objects that ABI entries return, and the immutable descriptions that plans are keyed by.
+
+Each releases what it owns in a C destructor, which never waits and, unlike `__del__`, cannot swallow an interrupt.
+"""
+
+cimport cython
+from cpython.object cimport PyObject, PyTypeObject
+from libcpp.atomic cimport memory_order_relaxed
+
+from .scheduler cimport init_variable, release_task, release_variable, variable_number
+from .storage cimport VARIABLE, allocate, deallocate, drop_buried
+
+from operator import index
+
+from .plan import MAX_DIMENSIONS
+
+cnp.import_array()
+
+cdef extern from *:
+    """#define engine_instantiate(type, no_arguments) ((type)->tp_new((type), (no_arguments), NULL))"""
+    object instantiate "engine_instantiate"(PyTypeObject*, PyObject*)
+
+cdef enum:
+    MAX_SPECS = 4096  # for each kind; dropping them costs only plan misses
+
+MAX_BYTES = 1 << 47  # the address space
+cdef atomic[uint64_t] identities
+identities.store(16)  # lower numbers stand for scalars' types
+cdef dict static_names = {}
+
+
+@cython.final
+cdef class Kind:
+    def __init__(self, cnp.dtype dtype not None, context, type array_class not None, int device):
+        if not issubclass(array_class, Array):
+            raise TypeError(f"{array_class} is not an array class")
+        self.dtype, self.context, self.array_class, self.device = dtype, context, array_class, device
+        self.arithmetic = getattr(array_class, "_arithmetic", ())
+        self.identity = identities.fetch_add(1)
+        self.specs = {}
+
+    cpdef Spec spec(self, tuple shape):
+        cdef Spec spec = self.specs.get(shape)
+        if spec is not None:
+            return spec
+        shape = tuple([index(length) for length in shape])
+        if len(shape) > MAX_DIMENSIONS:
+            raise ValueError(f"an array has at most {MAX_DIMENSIONS} axes, got {len(shape)}")
+        spec = Spec.__new__(Spec)
+        size, span = 1, self.dtype.itemsize
+        for length in shape:
+            if length < 0:
+                raise ValueError(f"shape {shape} has a negative length")
+            size, span = size * length, span * (length or 1)
+            if span > MAX_BYTES:
+                raise ValueError(f"an array of shape {shape} and dtype {self.dtype} is too large for any memory")
+            spec.dimensions[spec.ndim] = length
+            spec.ndim += 1
+        spec.kind, spec.shape, spec.size, spec.nbytes = self, shape, size, size * self.dtype.itemsize
+        spec.identity = identities.fetch_add(1)
+        if len(self.specs) >= MAX_SPECS:
+            self.specs.clear()
+        return self.specs.setdefault(shape, spec)
+
+
+@cython.final
+cdef class Spec:
+    def __init__(self):
+        raise TypeError("a Spec comes from Kind.spec")
+
+    def __repr__(self):
+        return f"Spec({self.shape}, {self.kind.dtype}, {self.kind.context})"
+
+
+cdef class Operator:
+    def __cinit__(self):
+        self.identity = identities.fetch_add(1)
+        self.static_name = b"operator"
+        self.has_flat_plans.store(False)
+
+    def __init__(self, str name not None):
+        # A failure may name its operator long after the operator is gone.
+        cdef bytes encoded = static_names.setdefault(name, name.encode())
+        self.name, self.static_name = name, encoded
+
+
+@cython.final
+@cython.freelist(16)
+cdef class Ticket:
+    def __init__(self):
+        raise TypeError("a Ticket comes from a push")
+
+    def __dealloc__(self):
+        if self.task:
+            release_task(self.task)
+            drop_buried()
+
+    @property
+    def serial(self):
+        return self.task.serial
+
+
+cdef Ticket new_ticket(Task* task):
+    if not task:
+        raise MemoryError("out of memory for a task")
+    cdef Ticket ticket = Ticket.__new__(Ticket)
+    ticket.task = task
+    return ticket
+
+
+cdef class Handle:
+    def __init__(self, *args, **kwargs):
+        raise TypeError(f"{type(self).__name__} cannot be constructed directly: use a function such as array or zeros")
+
+    def __dealloc__(self):
+        if self.variable:
+            release_variable(self.variable)
+            drop_buried()
+
+    @property
+    def _variable(self):
+        return variable_number(self.variable)
+
+    @property
+    def _version(self):
+        return self.variable.version.load(memory_order_relaxed)
+
+
+cdef void destroy_var(Variable* variable) noexcept nogil:
+    deallocate(variable, sizeof(Variable), VARIABLE)
+
+
+cdef class Var(Handle):
+    """Stands for anything that tasks share. Tasks that read it run together; one that writes it runs alone."""
+
+    def __cinit__(self):
+        self.variable = <Variable*>allocate(sizeof(Variable), VARIABLE)
+        if not self.variable:
+            raise MemoryError("out of memory for a variable")
+        init_variable(self.variable, 0, destroy_var)
+
+    def __init__(self):
+        pass
+
+    def __repr__(self):
+        return f"<Var {self._variable}>"
+
+
+cdef class Array(Handle):
+    @property
+    def shape(self):
+        """The length of each axis."""
+        return self._spec.shape
+
+    @property
+    def size(self):
+        """The number of elements."""
+        return self._spec.size
+
+    @property
+    def ndim(self):
+        """The number of axes."""
+        return self._spec.ndim
+
+
+cdef Array new_array(Spec spec, Buffer* buffer, int64_t offset):
+    if not buffer:
+        raise MemoryError("out of memory for an array")
+    cdef Array array = <Array>instantiate(<PyTypeObject*>spec.kind.array_class, <PyObject*>())
+    array.variable, array.offset, array._spec = &buffer.variable, offset, spec
+    return array

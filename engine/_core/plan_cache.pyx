@@ -1,0 +1,140 @@
+"""Turns the plans that Python describes into native programs, and keeps a bounded number of them."""
+
+cimport cython
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from .handles cimport Array
+from .kernel cimport Kernel
+from .locks cimport PLAN_CACHE, acquire, release
+from .runner cimport Place, Step, new_program, release_program
+from .scheduler cimport OVERWRITE, READ, UPDATE
+from .storage cimport BYTES, allocate
+from .tiles cimport TileCode, encode
+
+from .plan import FlatPlan
+
+cdef enum:
+    SET_BITS = 10
+    WAYS = 8
+
+# Owned references, guarded by PLAN_CACHE. Within a set, a hit moves up one place, and a new plan comes first.
+cdef PyObject* table[1 << SET_BITS][WAYS]
+
+
+@cython.final
+@cython.no_gc
+cdef class CachedPlan:
+    def __dealloc__(self):
+        if self.program:
+            release_program(self.program)
+
+
+cdef int append_bytes(vector[int64_t]& words, bytes data) except -1:
+    cdef size_t start = words.size()
+    if data:
+        words.resize(start + (len(data) + 7) // 8)
+        memcpy(&words[start], <char*>data, len(data))
+    return 0
+
+
+cdef int compile_steps(Program* program, object plan, int slots) except -1:
+    cdef Step step
+    cdef Place place
+    program.arena = plan.arena
+    append_bytes(program.constants, plan.constants)
+    for kernel, places, params, step.extent, step.cost, step.scratch, uses_blas in plan.steps:
+        step.kernel = <Kernel><size_t>kernel
+        step.first_place, step.place_count, step.first_param = program.places.size(), len(places), program.params.size()
+        for place.slot, place.offset in places:
+            if not 0 <= place.slot < slots:
+                raise ValueError(f"a step names slot {place.slot} of {slots}")
+            program.places.push_back(place)
+        if isinstance(params, bytes):
+            append_bytes(program.params, params)
+        else:
+            for param in params:
+                program.params.push_back(param)
+        program.steps.push_back(step)
+        program.cost += step.cost
+        program.uses_blas |= <bint>uses_blas
+    return 0
+
+
+cdef int compile_flat(Program* program, object plan, tuple operands) except -1:
+    program.flat = <TileCode*>allocate(sizeof(TileCode), BYTES)
+    if not program.flat:
+        raise MemoryError("out of memory for a plan")
+    scalars = [not isinstance(operand, Array) for operand in operands]
+    encode(program.flat, plan.program, scalars + [False] * len(plan.outputs))
+    for constant in plan.program.constants:
+        append_bytes(program.constants, constant)
+    program.cost = plan.program.cost
+    return 0
+
+
+cdef CachedPlan compile_plan(Operator operator, tuple operands, int inputs, object plan):
+    cdef CachedPlan cached = CachedPlan.__new__(CachedPlan)
+    cdef int i, mode
+    cached.program = new_program(operator.static_name)
+    cached.outputs = list(plan.outputs)
+    if isinstance(plan, FlatPlan):
+        compile_flat(cached.program, plan, operands)
+    else:
+        compile_steps(cached.program, plan, len(operands) + len(plan.outputs) + 2)
+    updated, may_alias = set(plan.updated), set(plan.may_alias)
+    for i in range(len(operands)):
+        mode = OVERWRITE if i >= inputs else UPDATE if i in updated else READ
+        cached.roles.push_back(Role(mode, i in may_alias))
+        cached.writes_operands |= mode != READ
+    return cached
+
+
+cdef inline PyObject** set_for(const uint64_t* key, int length) noexcept nogil:
+    cdef uint64_t mixed = 0
+    cdef int i
+    for i in range(length):
+        mixed = (mixed ^ key[i]) * 0x9E3779B97F4A7C15ULL
+    return table[mixed >> (64 - SET_BITS)]
+
+
+cdef inline bint has_key(PyObject* plan, const uint64_t* key, int length) noexcept:
+    cdef int i
+    if not plan or (<CachedPlan>plan).key.size() != <size_t>length:
+        return False
+    for i in range(length):
+        if (<CachedPlan>plan).key[i] != key[i]:
+            return False
+    return True
+
+
+cdef void store(CachedPlan plan, const uint64_t* key, int length) noexcept:
+    cdef PyObject** ways = set_for(key, length)
+    cdef PyObject* evicted = <PyObject*>plan
+    cdef int way
+    plan.key.assign(key, key + length)
+    Py_INCREF(plan)
+    acquire(PLAN_CACHE)
+    for way in range(WAYS):
+        ways[way], evicted = evicted, ways[way]
+    release(PLAN_CACHE)
+    Py_XDECREF(evicted)
+
+
+cdef CachedPlan find(const uint64_t* key, int length):
+    cdef PyObject** ways = set_for(key, length)
+    cdef PyObject* found = NULL
+    cdef int way
+    acquire(PLAN_CACHE)
+    for way in range(WAYS):
+        if has_key(ways[way], key, length):
+            found = ways[way]
+            if way:
+                ways[way], ways[way - 1] = ways[way - 1], found
+            plan = <CachedPlan>found
+            release(PLAN_CACHE)
+            return plan
+    release(PLAN_CACHE)
+    return None
