@@ -1,1 +1,68 @@
 """An asynchronous dependency engine for array programs, and a drop-in for Apache MXNet."""
+
+from __future__ import annotations
+
+from importlib import import_module as _import_module
+from typing import Any as _Any
+
+from engine._core.handles import Var
+from engine._runtime import process as _process  # noqa: F401 (starts the engine)
+from engine._runtime.context import Context, current_context
+from engine._runtime.errors import DeadlockError, MXNetError, StallError
+from engine._runtime.explain import dump
+from engine._runtime.futures import Future
+from engine._runtime.status import info, stats
+from engine._runtime.tasks import push, push_async
+from engine._runtime.waiting import wait, wait_all
+from engine.context import cpu, cpu_pinned, gpu, num_gpus
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Context",
+    "DeadlockError",
+    "Future",
+    "MXNetError",
+    "StallError",
+    "Var",
+    "cpu",
+    "cpu_pinned",
+    "current_context",
+    "dump",
+    "gpu",
+    "info",
+    "num_gpus",
+    "push",
+    "push_async",
+    "stats",
+    "wait",
+    "wait_all",
+]
+
+# Attribute: "module" or "module:name" under this package, imported on first use.
+_LAZY = {
+    "autograd": "autograd",
+    "base": "base",
+    "engine": "engine",
+    "image": "image",
+    "img": "image",
+    "io": "io",
+    "nd": "ndarray",
+    "ndarray": "ndarray",
+    "operator": "operator",
+    "random": "random",
+    "recordio": "recordio",
+}
+
+
+def __getattr__(name: str) -> _Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'engine' has no attribute {name!r}")
+    path, _, member = _LAZY[name].partition(":")
+    module = _import_module(f"{__name__}.{path}")
+    value = globals()[name] = getattr(module, member) if member else module
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

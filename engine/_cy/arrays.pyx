@@ -1,0 +1,142 @@
+"""Operator calls, and the array methods that are too hot to pass through Python."""
+
+from cpython.contextvars cimport get_value
+
+from engine._core cimport abi
+from engine._core.handles cimport Array, Ticket
+
+from engine._core import hooks
+
+
+cdef extern from "Python.h":
+    Py_hash_t hash_by_identity "PyBaseObject_Type.tp_hash"(object)
+
+cdef object recording = hooks.recording
+
+# Places in hooks.ARITHMETIC. The comparisons are in Python's own order.
+cdef enum:
+    ADD
+    SUB
+    MUL
+    TRUEDIV
+    FLOORDIV
+    MOD
+    POW
+    FIRST_COMPARISON
+    NEG = 13
+
+
+cdef inline bint is_result(answer) noexcept:
+    return type(answer) is not int and type(answer) is not Ticket
+
+
+cpdef submit(operator, inputs, out=None):
+    """Run an operator, and leave the tape alone."""
+    answer = abi.invoke(operator, inputs, out)
+    return answer if is_result(answer) else hooks.settle(answer, operator, inputs, out)
+
+
+cpdef invoke(operator, inputs, out=None):
+    """Run an operator, on the tape if recording."""
+    if get_value(recording) is True:
+        return hooks.record(operator, inputs, out)
+    return submit(operator, inputs, out)
+
+
+cdef inline operator_for(Array array, Py_ssize_t place):
+    if array._spec is None or place >= len(array._spec.kind.arithmetic):
+        raise TypeError(f"{type(array).__name__} has no arithmetic")
+    return array._spec.kind.arithmetic[place]
+
+
+cdef binary(Array array, int place, left, right, out):
+    operator = operator_for(array, place)
+    if get_value(recording) is True:
+        return hooks.record(operator, (left, right), out)
+    answer = abi.invoke_pair(operator, left, right, out)
+    return answer if is_result(answer) else hooks.settle(answer, operator, (left, right), out)
+
+
+cdef class ArrayBase(Array):
+    def asnumpy(self):
+        """A NumPy copy of the values, once every write pushed so far has finished."""
+        answer = abi.copy_out(self)
+        return answer if is_result(answer) else hooks.await_result(answer)
+
+    def wait_to_read(self):
+        """Wait until every write pushed so far has finished, and raise its error if one failed."""
+        answer = abi.mark(self, False)
+        if answer is not None:
+            hooks.await_result(answer)
+
+    def __hash__(self):
+        return hash_by_identity(self)
+
+    def __richcmp__(self, other, int comparison):
+        return binary(self, FIRST_COMPARISON + comparison, self, other, None)
+
+    def __neg__(self):
+        return invoke(operator_for(self, NEG), (self,))
+
+    def __add__(self, other):
+        return binary(self, ADD, self, other, None)
+
+    def __radd__(self, other):
+        return binary(self, ADD, other, self, None)
+
+    def __iadd__(self, other):
+        return binary(self, ADD, self, other, self)
+
+    def __sub__(self, other):
+        return binary(self, SUB, self, other, None)
+
+    def __rsub__(self, other):
+        return binary(self, SUB, other, self, None)
+
+    def __isub__(self, other):
+        return binary(self, SUB, self, other, self)
+
+    def __mul__(self, other):
+        return binary(self, MUL, self, other, None)
+
+    def __rmul__(self, other):
+        return binary(self, MUL, other, self, None)
+
+    def __imul__(self, other):
+        return binary(self, MUL, self, other, self)
+
+    def __truediv__(self, other):
+        return binary(self, TRUEDIV, self, other, None)
+
+    def __rtruediv__(self, other):
+        return binary(self, TRUEDIV, other, self, None)
+
+    def __itruediv__(self, other):
+        return binary(self, TRUEDIV, self, other, self)
+
+    def __floordiv__(self, other):
+        return binary(self, FLOORDIV, self, other, None)
+
+    def __rfloordiv__(self, other):
+        return binary(self, FLOORDIV, other, self, None)
+
+    def __ifloordiv__(self, other):
+        return binary(self, FLOORDIV, self, other, self)
+
+    def __mod__(self, other):
+        return binary(self, MOD, self, other, None)
+
+    def __rmod__(self, other):
+        return binary(self, MOD, other, self, None)
+
+    def __imod__(self, other):
+        return binary(self, MOD, self, other, self)
+
+    def __pow__(self, other):
+        return binary(self, POW, self, other, None)
+
+    def __rpow__(self, other):
+        return binary(self, POW, other, self, None)
+
+    def __ipow__(self, other):
+        return binary(self, POW, self, other, self)

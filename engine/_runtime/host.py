@@ -1,0 +1,45 @@
+"""Moving values from NumPy into arrays, and running NumPy code on arrays as a task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine._core.handles import Array, Spec
+from engine._runtime.frontend import abi
+from engine._runtime.tasks import OVERWRITES, push_job
+from engine._runtime.waiting import wait_for
+
+
+def from_host(spec: Spec, values: NDArray[Any]) -> Any:
+    """A new array of these values, cast as needed. They are copied before this returns, so the caller may reuse them."""
+    array = abi.copy_in(spec, values)
+    if array is None:
+        array = abi.new_array(spec)
+        np.copyto(abi.expose(array, False), values.reshape(spec.shape), casting="unsafe")
+    return array
+
+
+def share_with_host(array: Array) -> NDArray[Any]:
+    """An ndarray over the array's own memory, up to date. From now on, every call that uses the array is synchronous."""
+    memory = abi.expose(array, True)
+    wait_for(array, readers_too=True)
+    return memory
+
+
+def _call_on_host(function: Callable[..., Any], reads: Sequence[Array], writes: Sequence[Array]) -> None:
+    inputs = [abi.expose(array, False) for array in reads]
+    outputs = [abi.expose(array, False) for array in writes]
+    for position, memory in enumerate(inputs):
+        memory.flags.writeable = False
+        if any(np.may_share_memory(memory, output) for output in outputs):
+            inputs[position] = memory.copy()
+    function(*inputs, *outputs)
+
+
+def run_on_host(name: str, function: Callable[..., Any], reads: Sequence[Array], writes: Sequence[Array]) -> None:
+    """Push `function(*reads, *writes)` over NumPy views. It must fill the writes, and keep none of the views."""
+    push_job(_call_on_host, (function, reads, writes), reads, writes, name, OVERWRITES)

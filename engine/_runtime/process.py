@@ -1,0 +1,108 @@
+"""Starts the engine, and sees it through fork and exit. The core's own fork handlers do what needs no Python."""
+
+from __future__ import annotations
+
+import _thread
+import atexit
+import logging  # noqa: F401 (its fork hook must be older than ours, or its lock would be held while we wait)
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+import weakref
+from contextlib import suppress
+
+from engine._core.scheduler import Status
+from engine._runtime import dispatch, jobs  # noqa: F401 (dispatch fills its hook)
+from engine._runtime.errors import MXNetError, StallError
+from engine._runtime.explain import dump
+from engine._runtime.frontend import abi
+from engine._runtime.settings import settings
+from engine._runtime.waiting import block, raise_unseen
+
+FORK_PATIENCE = 3.0  # seconds that pending work gets before a fork goes ahead without it
+ANSWER_PATIENCE = 5.0  # seconds that an exit waits for a done() when nothing else is left
+THREAD_PATIENCE = 2.0  # seconds that an exit then gives threads to leave
+
+_interrupted_forks: set[int] = set()
+_exiting = _abandoned = False
+
+
+def _before_fork() -> None:
+    try:
+        with suppress(TimeoutError, StallError):
+            block(abi.wait_before_fork, abi.horizon(), timeout=FORK_PATIENCE)
+    except KeyboardInterrupt:
+        _interrupted_forks.add(threading.get_ident())
+
+
+def _interrupt_later(thread: int) -> None:
+    time.sleep(0.01)
+    signal.pthread_kill(thread, signal.SIGINT)
+
+
+def _after_fork_in_parent() -> None:
+    # Python discards what a fork hook raises, so the interrupt must come again once every hook is over.
+    if threading.get_ident() in _interrupted_forks:
+        _interrupted_forks.clear()
+        _thread.start_new_thread(_interrupt_later, (threading.get_ident(),))
+
+
+def _drain() -> None:
+    horizon = abi.horizon()
+    while block(abi.wait_for_scope, horizon, None, True) == Status.QUIET:
+        finished = abi.stats()["finished_tasks"]
+        with suppress(TimeoutError):
+            block(abi.wait_for_scope, horizon, None, False, timeout=ANSWER_PATIENCE)
+            return
+        if abi.stats()["finished_tasks"] == finished:
+            raise StallError(f"a push_async task has not called done() after {ANSWER_PATIENCE:g} s\n{dump()}")
+
+
+def _finish_work() -> None:
+    global _abandoned
+    try:
+        if not _abandoned:
+            _drain()
+    except (KeyboardInterrupt, StallError) as reason:
+        _abandoned = True
+        print(f"engine: exiting with tasks unfinished: {str(reason) or 'interrupted'}", file=sys.stderr)
+    try:
+        raise_unseen()
+    except MXNetError as error:
+        print("engine: a task failed, and nobody read its result:", file=sys.stderr)
+        traceback.print_exception(error.with_traceback(None))
+
+
+def _before_multiprocessing_exit() -> None:
+    # Such a child leaves through os._exit as soon as its other threads end, so their pushes must not run ahead.
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing and multiprocessing.parent_process():
+        abi.make_synchronous()
+        _finish_work()
+
+
+class _AtExit:
+    def __call__(self) -> None:
+        global _exiting
+        _exiting = True
+        _finish_work()
+
+
+def _after_all_exit_functions(_: object) -> None:
+    if _exiting:
+        _finish_work()
+        abi.shut_down()
+        with suppress(TimeoutError, StallError, KeyboardInterrupt):
+            block(abi.wait_for_threads, timeout=THREAD_PATIENCE)
+
+
+abi.configure(settings, jobs.serve)
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent)
+with suppress(RuntimeError):  # the main thread has already ended
+    threading._register_atexit(_before_multiprocessing_exit)  # type: ignore[attr-defined]
+# Exit functions older than ours run after it, and may push work or join threads that do. atexit lets go of its
+# functions only when all have run and before the interpreter finalizes, which is the moment to shut down.
+_last_call = weakref.ref(atexit.register(_AtExit()), _after_all_exit_functions)
