@@ -1,0 +1,57 @@
+# Every target makes the virtual environment and builds the extensions first, if they are out of date.
+
+PYTHON ?= python3
+VENV ?= .venv
+PY := $(VENV)/bin/python
+ORACLE := .venv-mxnet
+EXTRAS := demo,image,test,lint
+NATIVE := $(shell find engine -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+PYTEST := $(PY) -m pytest -q
+
+.PHONY: build demo test lint bench oracle clean
+
+build: $(VENV)/built
+
+$(VENV)/installed: pyproject.toml
+	test -x $(PY) || $(PYTHON) -m venv $(VENV)
+	$(PY) -m pip install -q 'setuptools>=77' 'Cython>=3.1' 'numpy>=2.0'
+	$(PY) setup.py -q build_ext --inplace
+	$(PY) -m pip install -q --no-build-isolation -e '.[$(EXTRAS)]'
+	touch $@
+
+$(VENV)/built: $(VENV)/installed setup.py $(NATIVE)
+	$(PY) setup.py -q build_ext --inplace
+	touch $@
+
+# MXNet 1.9.1 needs an old NumPy, and so Python 3.11.
+$(ORACLE)/installed:
+	python3.11 -m venv $(ORACLE)
+	$(ORACLE)/bin/python -m pip install -q mxnet==1.9.1 numpy==1.23.5
+	touch $@
+
+demo: build
+	$(PY) -m engine demo $(if $(DATA),--data '$(DATA)')
+
+# The conformance suite starts both frontends itself. Everything else runs once on each.
+test: build
+	ENABLE_CYTHON=1 $(PYTEST) -n auto tests --ignore=tests/oracle
+	ENABLE_CYTHON=0 $(PYTEST) -n auto tests --ignore=tests/oracle --ignore=tests/conformance
+
+lint: build
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/cython-lint $(NATIVE) $(shell find tests benchmarks -name '*.pyx')
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+oracle: build $(ORACLE)/installed
+	MXNET_ORACLE_PYTHON=$(abspath $(ORACLE))/bin/python $(PYTEST) tests/oracle
+
+bench: build $(ORACLE)/installed
+	$(PY) -m pip install -q -r benchmarks/requirements.txt
+	MXNET_ORACLE_PYTHON=$(abspath $(ORACLE))/bin/python $(PY) -m benchmarks $(ROWS)
+
+clean:
+	rm -rf build
+	find engine -name '*.so' -delete
+	rm -f $(VENV)/built

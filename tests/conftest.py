@@ -1,0 +1,77 @@
+import gc
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import engine
+
+ROOT = Path(__file__).parent.parent
+ENGINE_TYPES = ["ThreadedEnginePerDevice", "ThreadedEngine", "NaiveEngine"]
+
+
+def pytest_report_header():
+    return f"engine: {engine.info()}"
+
+
+@pytest.fixture(autouse=True)
+def _forget_expected_failures():
+    """A failure that one test provokes and leaves unread must not surface in another's wait_all."""
+    yield
+    with suppress(engine.MXNetError):
+        engine.wait_all()
+
+
+@pytest.fixture(params=ENGINE_TYPES)
+def engine_type(request):
+    return request.param
+
+
+@pytest.fixture
+def run_program(tmp_path):
+    """Runs source text as a script in a process group of its own, with a deadline. Keywords set the environment."""
+
+    def run(source, *, deadline=60, status=0, **environment):
+        script = tmp_path / "program.py"
+        script.write_text(textwrap.dedent(source))
+        process = subprocess.Popen(
+            [sys.executable, "-X", "faulthandler", script],
+            env={**os.environ, "PYTHONPATH": str(ROOT), **{name: str(value) for name, value in environment.items()}},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        try:
+            stdout, stderr = process.communicate(timeout=deadline)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGABRT)  # faulthandler prints every thread's stack
+            pytest.fail(f"no end after {deadline} s\n{process.communicate()[1]}")
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        assert process.returncode == status, stdout + stderr
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    return run
+
+
+@pytest.fixture
+def no_leaks():
+    """Fails a test that leaves more variables, tasks or failures alive than it found."""
+
+    def live():
+        with suppress(engine.MXNetError):
+            engine.wait_all()
+        gc.collect()
+        stats = engine.stats()
+        return stats.live_variables, stats.live_tasks, stats.live_failures
+
+    before = live()
+    yield
+    assert all(now <= then for now, then in zip(live(), before, strict=True)), (live(), before)
