@@ -59,6 +59,7 @@ cdef object describe()
 cdef object pause(int on, long seed)
 cdef Blocking step() noexcept nogil
 cdef object start_trace(long capacity)
+cdef object annotate(long label)  # does nothing but appear in the trace
 cdef object stop_trace()
 
 

@@ -173,5 +173,9 @@ def start_trace(long capacity):
     return abi.start_trace(capacity)
 
 
+def annotate(long label):
+    return abi.annotate(label)
+
+
 def stop_trace():
     return abi.stop_trace()

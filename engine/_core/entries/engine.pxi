@@ -99,6 +99,10 @@ cdef object start_trace(long capacity):
     trace.start(capacity)
 
 
+cdef object annotate(long label):
+    enter(b"annotate", label)
+
+
 cdef object stop_trace():
     """(event, thread, four fields) for each record, with an entry's name, and its operator's, as text."""
     cdef vector[trace.Record] records
