@@ -61,6 +61,15 @@ def dense_strides(shape: Shape, itemsize: int) -> Shape:
     return tuple(strides[::-1])
 
 
+def is_dense(shape: Shape, strides: Shape, itemsize: int) -> bool:
+    """Whether these strides, in bytes, walk memory as a C-contiguous array's do."""
+    for axis in range(len(shape) - 1, -1, -1):
+        if strides[axis] != itemsize and shape[axis] != 1:
+            return 0 in shape
+        itemsize *= shape[axis]
+    return True
+
+
 def sliced(shape: Shape, strides: Shape, key: Any) -> tuple[Shape, Shape, int]:
     """The shape, strides and offset that an index of integers, slices, None and Ellipsis selects."""
     items = key if isinstance(key, tuple) else (key,)

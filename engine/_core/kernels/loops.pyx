@@ -15,7 +15,7 @@ from engine._core.kernel cimport Call
 
 cdef extern from "<math.h>" nogil:
     """
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
+    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
     #define WIDEST_VOID __attribute__((target_clones("arch=x86-64-v4", "avx2", "default"))) void
     #else
     #define WIDEST_VOID void

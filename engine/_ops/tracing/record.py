@@ -18,6 +18,9 @@ from engine._ops.tracing.value import Buffer, Value
 # Three formulas this heavy and a result still fit one tile program.
 _MAX_WEIGHT = (MAX_REGISTERS - 1) // 3
 
+# A call of an Op that has a gradient rule or is not differentiable: (op, attributes, inputs, result).
+TapeEntry = tuple[Any, dict[str, Any], Sequence[Value], Any]
+
 
 class Elementwise:
     """`target[...] = loop(*reads)`, with the reads broadcast to the target's shape."""
@@ -49,8 +52,7 @@ class Trace:
 
     def __init__(self) -> None:
         self.effects: list[Elementwise | KernelCall] = []
-        # While a function is being differentiated: (op, attributes, inputs, result) for each Op with a gradient rule.
-        self.tape: list[tuple[Any, dict[str, Any], Sequence[Value], Any]] | None = None
+        self.tape: list[TapeEntry] | None = None  # only while a function is being differentiated
 
     def __enter__(self) -> Trace:
         self._token = active.set(self)
@@ -152,8 +154,12 @@ def assign(target: Value, value: Value | float) -> None:
     if not isinstance(value, Value):
         value = constant(value)
     shape = target.shape
-    if value.shape != shape and broadcast_shapes((shape, value.shape)) != shape:
-        raise ValueError(f"cannot assign shape {value.shape} to shape {shape}")
+    if value.shape != shape:
+        extra = max(value.ndim - len(shape), 0)  # leading axes, which must have length 1
+        room = (1,) * extra + shape
+        if any(n not in (1, m) for n, m in zip(value.shape[::-1], room[::-1], strict=False)):
+            raise ValueError(f"cannot assign shape {value.shape} to shape {shape}")
+        value = value.restrided(value.shape[extra:], value.strides[extra:])
     trace = active.get()
     _claim(trace, target)
     if value.buffer is target.buffer:

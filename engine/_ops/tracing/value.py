@@ -7,7 +7,7 @@ from math import prod
 from typing import TYPE_CHECKING, Any
 
 from engine._ops.dtypes import DType
-from engine._ops.shapes import Shape
+from engine._ops.shapes import Shape, is_dense
 
 if TYPE_CHECKING:
     from engine._ops.tracing.record import Elementwise
@@ -72,12 +72,7 @@ class Value:
 
     @property
     def is_contiguous(self) -> bool:
-        expected = self.dtype.itemsize
-        for length, stride in zip(self.shape[::-1], self.strides[::-1], strict=True):
-            if stride != expected and length != 1:
-                return 0 in self.shape
-            expected *= length
-        return True
+        return is_dense(self.shape, self.strides, self.dtype.itemsize)
 
     def restrided(self, shape: Shape, strides: Shape, offset: int = 0) -> Value:
         """Another window on the same buffer, `offset` bytes further on. Unchecked, and without a gradient."""

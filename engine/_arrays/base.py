@@ -1,0 +1,183 @@
+"""The base of the array classes that users see."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from engine._arrays import indexing, making
+from engine._core import hooks
+from engine._core.handles import Array, Spec
+from engine._ops import catalog, layout  # noqa: F401 (the catalog declares every operator)
+from engine._ops.autodiff import tape
+from engine._ops.autodiff.backward import BackwardPass
+from engine._ops.declare import Op, Operator, bind
+from engine._ops.dtypes import as_dtype
+from engine._ops.errors import OperatorValueError
+from engine._runtime.context import Context, kind_of, usable
+from engine._runtime.frontend import ArrayBase, abi, invoke
+from engine._runtime.scopes import recording
+
+
+def arithmetic(**ops: Op) -> tuple[Operator, ...]:
+    """An array class's `_arithmetic`, from the Op behind each special method."""
+    operators = tuple([bind(ops[method], {}) for method in hooks.ARITHMETIC])
+    for each in operators:
+        each.defers = True
+    return operators
+
+
+def require_dense(stype: str | None) -> None:
+    if stype not in (None, "default"):
+        raise OperatorValueError(f"sparse storage is not supported: stype must be 'default', not {stype!r}")
+
+
+class BaseArray(ArrayBase):
+    """An array whose operations return at once and run when their inputs are ready. Reading it waits for them."""
+
+    __slots__ = ()
+    # False for mx.nd's conventions: see engine._ops.calls.evaluate.
+    _numpy_semantics: ClassVar[bool]
+    __array_priority__ = 1000.0  # NumPy's operators then leave mixed expressions to ours
+
+    @property
+    def context(self) -> Context:
+        """The device that holds the array."""
+        return self._spec.kind.context
+
+    ctx = device = context
+
+    @property
+    def stype(self) -> str:
+        """The storage type, which is always "default"."""
+        return "default"
+
+    # ---- Reading
+
+    def item(self) -> Any:
+        """The only element, as a Python number. Waits for it."""
+        if self.size != 1:
+            raise OperatorValueError(f"an array of shape {self.shape} is not a single number")
+        return self.asnumpy().item()
+
+    def tolist(self) -> Any:
+        """The elements, as nested lists of Python numbers. Waits for them."""
+        return self.asnumpy().tolist()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False:
+            raise ValueError("NumPy can have only a copy of this array")
+        return np.asarray(self.asnumpy(), dtype)
+
+    def __bool__(self) -> bool:
+        if self.size > 1:
+            raise OperatorValueError(f"the truth value of an array of shape {self.shape} is ambiguous")
+        return bool(self.size and self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __index__(self) -> int:
+        if self.size != 1 or self._spec.kind.dtype.kind not in "iu":
+            raise TypeError(f"only a single integer can be an index, not {self._spec.kind.dtype} {self.shape}")
+        return operator.index(self.item())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind = self._spec.kind
+        return making.converted, (kind.array_class, self.asnumpy(), kind.dtype, kind.context)
+
+    # ---- Indexing
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("a 0-d array has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
+
+    __getitem__ = indexing.get
+    __setitem__ = indexing.put
+
+    def _viewed_as(self, spec: Spec) -> Self:
+        """A view with another shape of the same size."""
+        if recording.get() and tape.node_of(self):
+            return layout.reshape(self, newshape=spec.shape)
+        return abi.view(self, spec, 0)
+
+    # ---- Copying
+
+    def copy(self) -> Self:
+        """A new array with the same elements, on the same context."""
+        return invoke(tape.STORE, (self,), abi.new_array(self._spec))
+
+    __copy__ = __pos__ = copy
+
+    def __abs__(self) -> Self:
+        return catalog.elementwise.absolute(self)
+
+    def astype(self, dtype: Any, copy: bool = True) -> Self:
+        """A copy with this dtype. With `copy=False`, the array itself if it has that dtype."""
+        dtype, kind = as_dtype(dtype), self._spec.kind
+        if dtype == kind.dtype and not copy:
+            return self
+        return self._copied(dtype, kind.context)
+
+    def copyto(self, other: Array | Context) -> Any:
+        """Copy into an array of the same shape, or into a new array on a context, and return that array."""
+        if isinstance(other, Context):
+            return self._copied(self._spec.kind.dtype, other)
+        if not isinstance(other, Array):
+            raise TypeError(f"copyto needs an array or a Context, not {type(other).__name__}")
+        if other.shape != self.shape:
+            raise OperatorValueError(f"copyto: cannot copy shape {self.shape} into shape {other.shape}")
+        return other if other is self else invoke(tape.STORE, (self,), other)
+
+    def as_in_context(self, context: Context) -> Self:
+        """The array itself if it is on this context, or else a copy there."""
+        return self if self._spec.kind.context == context else self.copyto(context)
+
+    as_in_ctx = to_device = as_in_context
+
+    def _copied(self, dtype: np.dtype[Any], context: Context) -> Self:
+        spec = kind_of(dtype, usable(context), type(self)).spec(self.shape)
+        return invoke(tape.STORE, (self,), abi.new_array(spec))
+
+    # ---- Gradients
+
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """Give the array a `grad` of zeros, which `backward` will "write" or "add" to, or none for "null".
+
+        The array forgets how it was computed.
+        """
+        require_dense(stype)
+        tape.mark(self, None if grad_req == "null" else tape.filled(self._spec, 0), grad_req)
+
+    @property
+    def grad(self) -> Any:
+        """The array that receives this one's gradient, or None."""
+        return getattr(self._node, "grad", None)
+
+    @property
+    def _fresh_grad(self) -> bool:
+        """Whether a backward pass has reached this array since this was last set to False."""
+        return getattr(self._node, "fresh", False)
+
+    @_fresh_grad.setter
+    def _fresh_grad(self, fresh: bool) -> None:
+        if isinstance(self._node, tape.Leaf):
+            self._node.fresh = fresh
+
+    def detach(self) -> Self:
+        """A view of the same memory through which no gradient flows."""
+        return abi.view(self, self._spec, 0)
+
+    def backward(self, out_grad: Array | None = None, retain_graph: bool = False, train_mode: bool = True) -> None:
+        """Compute this array's gradients: see `autograd.backward`."""
+        BackwardPass(retain_graph, False, bool(train_mode)).into_leaves((self,), (out_grad,))

@@ -1,0 +1,57 @@
+"""New arrays of a given class."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from engine._core.handles import Array, Spec
+from engine._ops import creation
+from engine._ops.autodiff.tape import STORE
+from engine._ops.dtypes import as_dtype
+from engine._ops.errors import OperatorValueError, refusal
+from engine._ops.shapes import as_shape
+from engine._runtime.context import Context, kind_of, usable
+from engine._runtime.frontend import abi, invoke
+from engine._runtime.host import from_host
+
+
+def spec_of(array_class: type[Array], shape: Any, dtype: Any, ctx: Context | None) -> Spec:
+    """What the usual `shape`, `dtype` and `ctx` arguments ask for."""
+    kind = kind_of(as_dtype(dtype), usable(ctx), array_class)
+    try:
+        return kind.spec(as_shape(shape))
+    except (ValueError, TypeError, OverflowError) as error:
+        raise refusal(error, f"cannot make an array of shape {shape!r}: {error}") from None
+
+
+def converted(array_class: type[Array], source: Any, dtype: Any, ctx: Context | None) -> Any:
+    """A copy of an array, of a number, or of anything that NumPy can make an array of numbers from."""
+    if isinstance(source, Array):
+        return invoke(STORE, (source,), abi.new_array(spec_of(array_class, source.shape, dtype, ctx)))
+    dtype = as_dtype(dtype)
+    if not isinstance(source, np.ndarray) or source.dtype.kind not in "biuf":
+        if source is None or np.iscomplexobj(source if isinstance(source, np.ndarray) else 0):
+            raise TypeError(f"an array holds real numbers, not {getattr(source, 'dtype', source)}")
+        source = np.asarray(source, dtype)
+    return from_host(spec_of(array_class, source.shape, dtype, ctx), source)
+
+
+def arange(
+    array_class: type[Array], start: Any, stop: Any, step: Any, repeat: int, dtype: Any, ctx: Context | None
+) -> Any:
+    if stop is None:
+        start, stop = 0, start
+    if not step or not math.isfinite((stop - start) / step):
+        raise OperatorValueError(f"arange: there is no range from {start} to {stop} in steps of {step}")
+    if all(isinstance(x, Integral) or float(x).is_integer() for x in (start, stop, step)):
+        start, stop, step = int(start), int(stop), int(step)
+        count = -((start - stop) // step)
+    else:
+        count = math.ceil((stop - start) / step)
+    return creation.arange.create(
+        array_class, ctx, start, step, count=max(count, 0), dtype=as_dtype(dtype), repeat=repeat
+    )

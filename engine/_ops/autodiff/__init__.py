@@ -1,0 +1,6 @@
+"""Reverse-mode differentiation.
+
+`pullback` differentiates traced code. `derivative` uses it to make the backward operator of one call, which is an
+operator like any other and so has a derivative too. `tape` links the calls made while recording, and `backward` walks
+them.
+"""

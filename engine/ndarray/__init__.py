@@ -1,0 +1,37 @@
+"""Arrays and operators with MXNet's `mx.nd` conventions. Operators are declared in `engine._ops`."""
+
+from typing import TYPE_CHECKING, Any
+
+from engine._ops.spelling import export
+from engine._runtime.waiting import wait_all
+from engine.ndarray import contrib
+from engine.ndarray.creation import arange, array, concatenate, empty, eye, from_numpy, full, linspace, ones, zeros
+from engine.ndarray.ndarray import NDArray
+
+__all__ = [
+    "NDArray",
+    "arange",
+    "array",
+    "concatenate",
+    "contrib",
+    "empty",
+    "eye",
+    "from_numpy",
+    "full",
+    "linspace",
+    "ones",
+    "waitall",
+    "zeros",
+]
+
+
+def waitall() -> None:
+    """Wait for all work pushed so far, and raise a failure that nobody has seen yet."""
+    wait_all()
+
+
+export(globals(), "nd")
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

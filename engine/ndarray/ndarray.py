@@ -1,0 +1,111 @@
+"""The NDArray class."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from engine._arrays.base import BaseArray, arithmetic, require_dense
+from engine._core.handles import Spec
+from engine._ops import elementwise, layout, nd_layout
+from engine._ops.declare import Op
+from engine._ops.errors import REFUSALS, refusal
+from engine._ops.shapes import Shape, as_shape
+from engine._ops.spelling import add_methods
+
+
+class NDArray(BaseArray):
+    """An array of mx.nd. Make one with `array`, `zeros` and the like.
+
+    Operations return at once and run when their inputs are ready; `asnumpy` and `wait_to_read` wait for them. Results
+    keep their inputs' dtype, and a single number is an array of shape (1,). `reshape` and contiguous slices share
+    memory with the array; everything else is a copy.
+    """
+
+    __slots__ = ()
+    _numpy_semantics = False
+    _arithmetic = arithmetic(
+        add=elementwise.add,
+        sub=elementwise.subtract,
+        mul=elementwise.multiply,
+        truediv=elementwise.divide_in_dtype,
+        floordiv=elementwise.floor_divide,
+        mod=elementwise.modulo,
+        pow=elementwise.power,
+        lt=elementwise.less,
+        le=elementwise.less_equal,
+        eq=elementwise.equal,
+        ne=elementwise.not_equal,
+        gt=elementwise.greater,
+        ge=elementwise.greater_equal,
+        neg=elementwise.negative,
+    )
+
+    @property
+    def dtype(self) -> type[Any]:
+        """The element type, such as `numpy.float32`."""
+        return self._spec.kind.dtype.type
+
+    @property
+    def T(self) -> NDArray:
+        """A copy with the axes reversed, or the array itself if it has only one."""
+        return self if self.ndim < 2 else nd_layout.permute(self)
+
+    def asscalar(self) -> Any:
+        """The only element, as a NumPy scalar. Waits for it."""
+        return self.dtype(self.item())
+
+    def as_nd_ndarray(self) -> NDArray:
+        """The array itself."""
+        return self
+
+    def tostype(self, stype: str) -> NDArray:
+        """A copy. Only "default" storage is supported."""
+        require_dense(stype)
+        return self.copy()
+
+    def reshape(self, *lengths: Any, shape: Any = None, reverse: bool = False) -> NDArray:
+        """A view in another shape, given as one tuple or as separate lengths. `nd.reshape` explains their codes."""
+        if shape is None:
+            shape = lengths[0] if len(lengths) == 1 else lengths
+        elif lengths:
+            raise TypeError("reshape takes the shape either by position or by name, not both")
+        try:
+            spec = _reshaped(self._spec, as_shape(shape), reverse)
+        except REFUSALS as error:
+            raise refusal(error, f"reshape of {self.shape} to {shape}: {error}") from None
+        return self._viewed_as(spec)
+
+    def flatten(self, inplace: bool = False) -> NDArray:
+        """A matrix with one row for each entry of the first axis: a copy, or with `inplace` a view."""
+        if not inplace:
+            return nd_layout.flatten(self)
+        return self._viewed_as(self._spec.kind.spec((prod(self.shape[:1]), prod(self.shape[1:]))))
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> NDArray:
+        """The array with a new axis of length 1: a copy, or with `inplace` a view."""
+        return (_EXPAND_DIMS_VIEW if inplace else layout.expand_dims)(self, axis=axis)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False) -> NDArray:
+        """The array without these axes of length 1, or without all such: a copy, or with `inplace` a view."""
+        return (_SQUEEZE_VIEW if inplace else layout.squeeze)(self, axis=axis)
+
+    def __repr__(self) -> str:
+        return f"\n{self.asnumpy()}\n<NDArray {'x'.join(map(str, self.shape))} @{self.context}>"
+
+    if TYPE_CHECKING:  # the methods that `add_methods` gives it
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+_EXPAND_DIMS_VIEW = Op(layout.expand_dims.function, view=True)
+_SQUEEZE_VIEW = Op(layout.squeeze.function, view=True)
+
+
+@lru_cache(maxsize=1024)
+def _reshaped(spec: Spec, codes: Shape, reverse: bool) -> Spec:
+    return spec.kind.spec(nd_layout.decoded(spec.shape, codes, reverse))
+
+
+add_methods(NDArray, "nd")
