@@ -129,13 +129,13 @@ def test_changing_a_saved_array_is_an_error(changed):
 def test_only_what_a_rule_reads_is_kept():
     x, other = variable([1, 2]), nd.ones(2)
     nd.waitall()
-    before = mx.stats().buffers
+    before = mx.stats().live_buffers
     with autograd.record():
         y = x
         for _ in range(20):
             y = -(y + other) * 2.0
     nd.waitall()
-    assert mx.stats().buffers == before + 1
+    assert mx.stats().live_buffers == before + 1
     x[:] = other[:] = 0
     y.backward()
     assert x.grad.tolist() == [2**20] * 2
@@ -214,7 +214,7 @@ def test_graphs_go_without_the_garbage_collector():
     x = variable([0, 1])
     gc.collect()
     nd.waitall()
-    before = mx.stats().buffers
+    before = mx.stats().live_buffers
     gc.disable()
     try:
         with autograd.record():
@@ -222,7 +222,7 @@ def test_graphs_go_without_the_garbage_collector():
         dx = autograd.grad(y, x, create_graph=True)
         del y, dx
         nd.waitall()
-        assert mx.stats().buffers == before
+        assert mx.stats().live_buffers == before
     finally:
         gc.enable()
 
@@ -234,7 +234,7 @@ import engine as mx
 def main():
     x = mx.nd.ones(1)
     x.attach_grad()
-    before = mx.stats().buffers
+    before = mx.stats().live_buffers
     with mx.autograd.record():
         y = x
         for _ in range(100_000):
@@ -242,7 +242,7 @@ def main():
     y.backward(retain_graph=True)
     del y
     mx.nd.waitall()
-    print(x.grad.item(), mx.stats().buffers - before)
+    print(x.grad.item(), mx.stats().live_buffers - before)
 
 threading.stack_size(512 << 10)
 threading.Thread(target=main).start()

@@ -14,7 +14,6 @@ from engine._ops.autodiff.tape import (
     PythonNode,
     attach,
     bare,
-    filled,
     node_of,
     record,
 )
@@ -58,10 +57,13 @@ class BackwardPass:
                 raise MXNetError(f"variable {position} was not recorded as an input of the heads; use attach_grad")
         found: dict[Any, Any] = dict.fromkeys(nodes)
         self._walk(ready, found)
-        return [
-            filled(x._spec, 0) if found[node] is None else self._run(STORE, (found[node],), abi.new_array(x._spec))
-            for x, node in zip(variables, nodes, strict=True)
-        ]
+        gradients = []
+        for x, node in zip(variables, nodes, strict=True):
+            gradient = self._run(STORE, (0 if found[node] is None else found[node],), abi.new_array(x._spec))
+            if self._create_graph and node_of(gradient) is None:  # a constant, which may still be differentiated
+                (gradient,) = attach("grad", [x], [gradient], lambda _: [None])
+            gradients.append(gradient)
+        return gradients
 
     def _start(self, heads: Sequence[Array], head_gradients: Sequence[Array | None]) -> list[Any]:
         """Count each node's uses, and return the nodes that have none."""
