@@ -11,7 +11,7 @@ import numpy as np
 from engine._arrays import indexing, making
 from engine._core import hooks
 from engine._core.handles import Array, Spec
-from engine._ops import catalog, layout  # noqa: F401 (the catalog declares every operator)
+from engine._ops import elementwise, layout
 from engine._ops.autodiff import tape
 from engine._ops.autodiff.backward import BackwardPass
 from engine._ops.declare import Op, Operator, bind
@@ -120,7 +120,7 @@ class BaseArray(ArrayBase):
     __copy__ = __pos__ = copy
 
     def __abs__(self) -> Self:
-        return catalog.elementwise.absolute(self)
+        return elementwise.absolute(self)
 
     def astype(self, dtype: Any, copy: bool = True) -> Self:
         """A copy with this dtype. With `copy=False`, the array itself if it has that dtype."""
@@ -146,7 +146,7 @@ class BaseArray(ArrayBase):
     as_in_ctx = to_device = as_in_context
 
     def _copied(self, dtype: np.dtype[Any], context: Context) -> Self:
-        spec = kind_of(dtype, usable(context), type(self)).spec(self.shape)
+        spec = kind_of(dtype, usable(context), self._spec.kind.array_class).spec(self.shape)
         return invoke(tape.STORE, (self,), abi.new_array(spec))
 
     # ---- Gradients

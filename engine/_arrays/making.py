@@ -19,7 +19,7 @@ from engine._runtime.frontend import abi, invoke
 from engine._runtime.host import from_host
 
 
-def spec_of(array_class: type[Array], shape: Any, dtype: Any, ctx: Context | None) -> Spec:
+def spec_of(array_class: Any, shape: Any, dtype: Any, ctx: Context | None) -> Spec:
     """What the usual `shape`, `dtype` and `ctx` arguments ask for."""
     kind = kind_of(as_dtype(dtype), usable(ctx), array_class)
     try:
@@ -28,7 +28,7 @@ def spec_of(array_class: type[Array], shape: Any, dtype: Any, ctx: Context | Non
         raise refusal(error, f"cannot make an array of shape {shape!r}: {error}") from None
 
 
-def converted(array_class: type[Array], source: Any, dtype: Any, ctx: Context | None) -> Any:
+def converted(array_class: Any, source: Any, dtype: Any, ctx: Context | None) -> Any:
     """A copy of an array, of a number, or of anything that NumPy can make an array of numbers from."""
     if isinstance(source, Array):
         return invoke(STORE, (source,), abi.new_array(spec_of(array_class, source.shape, dtype, ctx)))
@@ -40,9 +40,7 @@ def converted(array_class: type[Array], source: Any, dtype: Any, ctx: Context | 
     return from_host(spec_of(array_class, source.shape, dtype, ctx), source)
 
 
-def arange(
-    array_class: type[Array], start: Any, stop: Any, step: Any, repeat: int, dtype: Any, ctx: Context | None
-) -> Any:
+def arange(array_class: Any, start: Any, stop: Any, step: Any, repeat: int, dtype: Any, ctx: Context | None) -> Any:
     if stop is None:
         start, stop = 0, start
     if not step or not math.isfinite((stop - start) / step):

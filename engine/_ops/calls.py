@@ -129,7 +129,7 @@ def _build(
 ) -> Plan | FlatPlan | None:
     """The plan for these operands or, given a stand-in `shape`, the flat plan if there is one."""
     operands = symbolic(inputs + outs, shape)
-    count, numpy_semantics = len(inputs), home[1]._numpy_semantics  # type: ignore[attr-defined]
+    count, numpy_semantics = len(inputs), home[1]._numpy_semantics
     outputs: list[Output] = []
     kinds: list[Kind] = []
     delivered: list[Value] = []

@@ -16,7 +16,7 @@ raising ValueError, TypeError or IndexError, to which the operator's name and in
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from engine._core import handles
@@ -33,7 +33,7 @@ SPELLINGS: dict[str, dict[str, Op]] = {"nd": {}, "np": {}, "npx": {}}
 _MAX_OPERATORS = 1024
 _PLAIN = frozenset((int, str, type(None)))
 
-Home = tuple[Context, type[handles.Array]]
+Home = tuple[Context, Any]  # and an array class
 
 
 class Operator(handles.Operator):
@@ -43,7 +43,7 @@ class Operator(handles.Operator):
     attributes: dict[str, Any]
     zero_dim: bool  # mx.nd may return a 0-d array
     home: Home | None  # where the results go when no operand is an array
-    derivatives: dict[Hashable, Any]  # autograd's cache
+    derivatives: dict[object, Any]  # autograd's cache
     defers = False  # it is a special method, which answers an operand of a foreign type with NotImplemented
 
 
@@ -101,7 +101,7 @@ class Op:
         self.differentiable = differentiable
         self.rule: Callable[..., Any] | None = None
         self.defaults: dict[str, Any] = function.__kwdefaults__ or {}
-        self._operators: dict[Hashable, Operator] = {}
+        self._operators: dict[object, Operator] = {}
 
     def gradient(self, rule: Callable[..., Any]) -> Callable[..., Any]:
         """Declare `rule(dy, y, *inputs, **attributes)`, which returns a gradient or None for each input.
@@ -181,7 +181,7 @@ def op(**options: Any) -> Callable[[Callable[..., Any]], Op]:
     return declare
 
 
-def _key(value: Any) -> Hashable:
+def _key(value: Any) -> object:
     """Tells apart what a dict would not (1, 1.0 and True; 0.0 and -0.0), and accepts lists and slices."""
     kind = type(value)
     if kind is bool:

@@ -191,6 +191,12 @@ def negative(x: Value) -> Value:
 negative.gradient(lambda dy, y, x: -dy)
 
 
+@op(nd="sign", np="sign", method=True, elementwise=True, differentiable=False)
+def sign(x: Value) -> Value:
+    """-1, 0 or 1."""
+    return looped("sign", x)
+
+
 @op(nd="abs", np="abs absolute", method=True, elementwise=True)
 def absolute(x: Value) -> Value:
     """The absolute value."""
@@ -198,12 +204,6 @@ def absolute(x: Value) -> Value:
 
 
 absolute.gradient(lambda dy, y, x: dy * sign(x))
-
-
-@op(nd="sign", np="sign", method=True, elementwise=True, differentiable=False)
-def sign(x: Value) -> Value:
-    """-1, 0 or 1."""
-    return looped("sign", x)
 
 
 @op(nd="square", np="square", method=True, elementwise=True)
@@ -249,9 +249,9 @@ def _comparison(name: str, nd: str, meaning: str) -> Op:
 
 equal = _comparison("equal", "equal", "the inputs are equal")
 not_equal = _comparison("not_equal", "not_equal", "the inputs differ")
-less = _comparison("less", "lesser", "the first input is less than the second")
+less: Op = _comparison("less", "lesser", "the first input is less than the second")
 less_equal = _comparison("less_equal", "lesser_equal", "the first input is at most the second")
-greater = _comparison("greater", "greater", "the first input is greater than the second")
+greater: Op = _comparison("greater", "greater", "the first input is greater than the second")
 greater_equal = _comparison("greater_equal", "greater_equal", "the first input is at least the second")
 
 

@@ -13,6 +13,15 @@ from engine._ops.tracing import Value, converted
 _SPECIAL = ("erf", "erfinv", "gamma", "gammaln", "digamma", "trigamma")
 
 
+@op(nd="broadcast_hypot", np="hypot", elementwise=True)
+def hypot(a: Value, b: Value) -> Value:
+    """The hypotenuse of a right triangle with these legs, with broadcasting."""
+    return real("hypot", a, b)
+
+
+hypot.gradient(lambda dy, y, a, b: (dy * a / y, dy * b / y))
+
+
 def _function(name: str, meaning: str, rule: Callable[[Value, Value, Value], Value] | None, public: bool = True) -> Op:
     """Declare the native loop of this name, whose gradient is `rule(dy, y, x)`."""
 
@@ -51,8 +60,10 @@ erf = _function("erf", "The error function", lambda dy, y, x: dy * (2 / math.sqr
 erfinv = _function("erfinv", "The inverse error function", lambda dy, y, x: dy * (math.sqrt(math.pi) / 2) * exp(y * y))
 gamma = _function("gamma", "The gamma function", lambda dy, y, x: dy * y * digamma(x))
 gammaln = _function("gammaln", "The logarithm of the absolute gamma function", lambda dy, y, x: dy * digamma(x))
-digamma = _function("digamma", "The logarithmic derivative of the gamma function", lambda dy, y, x: dy * trigamma(x))
-trigamma = _function("trigamma", "The derivative of the digamma function", None, public=False)
+digamma: Op = _function(
+    "digamma", "The logarithmic derivative of the gamma function", lambda dy, y, x: dy * trigamma(x)
+)
+trigamma: Op = _function("trigamma", "The derivative of the digamma function", None, public=False)
 
 
 @op(nd="reciprocal", np="reciprocal", method=True, elementwise=True)
@@ -83,15 +94,6 @@ def degrees(x: Value) -> Value:
 def radians(x: Value) -> Value:
     """Degrees as radians."""
     return x * (math.pi / 180)
-
-
-@op(nd="broadcast_hypot", np="hypot", elementwise=True)
-def hypot(a: Value, b: Value) -> Value:
-    """The hypotenuse of a right triangle with these legs, with broadcasting."""
-    return real("hypot", a, b)
-
-
-hypot.gradient(lambda dy, y, a, b: (dy * a / y, dy * b / y))
 
 
 def _rounding(name: str, meaning: str, **names: str) -> Op:

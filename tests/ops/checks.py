@@ -98,7 +98,8 @@ def check_first_gradient(function, inputs):
     for position, array in enumerate(arrays):
         direction = generator.standard_normal(array.shape)
         above, below = [
-            total([x + step * direction if i == position else x for i, x in enumerate(inputs)]) for step in (1e-6, -1e-6)
+            total([x + step * direction if i == position else x for i, x in enumerate(inputs)])
+            for step in (1e-6, -1e-6)
         ]
         np.testing.assert_allclose(
             (array.grad.asnumpy() * direction).sum(),

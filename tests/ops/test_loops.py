@@ -13,7 +13,9 @@ from engine._ops.dtypes import DTYPES
 def test_casts_match_numpy(source):
     values = np.linspace(0, 127, 333).astype(source)
     for target in DTYPES:
-        np.testing.assert_array_equal(nd.from_numpy(values).astype(target).asnumpy(), values.astype(target), strict=True)
+        np.testing.assert_array_equal(
+            nd.from_numpy(values).astype(target).asnumpy(), values.astype(target), strict=True
+        )
 
 
 @pytest.mark.parametrize("wide", ["float32", "float64"])

@@ -107,7 +107,7 @@ def test_assignment_between_overlapping_views():
         each[1:] = each[:-1]
         each[::-1] = each
         each[:, ::2] = each[3, :3]
-        each[5] = [[1, 2, 3, 4, 5, 6]]
+        each[5] = np.arange(6)[None]
     assert_is(x, host)
 
 

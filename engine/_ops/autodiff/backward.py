@@ -141,7 +141,7 @@ class BackwardPass:
                 head, heads = gradient, (gradient,)
             else:
                 head = next(iter(gradient.values()))
-                heads = tuple([gradient.get(index, 0.0) for index in range(derivative.results)])  # type: ignore[assignment]
+                heads = tuple([gradient.get(index, 0.0) for index in range(derivative.results)])
             if self._create_graph:
                 saved = _relinked(node, saved, edges)
             out = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from engine._core.handles import Array, Kind
@@ -109,7 +109,7 @@ class Derivative:
 
 
 def derive(
-    operator: Operator, key: Hashable, inputs: tuple[Any, ...], results: tuple[Array, ...], wanted: list[int]
+    operator: Operator, key: object, inputs: tuple[Any, ...], results: tuple[Array, ...], wanted: list[int]
 ) -> Derivative:
     """The Derivative for this call, which is then cached under `key`."""
     cache = operator.derivatives

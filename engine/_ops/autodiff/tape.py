@@ -151,7 +151,8 @@ def record(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Any:
         wanted = [position for position, operand in enumerate(inputs) if node_of(operand)]
         derivative = derive(operator, signature, inputs, results, wanted)
 
-    values, saved, versions = inputs + results, [], []
+    values, saved = inputs + results, []
+    versions: list[int | None] = []
     for slot in derivative.saved:
         value = values[slot]
         if isinstance(value, Array):
