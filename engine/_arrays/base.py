@@ -17,7 +17,7 @@ from engine._ops.autodiff.backward import BackwardPass
 from engine._ops.declare import Op, Operator, bind
 from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorValueError
-from engine._runtime.context import Context, kind_of, usable
+from engine._runtime.context import Context, kind_of
 from engine._runtime.frontend import ArrayBase, abi, invoke
 from engine._runtime.scopes import recording
 
@@ -107,9 +107,9 @@ class BaseArray(ArrayBase):
 
     def _viewed_as(self, spec: Spec) -> Self:
         """A view with another shape of the same size."""
-        if recording.get() and tape.node_of(self):
-            return layout.reshape(self, newshape=spec.shape)
-        return abi.view(self, spec, 0)
+        if not recording.get():
+            return abi.view(self, spec, 0)
+        return layout.reshape(self, newshape=spec.shape) if tape.node_of(self) else tape.untracked_view(self, spec, 0)
 
     # ---- Copying
 
@@ -146,8 +146,8 @@ class BaseArray(ArrayBase):
     as_in_ctx = to_device = as_in_context
 
     def _copied(self, dtype: np.dtype[Any], context: Context) -> Self:
-        spec = kind_of(dtype, usable(context), self._spec.kind.array_class).spec(self.shape)
-        return invoke(tape.STORE, (self,), abi.new_array(spec))
+        array_class: Any = type(self)
+        return invoke(tape.STORE, (self,), abi.new_array(kind_of(dtype, context, array_class).spec(self.shape)))
 
     # ---- Gradients
 
@@ -171,7 +171,7 @@ class BaseArray(ArrayBase):
 
     @_fresh_grad.setter
     def _fresh_grad(self, fresh: bool) -> None:
-        if isinstance(self._node, tape.Leaf):
+        if self.grad is not None:
             self._node.fresh = fresh
 
     def detach(self) -> Self:

@@ -14,7 +14,7 @@ import numpy as np
 from engine._arrays.making import converted
 from engine._core.handles import Array, Spec
 from engine._ops import layout
-from engine._ops.autodiff.tape import STORE, node_of, refuse_in_place
+from engine._ops.autodiff.tape import STORE, node_of, refuse_in_place, untracked_view
 from engine._ops.errors import REFUSALS, OperatorIndexError, refusal
 from engine._ops.shapes import Shape, dense_strides, is_dense, sliced
 from engine._runtime.frontend import abi, invoke, submit
@@ -31,9 +31,12 @@ def get(array: BaseArray, key: Any) -> Any:
     if type(key) is slice and key == _EVERYTHING and array.ndim:
         return array
     spec, start, strided = _locate(array, key)
-    if recording.get() and node_of(array):
+    if not recording.get():
+        window = abi.view(array, spec, start)
+    elif node_of(array):
         return layout.getitem(array, key=key)
-    window = abi.view(array, spec, start)
+    else:
+        window = untracked_view(array, spec, start)
     return window if strided is None else submit(layout.read_strided.operator(strided), (window,), None)
 
 

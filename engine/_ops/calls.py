@@ -10,11 +10,12 @@ import numpy as np
 
 from engine._core import hooks
 from engine._core.handles import Array, Kind
-from engine._core.plan import FlatPlan, Output, Plan
+from engine._core.plan import FlatPlan, Output, Place, Plan, Strided
+from engine._core.tiles import strided_step
 from engine._ops.declare import Home, Operator
 from engine._ops.dtypes import SCALAR_DTYPES, DType, as_dtype
 from engine._ops.errors import REFUSALS, OperatorTypeError, refusal
-from engine._ops.shapes import Shape
+from engine._ops.shapes import Shape, broadcast_shapes, broadcast_strides, dense_strides
 from engine._ops.tracing.lowering import deliver, lower, lower_flat
 from engine._ops.tracing.record import Trace, assign, empty, scalar_operand
 from engine._ops.tracing.value import Value
@@ -22,6 +23,8 @@ from engine._runtime.context import kind_of
 
 # An elementwise operator is traced over this shape to get its plan for every shape.
 ANY_SHAPE = (2,)
+# Nanoseconds per element below which it is no loss to repeat work on an operand that is broadcast.
+_CHEAP = 0.6
 
 
 def coerce(operator: Operator, inputs: tuple[Any, ...]) -> Any:
@@ -112,21 +115,42 @@ def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | F
             raise TypeError(f"out must be an array or several, not {type(out).__name__}")
         arrays = [x for x in inputs + outs if isinstance(x, Array)]
         home = home_of(operator, arrays)
-        if operator.op.elementwise and has_one_shape(arrays):
-            plan = _build(operator, inputs, outs, home, ANY_SHAPE)
-            if plan is not None:
-                return plan
-        plan = _build(operator, inputs, outs, home, None)
-        assert plan is not None
-        return plan
+        plan = _elementwise_plan(operator, inputs, outs, arrays, home) if operator.op.elementwise and arrays else None
+        return plan or _build(operator, inputs, outs, home, None)
     except REFUSALS as error:
         described = f" (inputs: {', '.join(map(repr, symbolic(inputs)))})" if inputs else ""
         raise refusal(error, f"{operator.name}: {error}{described}") from None
 
 
+def _elementwise_plan(
+    operator: Operator, inputs: tuple[Any, ...], outs: tuple[Array, ...], arrays: list[Array], home: Home
+) -> Plan | FlatPlan | None:
+    """A plan from the one trace that serves all shapes, if that will do. Much quicker than a trace of its own."""
+    operands = inputs + outs
+    kinds = (len(inputs), *[x._spec.kind if isinstance(x, Array) else type(x) for x in operands])
+    if kinds not in operator.flat_plans:
+        operator.flat_plans[kinds] = _build(operator, inputs, outs, home, ANY_SHAPE)
+    flat: FlatPlan | None = operator.flat_plans[kinds]
+    if flat is None or has_one_shape(arrays):
+        return flat
+    if flat.updated or flat.program.cost > _CHEAP:
+        return None
+    shape = broadcast_shapes([x.shape for x in inputs if isinstance(x, Array)])
+    if 0 in shape or any(array.shape != shape for array in outs):
+        return None
+    outputs = [Output(kind.spec(shape)) for kind in flat.outputs]
+    shapes = [getattr(x, "shape", ()) for x in operands] + [shape] * len(outputs)
+    memory = [
+        Strided(Place(slot), broadcast_strides(own, dense_strides(own, itemsize), shape))
+        for slot, (own, itemsize) in enumerate(zip(shapes, flat.program.itemsizes, strict=False))
+    ]
+    may_alias = [slot for slot in flat.may_alias if shapes[slot] == shape]
+    return Plan(outputs, [strided_step(flat.program, shape, memory)], (), may_alias)
+
+
 def _build(
     operator: Operator, inputs: tuple[Any, ...], outs: tuple[Array, ...], home: Home, shape: Shape | None
-) -> Plan | FlatPlan | None:
+) -> Any:
     """The plan for these operands or, given a stand-in `shape`, the flat plan if there is one."""
     operands = symbolic(inputs + outs, shape)
     count, numpy_semantics = len(inputs), home[1]._numpy_semantics

@@ -43,6 +43,7 @@ class Operator(handles.Operator):
     attributes: dict[str, Any]
     zero_dim: bool  # mx.nd may return a 0-d array
     home: Home | None  # where the results go when no operand is an array
+    flat_plans: dict[object, Any]  # by the operands' kinds
     derivatives: dict[object, Any]  # autograd's cache
     defers = False  # it is a special method, which answers an operand of a foreign type with NotImplemented
 
@@ -51,7 +52,7 @@ def bind(op: Op, attributes: dict[str, Any], zero_dim: bool = True, home: Home |
     """A new Operator, which shares no plans with any other."""
     operator = Operator(op.name)
     operator.op, operator.attributes, operator.zero_dim, operator.home = op, attributes, zero_dim, home
-    operator.derivatives = {}
+    operator.flat_plans, operator.derivatives = {}, {}
     return operator
 
 
@@ -62,8 +63,8 @@ class Op:
     ----------
     nd, np, npx : its names in each namespace, separated by spaces
     method : whether its first name in nd and in np is also a method of the arrays
-    elementwise : each result element depends only on the same element of each input, whatever the shape; so one plan
-        serves all shapes
+    elementwise : the inputs are broadcast together, and each element of a result depends only on the same element of
+        each input; so one trace serves all shapes
     view : a result that is a contiguous window of an input shares its memory
     indices : names of inputs, such as indices and masks, that get no gradient and whose dtype is their own affair
     own_dtype : the body alone decides about dtypes. Otherwise mx.nd requires one dtype of all array inputs, and casts

@@ -228,7 +228,7 @@ def where(condition: Value, x: Value, y: Value) -> Value:
 where.gradient(lambda dy, _, condition, x, y: (None, where(condition, dy, 0), where(condition, 0, dy)))
 
 
-@op(nd="where", elementwise=True, indices="condition")
+@op(nd="where", indices="condition")
 def where_rows(condition: Value, x: Value, y: Value) -> Value:
     """`x` where the condition is not zero, and `y` elsewhere. A vector of conditions chooses whole rows."""
     if x.shape != y.shape or condition.shape not in (x.shape, x.shape[:1]):

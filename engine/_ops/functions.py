@@ -60,9 +60,7 @@ erf = _function("erf", "The error function", lambda dy, y, x: dy * (2 / math.sqr
 erfinv = _function("erfinv", "The inverse error function", lambda dy, y, x: dy * (math.sqrt(math.pi) / 2) * exp(y * y))
 gamma = _function("gamma", "The gamma function", lambda dy, y, x: dy * y * digamma(x))
 gammaln = _function("gammaln", "The logarithm of the absolute gamma function", lambda dy, y, x: dy * digamma(x))
-digamma: Op = _function(
-    "digamma", "The logarithmic derivative of the gamma function", lambda dy, y, x: dy * trigamma(x)
-)
+digamma: Op = _function("digamma", "The derivative of `gammaln`", lambda dy, y, x: dy * trigamma(x))
 trigamma: Op = _function("trigamma", "The derivative of the digamma function", None, public=False)
 
 

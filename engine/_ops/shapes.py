@@ -52,6 +52,14 @@ def broadcast_shapes(shapes: Iterable[Shape]) -> Shape:
     return result
 
 
+def broadcast_strides(shape: Shape, strides: Shape, target: Shape) -> Shape:
+    """The strides that repeat an array over `target`, to which it must be broadcastable."""
+    if shape == target:
+        return strides
+    kept = [0 if shape[axis] == 1 else stride for axis, stride in enumerate(strides)]
+    return (0,) * (len(target) - len(shape)) + tuple(kept)
+
+
 def dense_strides(shape: Shape, itemsize: int) -> Shape:
     """The strides, in bytes, of a C-contiguous array."""
     strides = []

@@ -141,7 +141,9 @@ def test_only_what_a_rule_reads_is_kept():
     assert x.grad.tolist() == [2**20] * 2
 
 
-@pytest.mark.parametrize("code", ["y += 1", "x -= 1", "y[0] = 1", "y[:] = 1", "z[0] = x[0]", "nd.exp(z, out=y)"])
+@pytest.mark.parametrize(
+    "code", ["y += 1", "x -= 1", "y[0] = 1", "y[:] = 1", "z[0] = x[0]", "z[:1][:] = x[0]", "nd.exp(z, out=y)"]
+)
 def test_in_place_forms_that_would_lose_a_gradient_raise(code):
     x, z = variable([1, 2]), nd.zeros(2)
     with autograd.record():

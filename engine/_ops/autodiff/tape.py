@@ -37,6 +37,11 @@ class Leaf:
         self.fresh = False  # a backward pass has reached it since this was last cleared
 
 
+# Marks a view, made while recording, of an array that has no node. A result written there would reach that array
+# without its gradient.
+UNTRACKED_VIEW = Leaf(None, "null")
+
+
 class Node:
     """One recorded call. It is `live` until a backward pass releases what it saved; its results are then constants."""
 
@@ -111,6 +116,12 @@ def bare(array: Array, node: Any = None) -> Array:
     return view
 
 
+def untracked_view(array: Array, spec: Any, offset: int) -> Any:
+    view = abi.view(array, spec, offset)
+    view._node = UNTRACKED_VIEW
+    return view
+
+
 def filled(spec: Any, number: float) -> Array:
     return submit(STORE, (number,), abi.new_array(spec))
 
@@ -137,8 +148,10 @@ def record(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Any:
             key.append((operand._spec,))
         else:
             key.append(getattr(operand, "_spec", None) or type(operand))
-    if out is not None and any(map(node_of, as_tuple(out))):
-        raise refuse_in_place(operator.name)
+    if out is not None:
+        for array in as_tuple(out):
+            if node_of(array) or (edges and getattr(array, "_node", None) is UNTRACKED_VIEW):
+                raise refuse_in_place(operator.name)
     result = submit(operator, inputs, out)
     if not edges or result is NotImplemented or result is None:
         return result

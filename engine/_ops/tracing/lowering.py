@@ -33,9 +33,9 @@ def deliver(value: Value, slot: int) -> Value:
 def lower(trace: Trace, inputs: int, operands: int, outputs: Sequence[Output]) -> Plan:
     """The plan for a trace whose results have been delivered. `operands` counts the inputs and the `out` arrays."""
     steps = schedule(trace.effects)
-    programs = [step.program() if isinstance(step, Group) else None for step in steps]
+    programs: list[Any] = [step.program() if isinstance(step, Group) else None for step in steps]
     touched = [
-        [window[0] for window in program[1]] if program else [v.buffer for v in (*step.reads, *step.writes)]  # type: ignore[union-attr]
+        [x.buffer for x in (*step.reads, *step.writes)] if isinstance(step, KernelCall) else [w[0] for w in program[1]]
         for step, program in zip(steps, programs, strict=True)
     ]
     layout = _Layout(touched, operands + len(outputs))
@@ -44,12 +44,13 @@ def lower(trace: Trace, inputs: int, operands: int, outputs: Sequence[Output]) -
         if isinstance(step, KernelCall):
             places = [layout.place(value.buffer, value.offset) for value in (*step.reads, *step.writes)]
             lowered.append(Step(step.kernel, places, *step.settings))
-        elif program is not None:
+        else:
             if len(step.shape) > MAX_DIMENSIONS:
                 raise ValueError(f"an array may have {MAX_DIMENSIONS} dimensions at most, not {len(step.shape)}")
             memory = [Strided(layout.place(buffer, offset), strides) for buffer, offset, strides, _ in program[1]]
             lowered.append(strided_step(program[0], step.shape, memory))
-    return Plan(outputs, lowered, *_aliasing(steps, inputs, operands), layout.arena, bytes(layout.constants))
+    updated, may_alias = _aliasing(steps, inputs, operands)
+    return Plan(outputs, lowered, updated, may_alias, layout.arena, bytes(layout.constants))
 
 
 def lower_flat(
@@ -108,25 +109,28 @@ def _aliasing(steps: Steps, inputs: int, operands: int) -> tuple[list[int], Sequ
 
     An input may be, if each of its elements is last used before any other operand's write could reach it.
     """
-    written: dict[int, None] = {}
+    written: set[int] = set()
     clobbered: set[int] = set()
     for step in steps:
-        accesses: list[tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]]
-        if isinstance(step, Group):
-            accesses = [(reads, [target]) for _, reads, target in step.effects]
-        else:  # a kernel's accesses have no known pattern: give each a different one
-            accesses = [([(v.buffer, object()) for v in step.reads], [(v.buffer, object()) for v in step.writes])]
-        writes_here = [w for _, writes in accesses for w in writes if w[0].slot is not None and w[0].slot < operands]
-        if not writes_here and not written:
+        targets = step.written if isinstance(step, Group) else [value.buffer for value in step.writes]
+        changed = {buffer.slot for buffer in targets if buffer.slot is not None and buffer.slot < operands}
+        if not changed and not written:
             continue
+        accesses = _accesses(step)
+        changes = [window for _, writes in accesses for window in writes if window[0].slot in changed]
         for reads, writes in accesses:
-            for window in (*reads, *writes):
-                slot = window[0].slot
-                if slot is not None and slot < inputs and not window[0].weight:
+            for buffer, *pattern in (*reads, *writes):
+                slot = buffer.slot
+                if slot is not None and slot < inputs and not buffer.weight:
                     too_late = len(written) > (slot in written)
-                    if too_late or any(w[0].slot != slot and w[1:] != window[1:] for w in writes_here):
+                    if too_late or any(other.slot != slot and own != pattern for other, *own in changes):
                         clobbered.add(slot)
-            for window in writes:
-                if window[0].slot is not None and window[0].slot < operands:
-                    written[window[0].slot] = None
+            written.update(changed.intersection([window[0].slot for window in writes]))
     return [slot for slot in written if slot < inputs], [slot for slot in range(inputs) if slot not in clobbered]
+
+
+def _accesses(step: Group | KernelCall) -> list[tuple[Sequence[Any], Sequence[Any]]]:
+    """The windows that a step reads and writes, in order. A kernel's are unknown, so each is unlike any other."""
+    if isinstance(step, Group):
+        return [(reads, [target]) for _, reads, target in step.effects]
+    return [([(x.buffer, object()) for x in step.reads], [(y.buffer, object()) for y in step.writes])]

@@ -7,7 +7,7 @@ from math import prod
 from typing import TYPE_CHECKING, Any
 
 from engine._ops.dtypes import DType
-from engine._ops.shapes import Shape, is_dense
+from engine._ops.shapes import Shape, broadcast_strides, is_dense
 
 if TYPE_CHECKING:
     from engine._ops.tracing.record import Elementwise
@@ -80,11 +80,7 @@ class Value:
 
     def strides_over(self, shape: Shape) -> Shape:
         """The strides that repeat this value over `shape`, to which it must be broadcastable."""
-        own = self.shape
-        if own == shape:
-            return self.strides
-        kept = [0 if length == 1 else stride for length, stride in zip(own, self.strides, strict=True)]
-        return (0,) * (len(shape) - len(own)) + tuple(kept)
+        return self.strides if shape == self.shape else broadcast_strides(self.shape, self.strides, shape)
 
     def astype(self, dtype: Any) -> Value:
         return self if dtype is self.dtype and not self.weak else OPS["cast"](self, dtype=dtype)
