@@ -40,6 +40,12 @@ def converted(array_class: Any, source: Any, dtype: Any, ctx: Context | None) ->
     return from_host(spec_of(array_class, source.shape, dtype, ctx), source)
 
 
+def blank(array_class: type[Array], shape: Any, dtype: Any, ctx: Context | None) -> tuple[Any, np.ndarray[Any, Any]]:
+    """A new array and a view of its memory, which the caller fills before anything else uses the array."""
+    array = abi.new_array(spec_of(array_class, shape, dtype, ctx))
+    return array, abi.expose(array, False)
+
+
 def arange(array_class: Any, start: Any, stop: Any, step: Any, repeat: int, dtype: Any, ctx: Context | None) -> Any:
     if stop is None:
         start, stop = 0, start

@@ -27,6 +27,7 @@ from engine._runtime.errors import MXNetError
 T = TypeVar("T")
 Convert = Callable[[NDArray[Any]], T]
 View = Callable[[T], NDArray[Any]]
+Allocate = Callable[[tuple[int, ...], np.dtype[Any]], NDArray[Any]]
 
 _FILE_MAGIC = 0x112
 _VERSION_1, _VERSION_2, _NUMPY_SHAPES = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
@@ -43,8 +44,8 @@ _CHUNK_BYTES = 1 << 20
 class _Source:
     """A stream of known size, and the place to blame when it is wrong."""
 
-    def __init__(self, file: IO[bytes], size: int, name: str) -> None:
-        self.file, self.size, self.name = file, size, name
+    def __init__(self, file: IO[bytes], size: int, name: str, allocate: Allocate) -> None:
+        self.file, self.size, self.name, self.allocate = file, size, name, allocate
         self.offset = 0
         self.field = 0  # where the latest field began
 
@@ -100,7 +101,7 @@ class _Source:
 
     def array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         self.claim(math.prod(shape) * dtype.itemsize, f"an array of shape {shape} and dtype {dtype.name}")
-        array = np.empty(shape, dtype)
+        array = (self.allocate if dtype.isnative else np.empty)(shape, dtype)
         raw = array.reshape(-1).view(np.uint8)
         self.fill(raw.data)
         if dtype.kind == "b":
@@ -224,7 +225,9 @@ def _read_npz(source: _Source, convert: Convert[T]) -> dict[str, T]:
                 if member.header_offset < 0 or member.file_size > member.compress_size * ratio or not ratio:
                     raise source.error(f"{member.filename} has an impossible place, size or compression method")
                 with archive.open(member) as file:
-                    return _read_npy(_Source(file, member.file_size, f"{source.name}, member {member.filename}"))
+                    return _read_npy(
+                        _Source(file, member.file_size, f"{source.name}, member {member.filename}", source.allocate)
+                    )
 
             for name in members:
                 folder, _, part = name.rpartition("/")
@@ -243,8 +246,8 @@ def _read_npz(source: _Source, convert: Convert[T]) -> dict[str, T]:
     return named
 
 
-def _read(file: IO[bytes], name: str, convert: Convert[T]) -> list[T] | dict[str, T] | T:
-    source = _Source(file, file.seek(0, os.SEEK_END), name)
+def _read(file: IO[bytes], name: str, convert: Convert[T], allocate: Allocate) -> list[T] | dict[str, T] | T:
+    source = _Source(file, file.seek(0, os.SEEK_END), name, allocate)
     file.seek(0)
     start = file.read(6)
     file.seek(0)
@@ -258,19 +261,22 @@ def _read(file: IO[bytes], name: str, convert: Convert[T]) -> list[T] | dict[str
         raise source.error(f"out of memory: {error}") from None
 
 
-def load(uri: PathLike, convert: Convert[T]) -> list[T] | dict[str, T] | T:
+def load(uri: PathLike, convert: Convert[T], allocate: Allocate = np.empty) -> list[T] | dict[str, T] | T:
     """The file's arrays: by name if they have names, and bare for an npy file.
 
-    Each is handed to `convert` as soon as it is read, as a C-contiguous array that nobody else refers to.
+    Each is handed to `convert` as soon as it is read, as a C-contiguous array that nobody else refers to. Unless
+    it had to be rearranged, it is the latest that `allocate` gave, so a caller can have it read into its own memory.
     """
     path = local_path(uri)
     with file_errors(path), open(path, "rb") as file:
-        return _read(file if file.seekable() else io.BytesIO(file.read()), path, convert)
+        return _read(file if file.seekable() else io.BytesIO(file.read()), path, convert, allocate)
 
 
-def load_buffer(data: bytes | bytearray | memoryview, convert: Convert[T]) -> list[T] | dict[str, T] | T:
+def load_buffer(
+    data: bytes | bytearray | memoryview, convert: Convert[T], allocate: Allocate = np.empty
+) -> list[T] | dict[str, T] | T:
     """`load` for a file's contents."""
-    return _read(io.BytesIO(data), "the buffer", convert)
+    return _read(io.BytesIO(data), "the buffer", convert, allocate)
 
 
 def save(uri: PathLike, arrays: Sequence[T], names: Sequence[str], view: View[T], numpy_shapes: bool = False) -> None:

@@ -6,6 +6,7 @@ from engine._ops.spelling import export
 from engine._runtime.waiting import wait_all
 from engine.ndarray import contrib
 from engine.ndarray.creation import arange, array, concatenate, empty, eye, from_numpy, full, linspace, ones, zeros
+from engine.ndarray.files import load, load_frombuffer, save
 from engine.ndarray.ndarray import NDArray
 
 __all__ = [
@@ -19,7 +20,10 @@ __all__ = [
     "from_numpy",
     "full",
     "linspace",
+    "load",
+    "load_frombuffer",
     "ones",
+    "save",
     "waitall",
     "zeros",
 ]
