@@ -91,6 +91,7 @@ def install(mxnet: ModuleType) -> None:
         setattr(mxnet, name, value)
         return value
 
-    vars(mxnet).update(__version__=MXNET_VERSION, __getattr__=look_up, __dir__=lambda: dir(engine))
+    public = [name for name in dir(engine) if not name.startswith("_")]  # MXNet's `import *` gives its modules too
+    vars(mxnet).update(__all__=public, __version__=MXNET_VERSION, __getattr__=look_up, __dir__=lambda: dir(engine))
     if not any(isinstance(finder, _AliasFinder) for finder in sys.meta_path):
         sys.meta_path.insert(0, _AliasFinder())
