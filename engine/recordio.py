@@ -166,6 +166,8 @@ class MXIndexedRecordIO(MXRecordIO):
                 self.keys, self.idx = [], {}
             else:
                 keys, offsets = read_index(self._resolve(self.idx_path), self.key_type)
+                if not keys and self._reader and self._reader.size:
+                    raise FormatError(f"the index {self.idx_path} is empty, but {self.uri} has records")
                 self.keys, self.idx = keys, dict(zip(keys, offsets, strict=True))
 
     def close(self) -> None:

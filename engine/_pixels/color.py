@@ -1,11 +1,11 @@
-"""Colour changes of RGB images. Results are float32 and are not clipped."""
+"""Colour changes of RGB images. Results are float32 and unclipped; with `as_bytes`, uint8 images stay uint8."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from engine._pixels.opencv import Image
+from engine._pixels.opencv import Image, apply, opencv
 from engine._runtime.errors import MXNetError
 
 IMAGENET_MEAN = np.array([123.68, 116.28, 103.53])
@@ -20,28 +20,31 @@ _LUMA = _RGB_TO_YIQ[0]
 _GRAY = np.tile([0.21, 0.72, 0.07], (3, 1))
 
 
-def _mix(image: Image, matrix: Any) -> Image:
-    """Multiply each pixel by a 3x3 matrix."""
-    if image.shape[-1] != 3:
+def _mix(image: Image, matrix: Any, shift: Any = 0, as_bytes: bool = False) -> Image:
+    """`matrix @ pixel + shift` for each pixel. A number stands for that multiple of the identity."""
+    channels = image.shape[-1]
+    if np.shape(matrix) not in ((), (channels, channels)) or np.shape(shift) not in ((), (channels,)):
         raise MXNetError(f"this colour change needs an RGB image, got shape {image.shape}")
-    return image.astype(np.float32, copy=False) @ matrix.T.astype(np.float32)
+    affine = np.empty((channels, channels + 1))
+    affine[:, :-1], affine[:, -1] = matrix if np.ndim(matrix) else matrix * np.eye(channels), shift
+    pixels = (image if as_bytes else image.astype(np.float32, copy=False)).reshape(1, -1, channels)
+    return apply("transform", pixels, affine).reshape(image.shape)
 
 
-def brightness(image: Image, factor: float) -> Image:
-    return np.multiply(image, factor, dtype=np.float32)
+def brightness(image: Image, factor: float, as_bytes: bool = False) -> Image:
+    return _mix(image, factor, 0, as_bytes)
 
 
-def contrast(image: Image, factor: float) -> Image:
+def contrast(image: Image, factor: float, as_bytes: bool = False) -> Image:
     """Move each value away from the mean luma by `factor`."""
-    level = (_mix(image, _LUMA) if image.shape[-1] == 3 else image).mean(dtype=np.float64)
-    result = brightness(image, factor)
-    result += np.float32((1 - factor) * level)
-    return result
+    image = image if as_bytes else image.astype(np.float32, copy=False)
+    level = _LUMA @ opencv().mean(image.reshape(1, -1, 3))[:3] if image.shape[-1] == 3 else image.mean()
+    return _mix(image, factor, (1 - factor) * level, as_bytes)
 
 
-def saturation(image: Image, factor: float) -> Image:
+def saturation(image: Image, factor: float, as_bytes: bool = False) -> Image:
     """Move each pixel away from its own luma by `factor`."""
-    return _mix(image, factor * np.eye(3) + (1 - factor) * _LUMA)
+    return _mix(image, factor * np.eye(3) + (1 - factor) * _LUMA, 0, as_bytes)
 
 
 def hue(image: Image, half_turns: float) -> Image:
@@ -54,17 +57,21 @@ def gray(image: Image) -> Image:
     return _mix(image, _GRAY)
 
 
+def lighting(
+    image: Image,
+    weights: Any,
+    eigval: Any = IMAGENET_EIGENVALUES,
+    eigvec: Any = IMAGENET_EIGENVECTORS,
+    as_bytes: bool = False,
+) -> Image:
+    """Shift every pixel along the principal components, by `weights` standard deviations."""
+    return _mix(image, 1, (np.asarray(eigvec) * weights) @ eigval, as_bytes)
+
+
 def _by_row(values: Any, image: Image) -> Image:
     """Per-channel values repeated along a row: NumPy is slow to broadcast over an innermost axis of three."""
     values = np.asarray(values, np.float32)
     return np.tile(values, (image.shape[-2], 1)) if values.shape == image.shape[-1:] else values
-
-
-def lighting(
-    image: Image, weights: Any, eigval: Any = IMAGENET_EIGENVALUES, eigvec: Any = IMAGENET_EIGENVECTORS
-) -> Image:
-    """Shift every pixel along the principal components, by `weights` standard deviations."""
-    return np.add(image, _by_row((np.asarray(eigvec) * weights) @ eigval, image), dtype=np.float32)
 
 
 def normalize(image: Image, mean: Any, std: Any = None) -> Image:

@@ -10,10 +10,6 @@ from engine._pixels import color, geometry
 from engine._pixels.opencv import Image, apply, opencv
 
 
-def _to_bytes(image: Image) -> Image:
-    return image.clip(0, 255).round().astype(np.uint8)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     """Turns a uint8 image into one of `size`. The fields are in the order in which they apply."""
@@ -126,12 +122,12 @@ class Recipe:
             ]
             for change, limit in rng.sample(jitters, 3):
                 if limit:
-                    image = _to_bytes(change(image, 1 + rng.uniform(-limit, limit)))
+                    image = change(image, 1 + rng.uniform(-limit, limit), as_bytes=True)
         if self.random_h or self.random_l or self.random_s:
             shift = [rng.randint(-limit, limit) for limit in (self.random_h, self.random_l, self.random_s)]
             table = (np.arange(256)[:, None, None] + shift).clip(0, (180, 255, 255)).astype(np.uint8)
             shifted = apply("LUT", apply("cvtColor", image, opencv().COLOR_RGB2HLS), table)
             image = apply("cvtColor", shifted, opencv().COLOR_HLS2RGB)
         if self.pca_noise:
-            image = _to_bytes(color.lighting(image, [rng.gauss(0, self.pca_noise) for _ in range(3)]))
+            image = color.lighting(image, [rng.gauss(0, self.pca_noise) for _ in range(3)], as_bytes=True)
         return image

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import pickle
@@ -198,6 +199,9 @@ def test_misuse_is_explained_and_no_descriptor_is_left(tmp_path):
             reader.write(b"x")
     with pytest.raises(MXNetError, match="closed"):
         reader.read()
+    os.truncate(reader.idx_path, 0)
+    with pytest.raises(MXNetError, match=r"data\.idx is empty"):
+        MXIndexedRecordIO(reader.idx_path, reader.uri, "r")
     for kind in (MXNetError, FileNotFoundError):
         with pytest.raises(kind, match=r"absent\.rec"):
             MXRecordIO(tmp_path / "absent.rec", "r")
@@ -205,7 +209,7 @@ def test_misuse_is_explained_and_no_descriptor_is_left(tmp_path):
         MXRecordIO(tmp_path / "data.rec", "a")
     with pytest.raises(ValueError, match="tab"), MXIndexedRecordIO(tmp_path / "i", tmp_path / "r", "w", str) as writer:
         writer.write_idx("a\tb", b"")
-    del writer
+    gc.collect()
     assert len(os.listdir("/proc/self/fd")) <= descriptors
 
 
