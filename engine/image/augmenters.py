@@ -49,14 +49,19 @@ class _PixelAugmenter(Augmenter):
         raise NotImplementedError
 
 
+def takes_numpy(augmenter: Any) -> bool:
+    """Whether only our own code runs when it is called."""
+    call = type(augmenter).__call__
+    if call in (SequentialAug.__call__, RandomOrderAug.__call__):
+        return all(map(takes_numpy, augmenter.ts))
+    return call is _PixelAugmenter.__call__
+
+
 def apply_in_turn(augmenters: Iterable[Any], src: Any) -> Any:
     """The image stays a NumPy array between our own augmenters; any other gets the kind of array that `src` is."""
     image = src
     for augmenter in augmenters:
-        if type(augmenter).__call__ is _PixelAugmenter.__call__:
-            image = augmenter._apply(as_numpy(image))
-        else:
-            image = augmenter(like(src, image))
+        image = augmenter(as_numpy(image) if takes_numpy(augmenter) else like(src, image))
     return like(src, image)
 
 

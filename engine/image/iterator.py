@@ -12,12 +12,22 @@ import numpy as np
 from engine import recordio
 from engine._formats.files import PathLike, blaming, read_bytes
 from engine._formats.tables import read_image_list
+from engine._pixels import codec
+from engine._runtime.errors import MXNetError
 from engine.image import functions
-from engine.image.augmenters import CreateAugmenter, apply_in_turn
-from engine.io.arrays import to_array
+from engine.image.augmenters import CreateAugmenter, apply_in_turn, takes_numpy
+from engine.io.arrays import blank, to_array
 from engine.io.base import DataBatch, DataDesc, DataIter, check_batching, part_of
 
-Example = tuple[Any, Any]  # an image of data_shape, and its label
+_IMAGE_STEPS = ("imdecode", "check_valid_image", "augmentation_transform", "postprocess_data")
+
+
+class _Batch:
+    """A batch being filled: `images` is the memory of `data`, with a row done for each of `labels`."""
+
+    def __init__(self, size: int, shape: tuple[int, ...]) -> None:
+        self.data, self.images = blank((size, *shape), np.float32)
+        self.labels: list[Any] = []
 
 
 class ImageIter(DataIter):
@@ -90,7 +100,7 @@ class ImageIter(DataIter):
             self.seq = self.seq[part_of(len(self.seq), part_index, num_parts)]
         self.num_image = None if self.seq is None else len(self.seq)
         self._place = ""  # where the latest sample came from
-        self._rolled: list[Example] = []
+        self._rolled: _Batch | None = None
         self.reset()
 
     def _rewind(self) -> None:
@@ -106,7 +116,7 @@ class ImageIter(DataIter):
 
     def hard_reset(self) -> None:
         """Start the next epoch without the examples that were to roll over."""
-        self._rolled = []
+        self._rolled = None
         self.reset()
 
     def next_sample(self) -> tuple[Any, bytes]:
@@ -129,14 +139,17 @@ class ImageIter(DataIter):
             header, encoded = recordio.unpack(record)
         return header.label if self.imglist is None else self.imglist[header.id if key is None else key][0], encoded
 
-    def _fill(self, examples: list[Example]) -> None:
-        """Add examples until the batch is full or the epoch ends."""
-        while len(examples) < self.batch_size:
+    def _fill(self, batch: _Batch) -> bool:
+        """Add examples until the epoch ends or the batch is full, and say whether it is."""
+        # The user's steps expect engine arrays. If there are none, each image can stay in NumPy.
+        own_steps = all(getattr(getattr(self, name), "__func__", None) is getattr(ImageIter, name) for name in _IMAGE_STEPS)
+        decode = self._decode if own_steps and all(map(takes_numpy, self.auglist)) else self.imdecode
+        while len(batch.labels) < self.batch_size:
             try:
                 label, encoded = self.next_sample()
             except StopIteration:
-                return
-            image = self.imdecode(encoded)
+                return False
+            image = decode(encoded)
             try:
                 self.check_valid_image(image)
             except RuntimeError as error:
@@ -149,28 +162,30 @@ class ImageIter(DataIter):
                 raise ValueError(
                     f"{self._place}: shape and label count are {found}, but data_shape and label_width {wanted}"
                 )
-            examples.append((image, label))
+            batch.images[len(batch.labels)] = image
+            batch.labels.append(label)
+        return True
 
     def next(self) -> DataBatch:
         if self._ended:
             raise StopIteration
-        examples, self._rolled = self._rolled, []
-        pad = self.batch_size - len(examples) if examples else 0
-        self._fill(examples)
-        if len(examples) < self.batch_size:
+        batch, self._rolled = self._rolled or _Batch(self.batch_size, self.data_shape), None
+        pad = self.batch_size - len(batch.labels) if batch.labels else 0
+        if not self._fill(batch):
             self._ended = True
             if self.last_batch_handle == "roll_over":
-                self._rolled = examples
-            if self.last_batch_handle != "pad" or not examples:
+                self._rolled = batch
+            if self.last_batch_handle != "pad" or not batch.labels:
                 raise StopIteration
-            pad = self.batch_size - len(examples)
+            pad = self.batch_size - len(batch.labels)
             for _ in range(pad):
-                if len(examples) < self.batch_size:
-                    self._rewind()
-                    self._fill(examples)
-        images, labels = zip(*examples, strict=True)
-        label_array = np.array(labels, self._label_dtype).reshape(self.provide_label[0][1])
-        return DataBatch([to_array(np.array(images, np.float32))], [to_array(label_array)], pad)
+                self._rewind()
+                if self._fill(batch):
+                    break
+            else:
+                raise MXNetError("cannot pad the last batch: the data gave no images when read again")
+        labels = np.array(batch.labels, self._label_dtype).reshape(self.provide_label[0][1])
+        return DataBatch([batch.data], [to_array(labels)], pad)
 
     def check_data_shape(self, data_shape: Sequence[int]) -> None:
         if len(data_shape) != 3 or data_shape[0] != 3:
@@ -183,6 +198,10 @@ class ImageIter(DataIter):
 
     def read_image(self, fname: PathLike) -> bytes:
         return read_bytes(os.path.join(self.path_root or "", fname))
+
+    def _decode(self, s: bytes) -> Any:
+        with blaming(self._place):
+            return codec.decode(s)
 
     def imdecode(self, s: bytes) -> Any:
         with blaming(self._place):

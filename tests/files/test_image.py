@@ -175,3 +175,15 @@ def test_image_iter_sources(write_images, tmp_path):
         image.ImageIter(3, (3, 4, 4), imglist=rows, path_root=tmp_path).next()
     with pytest.raises(ValueError, match=r"offset 0: .*\(3, 6, 8\)"):
         image.ImageIter(3, (3, 4, 4), **records, aug_list=[]).next()
+
+
+def test_image_iter_gives_engine_arrays_to_the_users_steps(write_images):
+    class SkipsOdd(image.ImageIter):
+        def check_valid_image(self, data):
+            if data.asnumpy()[0, 0, 0] % 2:
+                raise RuntimeError("odd")
+
+    records = write_images(flat_images(4))
+    assert epoch(SkipsOdd(2, (3, 4, 4), **records)) == [([0, 2], 0)]
+    nested = [image.SequentialAug([image.CastAug(), lambda source: source.slice_axis(axis=0, begin=0, end=2)])]
+    assert epoch(image.ImageIter(4, (3, 2, 8), **records, aug_list=nested)) == [([0, 1, 2, 3], 0)]

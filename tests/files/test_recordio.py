@@ -111,6 +111,17 @@ def test_streaming_keeps_memory_flat(tmp_path):
     assert total == 20_000_000 and peak < 500_000
 
 
+def test_offsets_pass_four_gigabytes(tmp_path):
+    index, path = write(tmp_path, [b"far"])
+    framed = path.read_bytes()
+    with open(path, "wb") as sparse:
+        sparse.seek(5 * 2**30)
+        sparse.write(framed * 2)
+    index.write_text(f"0\t{5 * 2**30}\n")
+    reader = MXIndexedRecordIO(index, path, "r")
+    assert [reader.read_idx(0), *reader] == [b"far", b"far"]
+
+
 def test_threads_share_a_writer_and_a_reader(tmp_path):
     records, paths = numbered(1500), (tmp_path / "data.idx", tmp_path / "data.rec")
     with ThreadPoolExecutor(4) as pool:
