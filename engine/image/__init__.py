@@ -1,7 +1,10 @@
 """Decoding, resizing, cropping and augmenting images. Needs the `image` extra, which is imported on first use."""
 
+from typing import NoReturn
+
 from engine._pixels.geometry import interpolation as _get_interp_method  # noqa: F401 (GluonCV imports it)
 from engine._pixels.geometry import scale_down
+from engine._runtime.errors import lacking
 from engine.image.augmenters import (
     Augmenter,
     BrightnessJitterAug,
@@ -70,3 +73,7 @@ __all__ = [
     "resize_short",
     "scale_down",
 ]
+
+
+def __getattr__(name: str) -> NoReturn:
+    raise lacking(__name__, name)

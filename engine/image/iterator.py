@@ -142,7 +142,9 @@ class ImageIter(DataIter):
     def _fill(self, batch: _Batch) -> bool:
         """Add examples until the epoch ends or the batch is full, and say whether it is."""
         # The user's steps expect engine arrays. If there are none, each image can stay in NumPy.
-        own_steps = all(getattr(getattr(self, name), "__func__", None) is getattr(ImageIter, name) for name in _IMAGE_STEPS)
+        own_steps = all(
+            getattr(getattr(self, name), "__func__", None) is getattr(ImageIter, name) for name in _IMAGE_STEPS
+        )
         decode = self._decode if own_steps and all(map(takes_numpy, self.auglist)) else self.imdecode
         while len(batch.labels) < self.batch_size:
             try:

@@ -1,5 +1,8 @@
 """Iterators that give batches of data and labels."""
 
+from typing import NoReturn
+
+from engine._runtime.errors import lacking
 from engine.io.base import DataBatch, DataDesc, DataIter
 from engine.io.image_records import ImageRecordInt8Iter, ImageRecordIter, ImageRecordUInt8Iter
 from engine.io.in_memory import NDArrayIter
@@ -21,3 +24,7 @@ __all__ = [
     "PrefetchingIter",
     "ResizeIter",
 ]
+
+
+def __getattr__(name: str) -> NoReturn:
+    raise lacking(__name__, name)

@@ -104,6 +104,7 @@ def test_bad_images_and_arguments_are_explained(tmp_path):
     (tmp_path / "cut.jpg").write_bytes(codec.encode(PIXELS, ".jpg", 95)[:-40])
     for call, message in [
         (lambda: image.imdecode(b""), "0 bytes"),
+        (lambda: image.ImageDetIter, "engine does not provide"),
         (lambda: image.imdecode(b"<html>"), "<html>"),
         (lambda: image.imread(tmp_path / "cut.jpg"), r"cut\.jpg: .*truncated"),
         (lambda: image.imread(tmp_path / "absent.jpg"), r"absent\.jpg"),
@@ -112,7 +113,7 @@ def test_bad_images_and_arguments_are_explained(tmp_path):
         (lambda: image.imresize(array(PIXELS), 2, 2, interp=5), "interpolation 5"),
         (lambda: image.fixed_crop(array(PIXELS), 20, 0, 2, 2), "outside"),
     ]:
-        with pytest.raises((mx.MXNetError, ValueError), match=message):
+        with pytest.raises((mx.MXNetError, ValueError, AttributeError), match=message):
             call()
 
 
