@@ -150,7 +150,7 @@ cdef const char* locate(Call* call, int64_t begin, int64_t end, int fold, item* 
 
 
 cdef const char* scan(Call* call, int64_t begin, int64_t end, int fold, item* _i, accumulator* _a) noexcept nogil:
-    """Operands: source, running totals of the same shape and type. `block` is the whole length."""
+    """Operands: source, running sums of the same shape and type. `block` is the whole length."""
     cdef Cursor at = seek(call.params, begin)
     cdef const item* source
     cdef item* results
@@ -160,13 +160,13 @@ cdef const char* scan(Call* call, int64_t begin, int64_t end, int fold, item* _i
     for _ in range(begin, end):
         source, results = <item*>call.data[0] + at.source, <item*>call.data[1] + at.source
         if at.inner == 1:
-            total = fold == PRODUCT
+            total = 0
             for row in range(at.rows):
                 total = combine(fold, total, <accumulator>source[row])
                 results[row] = <item>total
         else:
             for column in range(at.columns):
-                totals[column] = fold == PRODUCT
+                totals[column] = 0
             for row in range(at.rows):
                 for column in range(at.columns):
                     totals[column] = combine(fold, totals[column], <accumulator>source[row * at.inner + column])
@@ -190,14 +190,12 @@ KERNELS = {
         "sum_of_squares": widest(reduce[float, double], SUM_OF_SQUARES),
         "prod": portable(reduce[float, double], PRODUCT),
         "cumsum": portable(scan[float, double], SUM),
-        "cumprod": portable(scan[float, double], PRODUCT),
     },
     "float64": comparing(<double*>NULL) | {
         "sum": widest(reduce[double, double], SUM),
         "sum_of_squares": widest(reduce[double, double], SUM_OF_SQUARES),
         "prod": portable(reduce[double, double], PRODUCT),
         "cumsum": portable(scan[double, double], SUM),
-        "cumprod": portable(scan[double, double], PRODUCT),
     },
     "uint8": comparing(<uint8_t*>NULL) | {"sum": widest(reduce[uint8_t, int64_t], SUM)},
     "int32": comparing(<int32_t*>NULL) | {"sum": widest(reduce[int32_t, int64_t], SUM)},
@@ -205,6 +203,5 @@ KERNELS = {
         "sum": widest(reduce[int64_t, int64_t], SUM),
         "prod": portable(reduce[int64_t, int64_t], PRODUCT),
         "cumsum": portable(scan[int64_t, int64_t], SUM),
-        "cumprod": portable(scan[int64_t, int64_t], PRODUCT),
     },
 }

@@ -316,13 +316,13 @@ cdef const char* categorical(Call* call, int64_t begin, int64_t end, int _varian
 
 
 cdef const char* require(Call* call, int64_t begin, int64_t end) noexcept nogil:
-    """Copies float64 values whose flags are set. Operands: flags, values, results. Parameter: a static message."""
+    """Copies 64-bit values whose flags are set. Operands: flags, values, results. Parameter: a static message."""
     cdef int64_t i
     for i in range(begin, end):
         if not call.data[0][i]:
             call.detail = i
             return <const char*>call.params[0]
-        (<double*>call.data[2])[i] = (<double*>call.data[1])[i]
+        memcpy(call.data[2] + 8 * i, call.data[1] + 8 * i, 8)
     return NULL
 
 

@@ -75,13 +75,13 @@ def locate(fold: str, x: Value, axis: int) -> Value:
     return packed(take_along(positions, locate(fold, extremes, 1), 1) if blocks > 1 else positions, shape)
 
 
-def scan(fold: str, x: Value, axis: int) -> Value:
-    """The running "sum" or "prod" along `axis`, accumulated in float64 or int64."""
-    source = contiguous(_summable("cum" + fold, x))
+def running_sum(x: Value, axis: int) -> Value:
+    """The sums along `axis` so far, accumulated in float64 or int64."""
+    source = contiguous(_summable("cumsum", x))
     results = empty(x.shape, source.dtype)
     outer, length, inner = around(x.shape, axis)
     units = outer * -(-inner // COLUMNS) if length else 0
-    emit(KERNELS[source.dtype.name]["cum" + fold], [source], [results], [length, inner, length], units, 0.6 * x.size)
+    emit(KERNELS[source.dtype.name]["cumsum"], [source], [results], [length, inner, length], units, 0.6 * x.size)
     return converted(results, x.dtype)
 
 

@@ -11,7 +11,7 @@ from math import prod
 from engine._core.kernels import samplers
 from engine._ops.dtypes import FLOAT64, INT64, DType
 from engine._ops.primitives.layout import packed
-from engine._ops.primitives.reduce import scan
+from engine._ops.primitives.reduce import running_sum
 from engine._ops.shapes import Shape, broadcast_shapes
 from engine._ops.tracing import Value, contiguous, converted, emit, empty
 
@@ -52,7 +52,7 @@ def categorical(key: Value, weights: Value, samples: int, stream: int = 0) -> Va
     if not weights.ndim or not weights.shape[-1]:
         raise ValueError(f"probabilities need a last axis that is not empty, but have shape {weights.shape}")
     weights = required(weights, weights >= 0, "probabilities must be at least 0")
-    totals = contiguous(scan("sum", weights, weights.ndim - 1))
+    totals = contiguous(running_sum(converted(weights, FLOAT64), weights.ndim - 1))
     result = empty((*weights.shape[:-1], samples), INT64)
     fractions = standard("uniform", key, result.shape, FLOAT64, stream)
     emit(
@@ -62,10 +62,10 @@ def categorical(key: Value, weights: Value, samples: int, stream: int = 0) -> Va
 
 
 def required(x: Value, holds: Value, rule: str) -> Value:
-    """`x` as float64, broadcast to the shape of `holds`. The task fails, quoting `rule`, where that is False."""
+    """`x` as float64 or int64, broadcast to the shape of `holds`. The task fails, quoting `rule`, where that is False."""
     text = _messages.setdefault(rule, ctypes.create_string_buffer(f"{rule}, which element {{}} is not".encode()))
-    result = empty(holds.shape, FLOAT64)
-    reads = [contiguous(holds), _spread(converted(x, FLOAT64), holds.shape)]
+    result = empty(holds.shape, FLOAT64 if x.dtype.kind == "f" else INT64)
+    reads = [contiguous(holds), _spread(converted(x, result.dtype), holds.shape)]
     emit(samplers.REQUIRE, reads, [result], [ctypes.addressof(text)], result.size, 0.5 * result.size)
     return result
 

@@ -1,0 +1,193 @@
+"""Random operators. The first input of each is its key, a Python int that the caller draws with `next_key`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf, prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine._core.handles import Array
+from engine._ops.declare import op
+from engine._ops.dtypes import FLOAT32, FLOAT64, INT64, DType
+from engine._ops.elementwise import log, where
+from engine._ops.errors import OperatorTypeError, OperatorValueError
+from engine._ops.gathering import gather, index_dtype
+from engine._ops.primitives import sample
+from engine._ops.shapes import Shape, as_axes
+from engine._ops.tracing import Value, converted
+from engine._runtime.context import Context, usable
+from engine._runtime.random_keys import next_key
+
+
+class Rule(NamedTuple):
+    """A condition on one parameter of a distribution. `holds` takes them all, as Python numbers or as Values."""
+
+    position: int
+    name: str
+    demand: str
+    holds: Callable[..., Any]
+
+
+def _at_least_0(position: int, name: str) -> Rule:
+    return Rule(position, name, "finite and at least 0", lambda *p: (p[position] >= 0) & (p[position] < inf))
+
+
+def _positive(position: int, name: str) -> Rule:
+    return Rule(position, name, "finite and positive", lambda *p: (p[position] > 0) & (p[position] < inf))
+
+
+class Distribution:
+    """An Op `(key, *parameters, shape, dtype)` without a gradient, whose parameters broadcast to `shape`.
+
+    `formula(key, shape, working_dtype, *parameters)` makes the samples. A number that breaks a rule raises at the
+    call; an array that does fails the task.
+    """
+
+    def __init__(self, name: str, formula: Callable[..., Value], *rules: Rule, kinds: str = "f") -> None:
+        self.name, self.rules = name, rules
+
+        def function(key: Value, *parameters: Value, shape: Shape, dtype: DType) -> Value:
+            if dtype.kind not in kinds:
+                raise TypeError(f"dtype must be {'a float' if kinds == 'f' else 'an integer'} type, not {dtype}")
+            checked = list(parameters)
+            if not all(parameter.weak for parameter in parameters):
+                for rule in rules:
+                    text = f"{rule.name} must be {rule.demand}"
+                    checked[rule.position] = sample.required(checked[rule.position], rule.holds(*parameters), text)
+            working = INT64 if "f" not in kinds else FLOAT64 if dtype is FLOAT64 else FLOAT32
+            return converted(formula(key, shape, working, *checked).broadcast_to(shape), dtype)
+
+        self.op = op(name=f"random_{name}", own_dtype=True, differentiable=False)(function)
+
+    def draw(
+        self, array_class: type[Array], ctx: Context | None, *parameters: Any, shape: Shape, dtype: DType, out: Any
+    ) -> Any:
+        if not any(isinstance(parameter, Array) for parameter in parameters):
+            self._check(parameters)
+        ctx = usable(ctx)
+        return self.op.create(array_class, ctx, next_key(ctx), *parameters, out=out, shape=shape, dtype=dtype)
+
+    def _check(self, parameters: tuple[Any, ...]) -> None:
+        for parameter in parameters:
+            if not isinstance(parameter, (int, float, np.number)):
+                raise OperatorTypeError(f"{self.name}: a parameter must be a number or an array, not {parameter!r}")
+        for rule in self.rules:
+            if not rule.holds(*parameters):
+                value = parameters[rule.position]
+                raise OperatorValueError(f"{self.name}: {rule.name} must be {rule.demand}, got {value}")
+
+
+def _affine(law: str, key: Value, shape: Shape, dtype: DType, scale: Value, shift: Value | None = None) -> Value:
+    scaled = converted(scale, dtype) * sample.standard(law, key, shape, dtype)
+    return scaled if shift is None else scaled + converted(shift, dtype)
+
+
+def _poisson_of_gamma(key: Value, shape: Shape, alpha: Value, scale: Value) -> Value:
+    return sample.poisson(key, sample.gamma(key, alpha, shape) * scale, shape, stream=1)
+
+
+def _overdispersed(key: Value, shape: Shape, dtype: DType, mu: Value, alpha: Value) -> Value:
+    # As alpha goes to 0 the factor's variance does too, which leaves a Poisson distribution.
+    alpha = alpha.astype(FLOAT64) + 1e-200
+    return _poisson_of_gamma(key, shape, 1 / alpha, alpha * mu)
+
+
+uniform = Distribution(
+    "uniform",
+    lambda key, shape, dtype, low, high: _affine("uniform", key, shape, dtype, high - low, low),
+    Rule(1, "high", "at least low", lambda low, high: high >= low),
+)
+normal = Distribution(
+    "normal",
+    lambda key, shape, dtype, loc, scale: _affine("normal", key, shape, dtype, scale, loc),
+    _at_least_0(1, "scale"),
+)
+exponential = Distribution(
+    "exponential",
+    lambda key, shape, dtype, scale: _affine("exponential", key, shape, dtype, scale),
+    _at_least_0(0, "scale"),
+)
+exponential_by_rate = Distribution(
+    "exponential_by_rate",
+    lambda key, shape, dtype, lam: _affine("exponential", key, shape, dtype, 1 / lam),
+    _positive(0, "lam"),
+)
+gamma = Distribution(
+    "gamma",
+    lambda key, shape, dtype, alpha, beta: sample.gamma(key, alpha, shape) * beta,
+    _at_least_0(0, "alpha"),
+    _at_least_0(1, "beta"),
+)
+poisson = Distribution("poisson", lambda key, shape, dtype, lam: sample.poisson(key, lam, shape), _at_least_0(0, "lam"))
+negative_binomial = Distribution(
+    "negative_binomial",
+    lambda key, shape, dtype, k, p: _poisson_of_gamma(key, shape, k, (1 - p) / p),
+    _positive(0, "k"),
+    Rule(1, "p", "above 0 and at most 1", lambda k, p: (p > 0) & (p <= 1)),
+)
+generalized_negative_binomial = Distribution(
+    "generalized_negative_binomial", _overdispersed, _at_least_0(0, "mu"), _at_least_0(1, "alpha")
+)
+bernoulli = Distribution(
+    "bernoulli",
+    lambda key, shape, dtype, prob: sample.standard("uniform", key, shape, FLOAT64) < prob,
+    Rule(0, "prob", "between 0 and 1", lambda prob: (prob >= 0) & (prob <= 1)),
+    kinds="fiub",
+)
+randint = Distribution(
+    "randint",
+    lambda key, shape, dtype, low, high: sample.integers(key, low, high, shape),
+    Rule(1, "high", "greater than low", lambda low, high: high > low),
+    kinds="iu",
+)
+
+
+@op(own_dtype=True, differentiable=False)
+def permutation(key: Value, *, length: int) -> Value:
+    """The int64 numbers below `length`, in random order."""
+    return sample.permutation(key, length)
+
+
+@op(indices="key")
+def shuffle(key: Value, x: Value) -> Value:
+    """The entries of the first axis in random order."""
+    if not x.ndim:
+        raise ValueError("there is no axis to shuffle")
+    return gather(x, permutation(key, length=x.shape[0]), axis=0)
+
+
+@op(own_dtype=True, differentiable=False)
+def categorical(key: Value, weights: Value, *, samples: int) -> Value:
+    """int64 positions along the last axis, which `samples` of them replace."""
+    return sample.categorical(key, weights, samples)
+
+
+@op(own_dtype=True, indices="key")
+def multinomial(key: Value, x: Value, *, shape: Shape, get_prob: bool, dtype: DType) -> Value | tuple[Value, Value]:
+    """`shape` positions for each line of probabilities along the last axis and, if asked, their logarithms."""
+    if min(shape, default=0) < 0:
+        raise ValueError(f"a shape cannot have negative lengths, got {shape}")
+    drawn = categorical(key, x, samples=prod(shape))
+    shape = x.shape[:-1] + shape
+    samples = drawn.reshape(shape).astype(index_dtype(dtype, x.shape[-1]))
+    return (samples, log(gather(x, drawn, axis=-1, along=True)).reshape(shape)) if get_prob else samples
+
+
+@op(own_dtype=True, differentiable=False)
+def survivors(key: Value, *, p: float, shape: Shape) -> Value:
+    """Flags that are False with probability `p`."""
+    return sample.standard("uniform", key, shape, FLOAT32) >= float(p)
+
+
+@op(name="Dropout", indices="key")
+def dropout(key: Value, x: Value, *, p: float = 0.5, axes: Any = (), active: bool = True) -> Value:
+    """If `active`, zeroes each element with probability `p` and scales up the rest. A choice is shared along `axes`."""
+    if not 0 <= p <= 1:
+        raise ValueError(f"p must be between 0 and 1, got {p}")
+    shared = as_axes(axes or (), x.ndim)
+    if not active or p == 0:
+        return x
+    kept = survivors(key, p=p, shape=tuple([1 if axis in shared else n for axis, n in enumerate(x.shape)]))
+    return where(kept, x * (1 / (1 - p) if p < 1 else 0.0), 0)
