@@ -22,20 +22,23 @@ from engine._runtime.random_keys import next_key
 
 
 class Rule(NamedTuple):
-    """A condition on one parameter of a distribution. `holds` takes them all, as Python numbers or as Values."""
+    """A condition on one parameter of a distribution. `holds` takes those it `reads`, as numbers or as Values."""
 
-    position: int
+    reads: tuple[int, ...]  # the last is the one that is blamed
     name: str
     demand: str
     holds: Callable[..., Any]
 
+    def check(self, parameters: tuple[Any, ...]) -> Any:
+        return self.holds(*[parameters[each] for each in self.reads])
+
 
 def _at_least_0(position: int, name: str) -> Rule:
-    return Rule(position, name, "finite and at least 0", lambda *p: (p[position] >= 0) & (p[position] < inf))
+    return Rule((position,), name, "finite and at least 0", lambda x: (x >= 0) & (x < inf))
 
 
 def _positive(position: int, name: str) -> Rule:
-    return Rule(position, name, "finite and positive", lambda *p: (p[position] > 0) & (p[position] < inf))
+    return Rule((position,), name, "finite and positive", lambda x: (x > 0) & (x < inf))
 
 
 class Distribution:
@@ -52,10 +55,10 @@ class Distribution:
             if dtype.kind not in kinds:
                 raise TypeError(f"dtype must be {'a float' if kinds == 'f' else 'an integer'} type, not {dtype}")
             checked = list(parameters)
-            if not all(parameter.weak for parameter in parameters):
-                for rule in rules:
-                    text = f"{rule.name} must be {rule.demand}"
-                    checked[rule.position] = sample.required(checked[rule.position], rule.holds(*parameters), text)
+            for rule in rules:
+                if not all(parameters[each].weak for each in rule.reads):
+                    blamed, text = rule.reads[-1], f"{rule.name} must be {rule.demand}"
+                    checked[blamed] = sample.required(checked[blamed], rule.check(parameters), text)
             working = INT64 if "f" not in kinds else FLOAT64 if dtype is FLOAT64 else FLOAT32
             return converted(formula(key, shape, working, *checked).broadcast_to(shape), dtype)
 
@@ -64,18 +67,17 @@ class Distribution:
     def draw(
         self, array_class: type[Array], ctx: Context | None, *parameters: Any, shape: Shape, dtype: DType, out: Any
     ) -> Any:
-        if not any(isinstance(parameter, Array) for parameter in parameters):
-            self._check(parameters)
+        self._check(parameters)
         ctx = usable(ctx)
         return self.op.create(array_class, ctx, next_key(ctx), *parameters, out=out, shape=shape, dtype=dtype)
 
     def _check(self, parameters: tuple[Any, ...]) -> None:
         for parameter in parameters:
-            if not isinstance(parameter, (int, float, np.number)):
+            if not isinstance(parameter, (int, float, Array, np.number)):
                 raise OperatorTypeError(f"{self.name}: a parameter must be a number or an array, not {parameter!r}")
         for rule in self.rules:
-            if not rule.holds(*parameters):
-                value = parameters[rule.position]
+            if not any(isinstance(parameters[each], Array) for each in rule.reads) and not rule.check(parameters):
+                value = parameters[rule.reads[-1]]
                 raise OperatorValueError(f"{self.name}: {rule.name} must be {rule.demand}, got {value}")
 
 
@@ -97,7 +99,7 @@ def _overdispersed(key: Value, shape: Shape, dtype: DType, mu: Value, alpha: Val
 uniform = Distribution(
     "uniform",
     lambda key, shape, dtype, low, high: _affine("uniform", key, shape, dtype, high - low, low),
-    Rule(1, "high", "at least low", lambda low, high: high >= low),
+    Rule((0, 1), "high", "at least low", lambda low, high: high >= low),
 )
 normal = Distribution(
     "normal",
@@ -125,7 +127,7 @@ negative_binomial = Distribution(
     "negative_binomial",
     lambda key, shape, dtype, k, p: _poisson_of_gamma(key, shape, k, (1 - p) / p),
     _positive(0, "k"),
-    Rule(1, "p", "above 0 and at most 1", lambda k, p: (p > 0) & (p <= 1)),
+    Rule((1,), "p", "above 0 and at most 1", lambda p: (p > 0) & (p <= 1)),
 )
 generalized_negative_binomial = Distribution(
     "generalized_negative_binomial", _overdispersed, _at_least_0(0, "mu"), _at_least_0(1, "alpha")
@@ -133,13 +135,13 @@ generalized_negative_binomial = Distribution(
 bernoulli = Distribution(
     "bernoulli",
     lambda key, shape, dtype, prob: sample.standard("uniform", key, shape, FLOAT64) < prob,
-    Rule(0, "prob", "between 0 and 1", lambda prob: (prob >= 0) & (prob <= 1)),
+    Rule((0,), "prob", "between 0 and 1", lambda prob: (prob >= 0) & (prob <= 1)),
     kinds="fiub",
 )
 randint = Distribution(
     "randint",
     lambda key, shape, dtype, low, high: sample.integers(key, low, high, shape),
-    Rule(1, "high", "greater than low", lambda low, high: high > low),
+    Rule((0, 1), "high", "greater than low", lambda low, high: high > low),
     kinds="iu",
 )
 

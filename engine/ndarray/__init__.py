@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from engine._ops.spelling import export
 from engine._runtime.waiting import wait_all
-from engine.ndarray import contrib
+from engine.ndarray import contrib, random, random_operators
 from engine.ndarray.creation import arange, array, concatenate, empty, eye, from_numpy, full, linspace, ones, zeros
 from engine.ndarray.files import load, load_frombuffer, save
 from engine.ndarray.ndarray import NDArray
@@ -23,6 +23,7 @@ __all__ = [
     "load",
     "load_frombuffer",
     "ones",
+    "random",
     "save",
     "waitall",
     "zeros",
@@ -34,6 +35,8 @@ def waitall() -> None:
     wait_all()
 
 
+globals().update(random_operators.OPERATORS)
+__all__ += list(random_operators.OPERATORS)
 export(globals(), "nd")
 
 if TYPE_CHECKING:

@@ -84,37 +84,76 @@ def _draw(
     return distribution.draw(NDArray, ctx, *parameters, shape=lengths, dtype=dtype, out=out)
 
 
-def uniform(low: Parameter = 0, high: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None) -> NDArray:
+def uniform(
+    low: Parameter = 0,
+    high: Parameter = 1,
+    shape: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Out = None,
+) -> NDArray:
     """Samples spread evenly from `low` up to `high`."""
     return _draw(sampling.uniform, (low, high), shape, dtype, ctx, out)
 
 
-def normal(loc: Parameter = 0, scale: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None) -> NDArray:
+def normal(
+    loc: Parameter = 0,
+    scale: Parameter = 1,
+    shape: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Out = None,
+) -> NDArray:
     """Gaussian samples with mean `loc` and standard deviation `scale`."""
     return _draw(sampling.normal, (loc, scale), shape, dtype, ctx, out)
 
 
-def exponential(scale: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None) -> NDArray:
+def exponential(
+    scale: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None
+) -> NDArray:
     """Exponential samples with mean `scale`."""
     return _draw(sampling.exponential, (scale,), shape, dtype, ctx, out)
 
 
-def gamma(alpha: Parameter = 1, beta: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None) -> NDArray:
+def gamma(
+    alpha: Parameter = 1,
+    beta: Parameter = 1,
+    shape: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Out = None,
+) -> NDArray:
     """Gamma samples with shape `alpha` and scale `beta`."""
     return _draw(sampling.gamma, (alpha, beta), shape, dtype, ctx, out)
 
 
-def poisson(lam: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None) -> NDArray:
+def poisson(
+    lam: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None
+) -> NDArray:
     """Poisson counts with mean `lam`."""
     return _draw(sampling.poisson, (lam,), shape, dtype, ctx, out)
 
 
-def negative_binomial(k: Parameter = 1, p: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None) -> NDArray:
+def negative_binomial(
+    k: Parameter = 1,
+    p: Parameter = 1,
+    shape: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Out = None,
+) -> NDArray:
     """The number of failures before the `k`th success, each trial succeeding with probability `p`."""
     return _draw(sampling.negative_binomial, (k, p), shape, dtype, ctx, out)
 
 
-def generalized_negative_binomial(mu: Parameter = 1, alpha: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None) -> NDArray:
+def generalized_negative_binomial(
+    mu: Parameter = 1,
+    alpha: Parameter = 1,
+    shape: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Out = None,
+) -> NDArray:
     """Counts with mean `mu` and variance `mu + alpha * mu ** 2`."""
     return _draw(sampling.generalized_negative_binomial, (mu, alpha), shape, dtype, ctx, out)
 
@@ -154,12 +193,16 @@ def generalized_negative_binomial_like(data: NDArray, mu: float = 1, alpha: floa
     return _draw(sampling.generalized_negative_binomial, (mu, alpha), data.shape, data.dtype, data.context, out)
 
 
-def randn(*shape: int, loc: float = 0, scale: float = 1, dtype: Any = None, ctx: Context | None = None, out: Out = None) -> NDArray:
+def randn(
+    *shape: int, loc: float = 0, scale: float = 1, dtype: Any = None, ctx: Context | None = None, out: Out = None
+) -> NDArray:
     """`normal`, with the lengths of the shape as separate arguments."""
     return normal(loc, scale, shape or None, dtype, ctx, out)
 
 
-def randint(low: int, high: int, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None) -> NDArray:
+def randint(
+    low: int, high: int, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None
+) -> NDArray:
     """Integers from `low` up to but not including `high`, all equally likely; int32 by default."""
     wanted = as_dtype(dtype, INT32 if out is None else as_dtype(out.dtype))
     if not all(isinstance(bound, Real) and float(bound).is_integer() for bound in (low, high)):
@@ -186,7 +229,13 @@ def shuffle(data: NDArray, out: Out = None) -> NDArray:
 
 
 def dropout(
-    data: NDArray, p: float = 0.5, mode: str = "training", axes: Any = (), cudnn_off: bool | None = None, out: Out = None, name: str | None = None
+    data: NDArray,
+    p: float = 0.5,
+    mode: str = "training",
+    axes: Any = (),
+    cudnn_off: bool | None = None,
+    out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """Zero each element with probability `p`, and divide the rest by `1 - p`. A choice is shared along `axes`.
 

@@ -62,7 +62,7 @@ def categorical(key: Value, weights: Value, samples: int, stream: int = 0) -> Va
 
 
 def required(x: Value, holds: Value, rule: str) -> Value:
-    """`x` as float64 or int64, broadcast to the shape of `holds`. The task fails, quoting `rule`, where that is False."""
+    """`x` as float64 or int64, in the shape of `holds`. The task fails, quoting `rule`, where that is False."""
     text = _messages.setdefault(rule, ctypes.create_string_buffer(f"{rule}, which element {{}} is not".encode()))
     result = empty(holds.shape, FLOAT64 if x.dtype.kind == "f" else INT64)
     reads = [contiguous(holds), _spread(converted(x, result.dtype), holds.shape)]
