@@ -1,0 +1,1 @@
+"""Our speed beside each peer's, as ratios from one run. `make bench` runs it."""
