@@ -6,10 +6,12 @@ from engine._ops.spelling import export
 from engine._runtime.waiting import wait_all
 from engine.ndarray import contrib, random, random_operators
 from engine.ndarray.creation import arange, array, concatenate, empty, eye, from_numpy, full, linspace, ones, zeros
+from engine.ndarray.custom import Custom
 from engine.ndarray.files import load, load_frombuffer, save
 from engine.ndarray.ndarray import NDArray
 
 __all__ = [
+    "Custom",
     "NDArray",
     "arange",
     "array",
