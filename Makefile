@@ -7,6 +7,7 @@ ORACLE := .venv-mxnet
 EXTRAS := demo,image,test,lint
 NATIVE := $(shell find engine -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 PYTEST := $(PY) -m pytest -q
+export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 .PHONY: build demo test lint bench oracle clean
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from importlib import import_module as _import_module
 from typing import Any as _Any
 
 from engine._core.handles import Var
+from engine._runtime import lazy as _lazy
 from engine._runtime import process as _process  # noqa: F401 (starts the engine)
 from engine._runtime.context import Context, current_context
 from engine._runtime.errors import DeadlockError, MXNetError, StallError
@@ -59,7 +59,7 @@ def __getattr__(name: str) -> _Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'engine' has no attribute {name!r}")
     path, _, member = _LAZY[name].partition(":")
-    module = _import_module(f"{__name__}.{path}")
+    module = _lazy.load(f"{__name__}.{path}")
     value = globals()[name] = getattr(module, member) if member else module
     return value
 

@@ -87,13 +87,15 @@ cdef char* borrow_memory(Work* work, int64_t size) noexcept nogil:
     return memory
 
 
+cdef inline char* locate(Operand* operand) noexcept nogil:
+    return data_of(operand.buffer) + operand.offset if operand.buffer else <char*>&operand.offset
+
+
 cdef char* address_of(Work* work, Operand* operand) noexcept nogil:
-    if not operand.buffer:
-        return <char*>&operand.offset
-    cdef char* data = data_of(operand.buffer)
-    if not data:
+    if operand.buffer != NULL and not data_of(operand.buffer):
         report(work, NO_MEMORY, operand.buffer.variable.weight)
-    return data + operand.offset
+        return NULL
+    return locate(operand)
 
 
 cdef void run(Task** group, int count) noexcept nogil:
@@ -202,7 +204,7 @@ cdef void run_flat_now(Program* program, Operand* operands, int count, int64_t e
     cdef char* bases[CAPACITY]
     cdef int i
     for i in range(count):
-        bases[i] = data_of(operands[i].buffer) + operands[i].offset if operands[i].buffer else <char*>&operands[i].offset
+        bases[i] = locate(&operands[i])
     bind_constants(program, bases + count)
     run_range(program.flat, bases, 0, elements)
 

@@ -25,7 +25,7 @@ from libcpp.utility cimport pair
 from .locks cimport SCHEDULER, acquire, acquire_all, release, release_all
 from .storage cimport FAILURE, TASK, allocate, bury, deallocate
 from .sync cimport ASLEEP, MICROSECOND, MILLISECOND, SECOND, SIGNALLED, SPINNING
-from .sync cimport futex_wake, now, park, pthread_atfork, pthread_self, relax, sleep_for, spin_briefly, start_thread
+from .sync cimport futex_wake, now, park, pthread_atfork, pthread_self, sleep_for, spin_briefly, start_thread
 from .trace cimport Event, note, tracing
 
 include "scheduling/state.pxi"

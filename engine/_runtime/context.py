@@ -31,7 +31,7 @@ class Context:
 
     def __init__(self, device_type: str | Context, device_id: int = 0) -> None:
         if isinstance(device_type, Context):
-            device_type, device_id = device_type.device_type, device_type.device_id
+            device_id, device_type = device_type.device_id, device_type.device_type
         if device_type not in self.devstr2type:
             raise ValueError(f"unknown device type {device_type!r}: choose from {', '.join(self.devstr2type)}")
         self.device_typeid = self.devstr2type[device_type]

@@ -18,7 +18,7 @@ _Base = concurrent.futures.Future
 _BASE_FIELDS = frozenset(vars(_Base()))
 
 
-class Future(Job, _Base):  # type: ignore[type-arg]
+class Future(Job, _Base):
     """A `concurrent.futures.Future` that can also be awaited. It is done when the task and its children have ended.
 
     Its state is the task's own, in the core. The base class's condition and lists are made only when something asks

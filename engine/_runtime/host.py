@@ -15,7 +15,7 @@ from engine._runtime.waiting import wait_for
 
 
 def from_host(spec: Spec, values: NDArray[Any]) -> Any:
-    """A new array of these values, cast as needed. They are copied before this returns, so the caller may reuse them."""
+    """A new array of these values, cast as needed. They are copied at once, so the caller may reuse them."""
     array = abi.copy_in(spec, values)
     if array is None:
         array = abi.new_array(spec)
@@ -24,7 +24,7 @@ def from_host(spec: Spec, values: NDArray[Any]) -> Any:
 
 
 def share_with_host(array: Array) -> NDArray[Any]:
-    """An ndarray over the array's own memory, up to date. From now on, every call that uses the array is synchronous."""
+    """An up-to-date ndarray over the array's own memory. From now on, every call on the array is synchronous."""
     memory = abi.expose(array, True)
     wait_for(array, readers_too=True)
     return memory

@@ -15,7 +15,7 @@ import weakref
 from contextlib import suppress
 
 from engine._core.scheduler import Status
-from engine._runtime import dispatch, jobs  # noqa: F401 (dispatch fills its hook)
+from engine._runtime import dispatch, jobs, lazy  # noqa: F401 (dispatch fills its hook)
 from engine._runtime.errors import MXNetError, StallError
 from engine._runtime.explain import dump
 from engine._runtime.frontend import abi
@@ -34,6 +34,8 @@ def _before_fork() -> None:
     try:
         with suppress(TimeoutError, StallError):
             block(abi.wait_before_fork, abi.horizon(), timeout=FORK_PATIENCE)
+        lazy.hold_imports()
+        jobs.disown_thread()
     except KeyboardInterrupt:
         _interrupted_forks.add(threading.get_ident())
 
@@ -44,6 +46,7 @@ def _interrupt_later(thread: int) -> None:
 
 
 def _after_fork_in_parent() -> None:
+    lazy.allow_imports()
     # Python discards what a fork hook raises, so the interrupt must come again once every hook is over.
     if threading.get_ident() in _interrupted_forks:
         _interrupted_forks.clear()

@@ -85,6 +85,10 @@ cdef bint admit(Task* task, int64_t new_bytes) noexcept nogil:
     return admitted
 
 
+cdef inline bint may_start() noexcept nogil:
+    return not (shared.forks or shared.closed)
+
+
 cdef Status push(Task* task, Task* lender, bint* ended) noexcept nogil:
     """All or nothing. With `ended` NULL the caller hands over its reference; else it learns if the task is over."""
     cdef int i
@@ -101,7 +105,7 @@ cdef Status push(Task* task, Task* lender, bint* ended) noexcept nogil:
         free = free and is_free(access.queue, access.mode)
         if not access.variable.pending:
             new_bytes += access.variable.weight
-    cdef bint at_once = free and task.kind == NATIVE and task.cost <= INLINE_COST and not (shared.forks or shared.closed)
+    cdef bint at_once = free and task.kind == NATIVE and task.cost <= INLINE_COST and may_start()
 
     if not (at_once or admit(task, new_bytes)):
         status = FULL
