@@ -8,7 +8,7 @@ from typing import Any
 
 from engine._ops.creation import arange
 from engine._ops.declare import op
-from engine._ops.dtypes import INT64, DType, as_dtype
+from engine._ops.dtypes import FLOAT64, INT64, DType, as_dtype
 from engine._ops.elementwise import where
 from engine._ops.functions import trunc
 from engine._ops.primitives import gather as kernels
@@ -117,8 +117,8 @@ def one_hot(indices: Value, *, depth: int, on_value: float = 1.0, off_value: flo
     if index(depth) < 0:
         raise ValueError(f"depth cannot be negative, got {depth}")
     on, off = [constant(value).astype(as_dtype(dtype)) for value in (on_value, off_value)]
-    wanted = where((indices > -1) & (indices < depth), trunc(indices).astype(INT64), -1)
-    return where(wanted.reshape((*indices.shape, 1)) == positions(depth), on, off)
+    wanted = trunc(indices.astype(FLOAT64)).reshape((*indices.shape, 1))
+    return where(wanted == positions(depth).astype(FLOAT64), on, off)
 
 
 def _merged(shape: Shape, indices: Value) -> tuple[Shape, Value]:
