@@ -63,6 +63,32 @@ def test_mxnet_names_are_our_modules(tmp_path):
     assert python(*RUN, script(tmp_path, "names.py", NAMES)) == (0, "", "")
 
 
+THREADS = """
+import importlib, sys, threading
+
+results, threads = [], []
+
+def meanwhile(event, arguments):
+    # While mxnet, and later engine.ndarray, is half imported, another thread asks for mxnet.nd or mxnet.img.
+    names = {"engine._runtime": "mxnet.nd", "engine.ndarray.creation": "mxnet.img"}
+    if name := event == "import" and names.get(arguments[0]):
+        started = threading.Event()
+        threads.append(threading.Thread(target=lambda: (started.set(), results.append(importlib.import_module(name)))))
+        threads[-1].start()
+        started.wait()
+
+sys.addaudithook(meanwhile)
+import mxnet.ndarray
+for thread in threads:
+    thread.join()
+assert set(results) == {mxnet.ndarray, mxnet.image}, results
+"""
+
+
+def test_threads_may_import_at_once(tmp_path):
+    assert python(*RUN, script(tmp_path, "threads.py", THREADS)) == (0, "", "")
+
+
 CHILDREN = """
 import multiprocessing, os, subprocess, sys
 

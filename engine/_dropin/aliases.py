@@ -47,15 +47,21 @@ class _AliasLoader(importlib.abc.Loader):
 
 
 def _counterpart(parent_name: str, child: str) -> ModuleSpec | None:
-    """The spec of our module that stands for `child` in the MXNet package `parent_name`, which is imported."""
+    """The spec of our module that stands for `child` in the MXNet package `parent_name`, which is imported.
+
+    This runs under the interpreter's global import lock, so it must import nothing, not even through a lazy
+    attribute: another thread could be importing that module, and need the lock to finish.
+    """
     parent = engine if parent_name == "mxnet" else sys.modules[parent_name]
+    if parent is engine and engine._LAZY.get(child, "").isidentifier():
+        child = engine._LAZY[child]  # a short name, such as nd
     spec = importlib.util.find_spec(f"{parent.__name__}.{child}")
     if spec is not None:
         return _own_specs.get(spec.name, spec)
     if child in _WITH_INNER_NAMESAKE and parent.__name__ == f"engine.{child}":
         module: object = parent
     else:
-        module = getattr(parent, child, None)  # a short name, such as nd
+        module = vars(parent).get(child)
     if isinstance(module, ModuleType) and module.__name__.startswith("engine."):
         return _own_specs.get(module.__name__, module.__spec__)
     return None
@@ -92,6 +98,7 @@ def install(mxnet: ModuleType) -> None:
         return value
 
     public = [name for name in dir(engine) if not name.startswith("_")]  # MXNet's `import *` gives its modules too
-    vars(mxnet).update(__all__=public, __version__=MXNET_VERSION, __getattr__=look_up, __dir__=lambda: dir(engine))
     if not any(isinstance(finder, _AliasFinder) for finder in sys.meta_path):
         sys.meta_path.insert(0, _AliasFinder())
+    vars(mxnet).update(__path__=[], __all__=public, __version__=MXNET_VERSION)
+    vars(mxnet).update(__getattr__=look_up, __dir__=lambda: dir(engine))

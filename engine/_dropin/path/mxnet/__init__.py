@@ -1,10 +1,22 @@
 """engine, under MXNet's name. Its submodules are engine's own module objects."""
 
-import importlib.util
+import importlib
 import os
 import sys
 
-_spec = importlib.util.find_spec("engine")
+
+def __getattr__(name: str) -> object:
+    # Python does not wait for a half-imported package before it looks for a submodule, but it does ask for __path__.
+    # A thread that does so before the finder is installed waits here.
+    if name != "__path__":
+        raise AttributeError(name)
+    importlib.import_module("mxnet")
+    return []
+
+
+del globals()["__path__"]
+
+_spec = importlib.import_module("importlib.util").find_spec("engine")
 _folders = _spec and _spec.submodule_search_locations
 if not (_folders and any(os.path.isdir(os.path.join(folder, "_dropin")) for folder in _folders)):
     _found = (
