@@ -78,7 +78,7 @@ def test_older_exit_functions_and_finalizers_may_use_the_engine(run_program):
             def __del__(self, push=engine.push, x=engine.nd.ones(100_000)):
                 print(push(int, "7").result(), (x + x).asnumpy()[0])
 
-        Late().__del__()
+        Late()
         late = Late()
     """)
     assert (done.stdout, done.stderr) == ("7 2.0\nexit function\n7 2.0\n", "")
