@@ -107,10 +107,10 @@ class ImageIter(DataIter):
         self.cur = 0
         if self.seq is None:
             self.imgrec.reset()
-        elif self.shuffle:
-            random.shuffle(self.seq)
 
     def reset(self) -> None:
+        if self.shuffle and self.seq:
+            random.shuffle(self.seq)
         self._ended = False
         self._rewind()
 
