@@ -16,6 +16,7 @@ from engine._core.kernels.folds cimport (
 
 cdef enum:
     TILE = 1024  # its accumulators stay in the first-level cache
+    ROWS_AT_ONCE = 4
     SPAN = 512  # elements searched without a branch
 
 COLUMNS = TILE
@@ -72,7 +73,7 @@ cdef const char* reduce(Call* call, int64_t begin, int64_t end, int fold, item* 
     cdef const item* source
     cdef accumulator[TILE] totals
     cdef accumulator total
-    cdef int64_t column
+    cdef int64_t row, column
     for _ in range(begin, end):
         source = <item*>call.data[0] + at.source
         if at.inner == 1:
@@ -84,7 +85,15 @@ cdef const char* reduce(Call* call, int64_t begin, int64_t end, int fold, item* 
         else:
             for column in range(at.columns):
                 totals[column] = lift(fold, <accumulator>source[column])
-            for _row in range(1, at.rows):
+            # Several rows at a time keep more loads from memory in flight.
+            for _row in range((at.rows - 1) // ROWS_AT_ONCE):
+                for column in range(at.columns):
+                    total = totals[column]
+                    for row in range(1, ROWS_AT_ONCE + 1):
+                        total = combine(fold, total, lift(fold, <accumulator>source[row * at.inner + column]))
+                    totals[column] = total
+                source += ROWS_AT_ONCE * at.inner
+            for _row in range((at.rows - 1) % ROWS_AT_ONCE):
                 source += at.inner
                 for column in range(at.columns):
                     totals[column] = combine(fold, totals[column], lift(fold, <accumulator>source[column]))

@@ -8,7 +8,7 @@ results. Parameters begin (size, stream).
 
 from cython cimport floating
 from libc.math cimport M_LN2, M_PI_4, M_SQRT2, exp, fabs, floor, log, sqrt
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from engine._core.kernel cimport Call
@@ -150,13 +150,13 @@ cdef inline uint64_t draw(Sequence* sequence, Supply* supply, int law) noexcept 
     return supply.words[BUFFER - 1 - supply.left]
 
 
-cdef inline uint64_t below(Sequence* sequence, Supply* bits, uint64_t bound) noexcept nogil:
-    """Unbiased, by Lemire's multiplication."""
-    cdef uint128 product
-    while True:
-        product = <uint128>draw(sequence, bits, BITS) * bound
-        if <uint64_t>product >= bound or <uint64_t>product >= (0 - bound) % bound:
-            return <uint64_t>(product >> 64)
+cdef inline uint64_t below(uint64_t bound, uint64_t word, Sequence* sequence) noexcept nogil:
+    """Lemire's multiplication. The few words that would bias it are replaced from the sequence."""
+    cdef uint128 product = <uint128>word * bound
+    while <uint64_t>product < bound and <uint64_t>product < (0 - bound) % bound:
+        product = <uint128>threefry(sequence.key, sequence.position, sequence.unit).a * bound
+        sequence.position += 1
+    return <uint64_t>(product >> 64)
 
 
 cdef const char* standard(Call* call, int64_t begin, int64_t end, int law, floating* _f) noexcept nogil:
@@ -165,30 +165,41 @@ cdef const char* standard(Call* call, int64_t begin, int64_t end, int law, float
     cdef Sequence sequence
     cdef floating* results
     cdef int64_t unit, count, i
-    # A float keeps only the bits that it holds exactly, so that rounding cannot reach 1.
-    cdef uint64_t kept = ~0ULL << (40 if floating is float else 0)
+    cdef uint32_t half
     for unit in range(begin, end):
         sequence, count = sequence_of(call, unit), unit_end(call, unit) - unit * UNIT_SIZE
         results = <floating*>call.data[1] + unit * UNIT_SIZE
-        generate(&sequence, law, words, (count + 1) // 2)
-        for i in range(count):
-            results[i] = <floating>(fraction(words[i] & kept) if law == UNIFORM else as_double(words[i]))
+        if floating is float and law == UNIFORM:
+            # Only the 24 bits that a float holds exactly, so that rounding cannot reach 1.
+            generate(&sequence, law, words, (count + 3) // 4)
+            for i in range(count):
+                memcpy(&half, <char*>words + 4 * i, 4)
+                results[i] = <float><int32_t>(half >> 8) * <float>(2.0 ** -24)
+        else:
+            generate(&sequence, law, words, (count + 1) // 2)
+            for i in range(count):
+                results[i] = <floating>(fraction(words[i]) if law == UNIFORM else as_double(words[i]))
     return NULL
 
 
 cdef const char* integers(Call* call, int64_t begin, int64_t end, int _variant) noexcept nogil:
     """Operands: key, int64 low, high, results. A third parameter is the step through low and high, 0 or 1."""
     cdef Sequence sequence
-    cdef Supply bits
-    cdef int64_t step = call.params[2], unit, i, low, high
+    cdef uint64_t[UNIT_SIZE] words
+    cdef const int64_t* lows = <int64_t*>call.data[1]
+    cdef const int64_t* highs = <int64_t*>call.data[2]
+    cdef uint64_t* results = <uint64_t*>call.data[3]
+    cdef int64_t step = call.params[2], unit, first, count, i, low, high
     for unit in range(begin, end):
-        sequence, bits.left = sequence_of(call, unit), 0
-        for i in range(unit * UNIT_SIZE, unit_end(call, unit)):
-            low, high = (<int64_t*>call.data[1])[i * step], (<int64_t*>call.data[2])[i * step]
+        sequence, first = sequence_of(call, unit), unit * UNIT_SIZE
+        count = unit_end(call, unit) - first
+        generate(&sequence, BITS, words, (count + 1) // 2)
+        for i in range(first, first + count):
+            low, high = lows[i * step], highs[i * step]
             if high <= low:
                 call.detail = high
                 return "high must be greater than low, got high = {}"
-            (<uint64_t*>call.data[3])[i] = <uint64_t>low + below(&sequence, &bits, <uint64_t>high - <uint64_t>low)
+            results[i] = <uint64_t>low + below(<uint64_t>high - <uint64_t>low, words[i - first], &sequence)
     return NULL
 
 
@@ -200,7 +211,7 @@ cdef const char* permutation(Call* call, int64_t _begin, int64_t _end, int _vari
     cdef int64_t i, other
     bits.left = 0
     for i in range(call.params[0]):
-        other = below(&sequence, &bits, i + 1)
+        other = below(i + 1, draw(&sequence, &bits, BITS), &sequence)
         results[i] = i
         results[i], results[other] = results[other], results[i]
     return NULL

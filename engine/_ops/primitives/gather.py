@@ -82,7 +82,7 @@ def _gather(x: Value, indices: Value, shape: Shape, extents: Shape, elements: in
     indices, params = _parameters(indices, extents, cell, mode)
     if picked.size:
         cells, kernel = picked.size // elements, indexing.GATHER.get(cell, indexing.GATHER[0])
-        emit(kernel, [indices, contiguous(x)], [picked], params, cells, cells * (1 + 0.05 * cell))
+        emit(kernel, [indices, contiguous(x)], [picked], params, cells, cells * (0.4 + 0.02 * cell))
     return picked
 
 

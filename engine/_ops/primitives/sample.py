@@ -21,13 +21,13 @@ _messages: dict[str, ctypes.Array[ctypes.c_char]] = {}
 
 def standard(law: str, key: Value, shape: Shape, dtype: DType, stream: int = 0) -> Value:
     """float32 or float64 samples that are "uniform" in [0, 1), standard "normal" or standard "exponential"."""
-    cost = 0.6 if law == "uniform" else 1.8
+    cost = 0.4 if law == "uniform" else 1.8
     return _sample(samplers.STANDARD[dtype.name][law], key, [], shape, dtype, stream, cost)
 
 
 def integers(key: Value, low: Value, high: Value, shape: Shape, stream: int = 0) -> Value:
     """int64 samples in [low, high)."""
-    return _sample(samplers.INTEGERS, key, [low, high], shape, INT64, stream, 2)
+    return _sample(samplers.INTEGERS, key, [low, high], shape, INT64, stream, 1.2)
 
 
 def gamma(key: Value, alpha: Value, shape: Shape, stream: int = 0) -> Value:

@@ -13,6 +13,7 @@ from engine._core.plan import MAX_REGISTERS
 from engine._ops.dtypes import SCALAR_DTYPES, DType, as_dtype
 from engine._ops.loops import Loop, cast_loop
 from engine._ops.shapes import Shape, broadcast_shapes, dense_strides
+from engine._ops.tracing.transposing import transposition
 from engine._ops.tracing.value import Buffer, Value
 
 # Three formulas this heavy and a result still fit one tile program.
@@ -166,7 +167,15 @@ def assign(target: Value, value: Value | float) -> None:
         if value.offset == target.offset and value.strides_over(shape) == target.strides:
             return
         value = copied(value)
-    if 0 not in shape:
+    itemsize = target.dtype.itemsize
+    if (
+        value.dtype is target.dtype
+        and len(shape) > 1
+        and value.shape == shape
+        and (step := transposition(shape, value.strides, target.strides, itemsize))
+    ):
+        emit(step[0], [value], [target], *step[1:])
+    elif 0 not in shape:
         trace.effects.append(Elementwise(cast_loop(value.dtype, target.dtype), (value,), target))
 
 

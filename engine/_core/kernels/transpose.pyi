@@ -1,0 +1,3 @@
+SIDE: int
+BLOCK: int
+KERNELS: dict[int, int]  # by item size
