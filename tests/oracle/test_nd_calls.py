@@ -1,0 +1,99 @@
+"""The same mx.nd calls here and in real MXNet: values, shapes, dtypes, aliasing, gradients, and which ones raise."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+DRIVER = """
+import importlib, json, sys
+import numpy as np
+mx = importlib.import_module(sys.argv[1])
+nd = mx.nd
+
+def arrays():
+    cube = nd.array(np.arange(24).reshape(2, 3, 4) / 4 - 2.5)
+    x = nd.array([[0.25, 0.5, 1.5], [2.5, 0.75, 1]])
+    return dict(nd=nd, np=np, mx=mx, c=cube, x=x, r=nd.array([2, 0.5, -1]), i=nd.array([-7, 7, 3], dtype="int32"))
+
+def observe(code):
+    names = arrays()
+    results = eval(code, names)
+    results = results if isinstance(results, list) else [results]
+    seen = {"layout": [[y.shape, np.dtype(y.dtype).name] for y in results]}
+    seen["values"] = [y.asnumpy().ravel().tolist() for y in results]
+    for name in "cxri":
+        names[name][:] = 77
+    seen["shared"] = [bool((y.asnumpy() == 77).all()) for y in results]
+    names = arrays()
+    used = [name for name in "cxr" if name in compile(code, "", "eval").co_names]
+    if used and seen["layout"][0][1] == "float32":
+        for name in used:
+            names[name].attach_grad()
+        with mx.autograd.record():
+            y = eval(code, names)
+            y = y[0] if isinstance(y, list) else y
+            y = y * nd.arange(1, y.size + 1).reshape(y.shape)
+        y.backward()
+        seen["values"] += [names[name].grad.asnumpy().ravel().tolist() for name in used]
+    return seen
+
+def attempt(code):
+    try:
+        return observe(code)
+    except (mx.MXNetError, ValueError, IndexError, TypeError):
+        return None
+
+print(json.dumps([attempt(code) for code in json.load(sys.stdin)]))
+"""
+
+UNARY = """abs sign square sqrt rsqrt cbrt rcbrt exp expm1 log log2 log10 log1p sin cos tan arctan sinh cosh tanh arcsinh
+degrees radians reciprocal negative floor ceil trunc fix round rint relu sigmoid softsign hard_sigmoid erf gamma gammaln
+logical_not zeros_like ones_like identity BlockGrad flatten transpose squeeze"""
+BINARY = """add subtract multiply divide modulo power maximum minimum equal not_equal greater greater_equal lesser
+lesser_equal logical_and logical_or logical_xor"""
+OTHER = """
+i / 2; i * 0.5; i + 2.7; i % 3; i % 0; i ** 2; i > 2.5; 1 - x; 2 / x; 2 ** x; -x; x % 0; x + i; x + c; nd.exp(i)
+nd.round(c); nd.rint(c); nd.relu(c); nd.abs(c); c % 2; nd.maximum(1, x); nd.clip(x, 0.5, 1.5); nd.smooth_l1(c, 0.8)
+nd.arcsin(x / 3); nd.arccos(x / 3); nd.arctanh(x / 3); nd.arccosh(x + 1); nd.erfinv(x / 3); nd.broadcast_hypot(x, r)
+nd.Activation(c, "softrelu"); nd.add_n(x, x, x); nd.where(x > 1, x, -x); nd.where(nd.array([1, 0]), x, x * x)
+x.astype("float16"); x.astype("uint8"); x.copy(); x.as_in_context(mx.cpu(1)); nd.array(i); nd.array(np.arange(2))
+c[1]; c[1, 2, 3]; c[1, 1:]; c[:1, :1]; c[None]; c[:, 1]; c[..., ::-2]; c[2]; r[1]; r[1:9]; c.T; r.T
+c.reshape(-1); c.reshape(0, -1); c.reshape(-2); c.reshape(-3, 0); c.reshape(0, 0, -4, 2, -1); c.reshape(5, -1)
+c.reshape(shape=(-1, 0), reverse=True); nd.reshape(c, (-4, 1, -1, -2)); nd.reshape(c, (-1, -3), reverse=True)
+c.flatten(); r.flatten(); c.expand_dims(1); c.expand_dims(1, True); c[:1].squeeze(0); x.reshape_like(x.T)
+c.transpose((1, 0, 2)); c.swapaxes(0, 2); nd.moveaxis(c, 0, -1); c.flip(1); c.tile((2, 1)); c.repeat(2, 1); x.repeat(2)
+c.slice((0, 1), (1, None)); c.slice((None,) * 2, (None,) * 2, (1, -1)); c.slice_axis(2, -3, None); x.slice_axis(1, 1, 9)
+nd.slice_like(c, x, axes=(0, 1)); c.split(3); c.split(2, 0, True); c.split(1); c.split(5); nd.split_v2(c, (1, 3), 2)
+nd.concat(x, x); nd.concat(x, x * 2, dim=0); nd.stack(x, x, axis=2); nd.concat(x, x.T); c.shape_array(); c.size_array()
+nd.broadcast_to(x[:1], (4, 0)); nd.broadcast_axis(x[:1], 0, 2); nd.broadcast_like(x[:1], x)
+nd.arange(1, 3, 0.5, 2); nd.eye(2, 3, 1); nd.linspace(0, 1, 4, False); nd.full(2, 3.7, dtype="int32"); nd.ones((1, 2))
+"""
+CALLS = [
+    *[f"nd.{name}(x)" for name in UNARY.split()],
+    *[f"nd.{name}({operands})" for name in BINARY.split() for operands in ("x, r", "x, 0.5")],
+    *[call.strip() for line in OTHER.strip().splitlines() for call in line.split(";")],
+]
+
+
+@pytest.fixture(scope="module")
+def observations():
+    def run(python, module):
+        command = [python, "-c", DRIVER, module]
+        return json.loads(subprocess.check_output(command, input=json.dumps(CALLS), text=True, timeout=100))
+
+    ours, theirs = run(sys.executable, "engine"), run(os.environ["MXNET_ORACLE_PYTHON"], "mxnet")
+    return dict(zip(CALLS, zip(ours, theirs, strict=True), strict=True))
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_call(observations, call):
+    ours, theirs = observations[call]
+    assert (ours is None) == (theirs is None)
+    if ours is not None:
+        assert (ours["layout"], ours["shared"]) == (theirs["layout"], theirs["shared"])
+        for actual, expected in zip(ours["values"], theirs["values"], strict=True):
+            np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
