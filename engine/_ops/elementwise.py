@@ -133,6 +133,9 @@ def modulo(a: Value, b: Value) -> Value:
     return where(b == 0, 0, a % b)
 
 
+modulo.rule = mod.rule
+
+
 @op(nd="power broadcast_power", np="power", elementwise=True)
 def power(a: Value, b: Value) -> Value:
     """The first input raised to the second, with broadcasting."""

@@ -152,6 +152,9 @@ def hard_sigmoid(x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
     return clip(float(alpha) * x + float(beta), 0, 1)
 
 
+hard_sigmoid.gradient(lambda dy, y, x, alpha, beta: where((y > 0) & (y < 1), dy * float(alpha), 0))
+
+
 @op(elementwise=True)
 def softrelu(x: Value) -> Value:
     """`log(1 + exp(x))`, without overflow."""
