@@ -15,11 +15,13 @@ from engine._ops import elementwise, layout
 from engine._ops.autodiff import tape
 from engine._ops.autodiff.backward import BackwardPass
 from engine._ops.declare import Op, Operator, bind
-from engine._ops.dtypes import as_dtype
+from engine._ops.dtypes import DTYPES, as_dtype
 from engine._ops.errors import OperatorValueError
-from engine._runtime.context import Context, kind_of
+from engine._runtime.context import Context
 from engine._runtime.frontend import ArrayBase, abi, invoke
 from engine._runtime.scopes import recording
+
+_CASTS = {dtype: elementwise.cast.operator({"dtype": dtype}) for dtype in DTYPES}
 
 
 def arithmetic(**ops: Op) -> tuple[Operator, ...]:
@@ -124,15 +126,16 @@ class BaseArray(ArrayBase):
 
     def astype(self, dtype: Any, copy: bool = True) -> Self:
         """A copy with this dtype. With `copy=False`, the array itself if it has that dtype."""
-        dtype, kind = as_dtype(dtype), self._spec.kind
-        if dtype == kind.dtype and not copy:
+        dtype = as_dtype(dtype)
+        if not copy and dtype == self._spec.kind.dtype:
             return self
-        return self._copied(dtype, kind.context)
+        return invoke(_CASTS[dtype], (self,), None)
 
     def copyto(self, other: Array | Context) -> Any:
         """Copy into an array of the same shape, or into a new array on a context, and return that array."""
         if isinstance(other, Context):
-            return self._copied(self._spec.kind.dtype, other)
+            spec = making.spec_of(type(self), self.shape, self._spec.kind.dtype, other)
+            return invoke(tape.STORE, (self,), abi.new_array(spec))
         if not isinstance(other, Array):
             raise TypeError(f"copyto needs an array or a Context, not {type(other).__name__}")
         if other.shape != self.shape:
@@ -144,10 +147,6 @@ class BaseArray(ArrayBase):
         return self if self._spec.kind.context == context else self.copyto(context)
 
     as_in_ctx = to_device = as_in_context
-
-    def _copied(self, dtype: np.dtype[Any], context: Context) -> Self:
-        array_class: Any = type(self)
-        return invoke(tape.STORE, (self,), abi.new_array(kind_of(dtype, context, array_class).spec(self.shape)))
 
     # ---- Gradients
 

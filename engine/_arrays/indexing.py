@@ -7,7 +7,7 @@ starts is no part of any plan, so a loop over an index plans once.
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from engine._arrays.making import converted
 from engine._core.handles import Array, Spec
 from engine._ops import layout
 from engine._ops.autodiff.tape import STORE, node_of, refuse_in_place, untracked_view
+from engine._ops.declare import Operator
 from engine._ops.errors import REFUSALS, OperatorIndexError, refusal
 from engine._ops.shapes import Shape, dense_strides, is_dense, sliced
 from engine._runtime.frontend import abi, invoke, submit
@@ -27,6 +28,13 @@ _BASIC = frozenset((int, slice, type(None), type(...)))
 _EVERYTHING = slice(None)
 
 
+class _Strided(NamedTuple):
+    """The operators that copy a selection out of the window that it spans, and into it."""
+
+    read: Operator
+    write: Operator
+
+
 def get(array: BaseArray, key: Any) -> Any:
     if type(key) is slice and key == _EVERYTHING and array.ndim:
         return array
@@ -37,7 +45,7 @@ def get(array: BaseArray, key: Any) -> Any:
         return layout.getitem(array, key=key)
     else:
         window = untracked_view(array, spec, start)
-    return window if strided is None else submit(layout.read_strided.operator(strided), (window,), None)
+    return window if strided is None else submit(strided.read, (window,), None)
 
 
 def put(array: BaseArray, key: Any, value: Any) -> None:
@@ -56,10 +64,10 @@ def put(array: BaseArray, key: Any, value: Any) -> None:
     if strided is None:
         submit(STORE, (value,), window)
     else:
-        submit(layout.write_strided.operator(strided), (window, value), None)
+        submit(strided.write, (window, value), None)
 
 
-def _locate(array: BaseArray, key: Any) -> tuple[Spec, int, dict[str, Any] | None]:
+def _locate(array: BaseArray, key: Any) -> tuple[Spec, int, _Strided | None]:
     """The Spec and first byte of a window that holds the selection, and how to walk it if it is not all of it."""
     spec = array._spec
     shape = spec.shape
@@ -87,11 +95,12 @@ def _strides(spec: Spec) -> Shape:
 
 
 @lru_cache(maxsize=1024)
-def _window(kind: Any, shape: Shape, strides: Shape) -> tuple[Spec, int, dict[str, Any] | None]:
+def _window(kind: Any, shape: Shape, strides: Shape) -> tuple[Spec, int, _Strided | None]:
     itemsize = kind.dtype.itemsize
     if is_dense(shape, strides, itemsize):
         return kind.spec(shape), 0, None
     reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
     before = -sum(reach for reach in reaches if reach < 0)
     span = sum(map(abs, reaches)) // itemsize + 1
-    return kind.spec((span,)), before, {"shape": shape, "strides": strides, "offset": before}
+    walk = {"shape": shape, "strides": strides, "offset": before}
+    return kind.spec((span,)), before, _Strided(layout.read_strided.operator(walk), layout.write_strided.operator(walk))

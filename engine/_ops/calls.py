@@ -13,7 +13,7 @@ from engine._core.handles import Array, Kind
 from engine._core.plan import FlatPlan, Output, Place, Plan, Strided
 from engine._core.tiles import strided_step
 from engine._ops.declare import Home, Operator
-from engine._ops.dtypes import SCALAR_DTYPES, DType, as_dtype
+from engine._ops.dtypes import BOOL, SCALAR_DTYPES, DType, as_dtype
 from engine._ops.errors import REFUSALS, OperatorTypeError, refusal
 from engine._ops.shapes import Shape, broadcast_shapes, broadcast_strides, dense_strides
 from engine._ops.tracing.lowering import deliver, lower, lower_flat
@@ -88,7 +88,7 @@ def _sole_dtype(inputs: Sequence[Value], exempt: frozenset[int]) -> DType | None
             if dtype is not None and value.dtype is not dtype:
                 raise TypeError(f"the inputs must have one dtype, not {dtype} and {value.dtype}; convert with astype")
             dtype = value.dtype
-    return dtype
+    return None if dtype is BOOL else dtype  # a count or a product of booleans is no boolean
 
 
 def home_of(operator: Operator, arrays: Sequence[Array]) -> Home:

@@ -19,6 +19,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from numpy import generic
+
 from engine._core import handles
 from engine._ops.errors import OperatorTypeError
 from engine._ops.tracing.record import active, constant
@@ -50,7 +52,7 @@ class Operator(handles.Operator):
 
 def bind(op: Op, attributes: dict[str, Any], zero_dim: bool = True, home: Home | None = None) -> Operator:
     """A new Operator, which shares no plans with any other."""
-    operator = Operator(op.name)
+    operator = Operator(op.label)
     operator.op, operator.attributes, operator.zero_dim, operator.home = op, attributes, zero_dim, home
     operator.flat_plans, operator.derivatives = {}, {}
     return operator
@@ -61,6 +63,7 @@ class Op:
 
     Parameters
     ----------
+    name : its key in OPS; by default the function's name
     nd, np, npx : its names in each namespace, separated by spaces
     method : whether its first name in nd and in np is also a method of the arrays
     elementwise : the inputs are broadcast together, and each element of a result depends only on the same element of
@@ -93,6 +96,7 @@ class Op:
         self.__doc__ = function.__doc__
         self.name = name or function.__name__.rstrip("_")
         self.names = {"nd": nd.split(), "np": np.split(), "npx": npx.split()}
+        self.label = (f"{nd} {np} {npx}".split() or [self.name])[0]  # what messages call it
         self.method = method
         self.elementwise = elementwise
         self.view = view
@@ -136,7 +140,7 @@ class Op:
     def trace(self, inputs: Sequence[Value], attributes: dict[str, Any]) -> Any:
         trace = active.get(None)
         if trace is None:
-            raise OperatorTypeError(f"{self.name}: at least one input must be an array")
+            raise OperatorTypeError(f"{self.label}: at least one input must be an array")
         tape = trace.tape
         if tape is None or (self.rule is None and self.differentiable):
             return self.function(*inputs, **attributes)
@@ -199,5 +203,7 @@ def _key(value: Any) -> object:
 
 
 def _frozen(value: Any) -> Any:
-    """Lists as tuples, since the caller may change them later."""
+    """Lists as tuples, since the caller may change them later, and NumPy's scalars as Python's."""
+    if isinstance(value, generic):
+        return value.item()
     return tuple(map(_frozen, value)) if isinstance(value, (tuple, list)) else value

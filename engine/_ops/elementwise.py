@@ -48,7 +48,7 @@ def identity(x: Value) -> Value:
     return x
 
 
-@op(elementwise=True, own_dtype=True, fills_out=True)
+@op(name="assign", elementwise=True, own_dtype=True, fills_out=True)
 def store(x: Value) -> Value:
     """`out[...] = x`. Since `out` is not an input, this also clears a failure that it holds."""
     return x

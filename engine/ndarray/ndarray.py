@@ -13,6 +13,7 @@ from engine._ops.declare import Op
 from engine._ops.errors import REFUSALS, refusal
 from engine._ops.shapes import Shape, as_shape
 from engine._ops.spelling import add_methods
+from engine._runtime.frontend import invoke
 
 
 class NDArray(BaseArray):
@@ -50,7 +51,7 @@ class NDArray(BaseArray):
     @property
     def T(self) -> NDArray:
         """A copy with the axes reversed, or the array itself if it has only one."""
-        return self if self.ndim < 2 else nd_layout.permute(self)
+        return self if self.ndim < 2 else invoke(_TRANSPOSE, (self,), None)
 
     def asscalar(self) -> Any:
         """The only element, as a NumPy scalar. Waits for it."""
@@ -99,6 +100,7 @@ class NDArray(BaseArray):
         def __getattr__(self, name: str) -> Any: ...
 
 
+_TRANSPOSE = nd_layout.permute.operator({})
 _EXPAND_DIMS_VIEW = Op(layout.expand_dims.function, view=True)
 _SQUEEZE_VIEW = Op(layout.squeeze.function, view=True)
 

@@ -43,6 +43,8 @@ def test_results_keep_the_dtype_and_context():
     assert_is(x > 2, [0, 1], "int32")
     assert_is(nd.sqrt(x), [1, 2], "int32")
     assert_is(np.float64(2) * x, [2, 8], "int32")
+    assert_is(x.sum(np.int64(0)), [5], "int32")
+    assert x.astype(bool).sum().item() == 2
     assert x.as_in_context(mx.cpu(1)) is x
     assert x.as_in_context(mx.cpu(0)).context == mx.cpu(0)
     assert x.astype("int32", copy=False) is x

@@ -52,7 +52,6 @@ ctypedef fused Bits:
     uint64_t
 
 ctypedef fused Source:
-    bool
     Integer
     half
     Real
@@ -163,8 +162,8 @@ def cast(int source, int target):
     """The address of the loop that converts between these dtypes, or copies if they are the same."""
     if source == target:
         return find("copy", source)[0]
-    return [
-        cast_from(<bool*>NULL, target), cast_from(<int8_t*>NULL, target), cast_from(<int16_t*>NULL, target),
+    return [  # a bool is read as the byte that it is, which compilers vectorise better
+        cast_from(<uint8_t*>NULL, target), cast_from(<int8_t*>NULL, target), cast_from(<int16_t*>NULL, target),
         cast_from(<int32_t*>NULL, target), cast_from(<int64_t*>NULL, target), cast_from(<uint8_t*>NULL, target),
         cast_from(<uint16_t*>NULL, target), cast_from(<uint32_t*>NULL, target), cast_from(<uint64_t*>NULL, target),
         cast_from(<half*>NULL, target), cast_from(<float*>NULL, target), cast_from(<double*>NULL, target),

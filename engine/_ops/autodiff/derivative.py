@@ -41,17 +41,15 @@ class Derivative:
         self.saved: Sequence[int] = range(len(values))
         self.computed: list[int] = []
         self.passed: list[int] = []
+        self.updated: set[int] = set()  # inputs that the forward call changes
         self.failure: str | None = None  # why there is no gradient; it matters only if one is asked for
         self._forward = forward
         self._flat = flat  # it serves every shape
 
         first: Kind = values[wanted[0]]._spec.kind
         self._numpy_semantics = first.array_class._numpy_semantics
-        operands = symbolic(values, ANY_SHAPE if flat else None)
-        self._layouts: list[tuple[Shape, DType]] = [(value.shape, value.dtype) for value in operands]
-        self.updated = self._find_updated(operands[:inputs])
         try:
-            self._analyse(symbolic(values, ANY_SHAPE if flat else None), values)
+            self._analyse(values)
         except REFUSALS as error:
             self.failure, self.saved = str(error), ()
         self._specs = [values[wanted[position]]._spec for position in self.computed]
@@ -62,17 +60,20 @@ class Derivative:
         """The Spec of one of `operator`'s results."""
         return self._specs[index].kind.spec(head.shape) if self._flat else self._specs[index]
 
-    def _find_updated(self, inputs: list[Value]) -> set[int]:
-        with Trace() as trace:
-            evaluate(self._forward, inputs, self._numpy_semantics)
-        targets = [v for e in trace.effects for v in ([e.target] if isinstance(e, Elementwise) else e.writes)]
-        return {value.buffer.slot for value in targets if value.buffer.slot is not None}
-
-    def _analyse(self, operands: list[Value], values: Sequence[Any]) -> None:
+    def _analyse(self, values: Sequence[Any]) -> None:
         """Trace the backward pass with every value at hand, to see what it computes and which values it reads."""
+        operands = symbolic(values, ANY_SHAPE if self._flat else None)
+        self._layouts: list[tuple[Shape, DType]] = [(value.shape, value.dtype) for value in operands]
         with Trace() as trace:
             heads = [empty(*layout, slot=-1) for layout in self._layouts[self.inputs :]]
-            for position, gradient in enumerate(self._gradients([*heads, *operands])):
+            gradients = self._gradients([*heads, *operands])
+            targets = [v for e in trace.effects for v in ([e.target] if isinstance(e, Elementwise) else e.writes)]
+            if updated := {value.buffer.slot for value in targets if value.buffer.slot is not None}:
+                if self.updated:
+                    raise TypeError("its gradient rule writes to an argument")
+                self.updated = updated
+                return self._analyse(values)
+            for position, gradient in enumerate(gradients):
                 if gradient is None:
                     continue
                 same_spec = self.results == 1 and values[self.wanted[position]]._spec is values[-1]._spec
