@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import inf, prod
+from numbers import Real
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from engine._core.handles import Array
-from engine._ops.declare import op
+from engine._ops.declare import Op, Operator, bind, op
 from engine._ops.dtypes import FLOAT32, FLOAT64, INT64, DType
 from engine._ops.elementwise import log, where
 from engine._ops.errors import OperatorTypeError, OperatorValueError
@@ -18,27 +18,28 @@ from engine._ops.primitives import sample
 from engine._ops.shapes import Shape, as_axes
 from engine._ops.tracing import Value, converted
 from engine._runtime.context import Context, usable
+from engine._runtime.frontend import invoke
 from engine._runtime.random_keys import next_key
+from engine._runtime.scopes import numpy_shapes
+
+_PLAIN_NUMBERS = frozenset((int, float))
 
 
 class Rule(NamedTuple):
     """A condition on one parameter of a distribution. `holds` takes those it `reads`, as numbers or as Values."""
 
-    reads: tuple[int, ...]  # the last is the one that is blamed
+    reads: slice  # of the parameters; the last is the one that is blamed
     name: str
     demand: str
     holds: Callable[..., Any]
 
-    def check(self, parameters: tuple[Any, ...]) -> Any:
-        return self.holds(*[parameters[each] for each in self.reads])
-
 
 def _at_least_0(position: int, name: str) -> Rule:
-    return Rule((position,), name, "finite and at least 0", lambda x: (x >= 0) & (x < inf))
+    return Rule(slice(position, position + 1), name, "finite and at least 0", lambda x: (x >= 0) & (x < inf))
 
 
 def _positive(position: int, name: str) -> Rule:
-    return Rule((position,), name, "finite and positive", lambda x: (x > 0) & (x < inf))
+    return Rule(slice(position, position + 1), name, "finite and positive", lambda x: (x > 0) & (x < inf))
 
 
 class Distribution:
@@ -56,29 +57,35 @@ class Distribution:
                 raise TypeError(f"dtype must be {'a float' if kinds == 'f' else 'an integer'} type, not {dtype}")
             checked = list(parameters)
             for rule in rules:
-                if not all(parameters[each].weak for each in rule.reads):
-                    blamed, text = rule.reads[-1], f"{rule.name} must be {rule.demand}"
-                    checked[blamed] = sample.required(checked[blamed], rule.check(parameters), text)
+                if not all(parameter.weak for parameter in parameters[rule.reads]):
+                    blamed, text = rule.reads.stop - 1, f"{rule.name} must be {rule.demand}"
+                    checked[blamed] = sample.required(checked[blamed], rule.holds(*parameters[rule.reads]), text)
             working = INT64 if "f" not in kinds else FLOAT64 if dtype is FLOAT64 else FLOAT32
             return converted(formula(key, shape, working, *checked).broadcast_to(shape), dtype)
 
         self.op = op(name=f"random_{name}", own_dtype=True, differentiable=False)(function)
 
     def draw(
-        self, array_class: type[Array], ctx: Context | None, *parameters: Any, shape: Shape, dtype: DType, out: Any
+        self, array_class: Any, ctx: Context | None, *parameters: Any, shape: Shape, dtype: DType, out: Any
     ) -> Any:
-        self._check(parameters)
-        ctx = usable(ctx)
-        return self.op.create(array_class, ctx, next_key(ctx), *parameters, out=out, shape=shape, dtype=dtype)
-
-    def _check(self, parameters: tuple[Any, ...]) -> None:
-        for parameter in parameters:
-            if not isinstance(parameter, (int, float, Array, np.number)):
+        """Run the Op with the next key of `ctx`."""
+        plain = _PLAIN_NUMBERS.issuperset(map(type, parameters))
+        for parameter in () if plain else parameters:
+            if not isinstance(parameter, (Array, Real)):
                 raise OperatorTypeError(f"{self.name}: a parameter must be a number or an array, not {parameter!r}")
-        for rule in self.rules:
-            if not any(isinstance(parameters[each], Array) for each in rule.reads) and not rule.check(parameters):
-                value = parameters[rule.reads[-1]]
-                raise OperatorValueError(f"{self.name}: {rule.name} must be {rule.demand}, got {value}")
+        for reads, name, demand, holds in self.rules:
+            values = parameters[reads]
+            if (plain or not any(isinstance(value, Array) for value in values)) and not holds(*values):
+                raise OperatorValueError(f"{self.name}: {name} must be {demand}, got {values[-1]}")
+        ctx = usable(ctx)
+        operator = _operator(self.op, array_class, ctx, shape, dtype, numpy_shapes.get())
+        return invoke(operator, (next_key(ctx), *parameters), out)
+
+
+@lru_cache(maxsize=1024)
+def _operator(of: Op, array_class: Any, ctx: Context, shape: Shape, dtype: DType, zero_dim: bool) -> Operator:
+    """Cheaper to look up than `Op.operator`, since these attributes are known to be plain."""
+    return bind(of, {"shape": shape, "dtype": dtype}, zero_dim, (ctx, array_class))
 
 
 def _affine(law: str, key: Value, shape: Shape, dtype: DType, scale: Value, shift: Value | None = None) -> Value:
@@ -99,7 +106,7 @@ def _overdispersed(key: Value, shape: Shape, dtype: DType, mu: Value, alpha: Val
 uniform = Distribution(
     "uniform",
     lambda key, shape, dtype, low, high: _affine("uniform", key, shape, dtype, high - low, low),
-    Rule((0, 1), "high", "at least low", lambda low, high: high >= low),
+    Rule(slice(2), "high", "at least low", lambda low, high: high >= low),
 )
 normal = Distribution(
     "normal",
@@ -127,7 +134,7 @@ negative_binomial = Distribution(
     "negative_binomial",
     lambda key, shape, dtype, k, p: _poisson_of_gamma(key, shape, k, (1 - p) / p),
     _positive(0, "k"),
-    Rule((1,), "p", "above 0 and at most 1", lambda p: (p > 0) & (p <= 1)),
+    Rule(slice(1, 2), "p", "above 0 and at most 1", lambda p: (p > 0) & (p <= 1)),
 )
 generalized_negative_binomial = Distribution(
     "generalized_negative_binomial", _overdispersed, _at_least_0(0, "mu"), _at_least_0(1, "alpha")
@@ -135,13 +142,13 @@ generalized_negative_binomial = Distribution(
 bernoulli = Distribution(
     "bernoulli",
     lambda key, shape, dtype, prob: sample.standard("uniform", key, shape, FLOAT64) < prob,
-    Rule((0,), "prob", "between 0 and 1", lambda prob: (prob >= 0) & (prob <= 1)),
+    Rule(slice(1), "prob", "between 0 and 1", lambda prob: (prob >= 0) & (prob <= 1)),
     kinds="fiub",
 )
 randint = Distribution(
     "randint",
     lambda key, shape, dtype, low, high: sample.integers(key, low, high, shape),
-    Rule((0, 1), "high", "greater than low", lambda low, high: high > low),
+    Rule(slice(2), "high", "greater than low", lambda low, high: high > low),
     kinds="iu",
 )
 

@@ -10,8 +10,6 @@ from __future__ import annotations
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from engine._ops import sampling
 from engine._ops.dtypes import FLOAT32, INT32, as_dtype
 from engine._ops.errors import REFUSALS, OperatorTypeError, OperatorValueError, refusal
@@ -205,9 +203,12 @@ def randint(
 ) -> NDArray:
     """Integers from `low` up to but not including `high`, all equally likely; int32 by default."""
     wanted = as_dtype(dtype, INT32 if out is None else as_dtype(out.dtype))
-    if not all(isinstance(bound, Real) and float(bound).is_integer() for bound in (low, high)):
-        raise OperatorTypeError(f"randint: low and high must be integers, got {low!r} and {high!r}")
-    if wanted.kind in "iu" and (low < np.iinfo(wanted).min or high > min(np.iinfo(wanted).max + 1, 2**63 - 1)):
+    for bound in low, high:
+        if type(bound) is not int and not (isinstance(bound, Real) and float(bound).is_integer()):
+            raise OperatorTypeError(f"randint: low and high must be integers, got {low!r} and {high!r}")
+    span = 1 << 8 * wanted.itemsize
+    least = 0 if wanted.kind == "u" else -span // 2
+    if low < least or high > min(least + span, 2**63 - 1):
         raise OperatorValueError(f"randint: the range from {low} to {high} does not fit {wanted}")
     return _draw(sampling.randint, (int(low), int(high)), shape, wanted, ctx, out)
 

@@ -17,10 +17,6 @@ def packed(x: Value, shape: Shape) -> Value:
     return contiguous(x).restrided(shape, dense_strides(shape, x.dtype.itemsize))
 
 
-def filled(value: float, shape: Shape, dtype: DType) -> Value:
-    return constant(value, dtype).restrided(shape, (0,) * len(shape))
-
-
 def around(shape: Shape, axis: int) -> tuple[int, int, int]:
     """The number of elements before, along and after an axis."""
     return prod(shape[:axis]), shape[axis], prod(shape[axis + 1 :])

@@ -14,7 +14,8 @@ import numpy as np
 from engine._core.kernels import loops
 from engine._core.kernels.matmul import MULTIPLY
 from engine._ops.dtypes import FLOAT16, FLOAT32, DType, promote
-from engine._ops.primitives.layout import filled, packed
+from engine._ops.elementwise import filled
+from engine._ops.primitives.layout import packed
 from engine._ops.primitives.reduce import reduce
 from engine._ops.shapes import broadcast_shapes
 from engine._ops.tracing import Value, converted, copied, emit, empty
@@ -38,7 +39,7 @@ def matmul(left: Value, right: Value) -> Value:
     batch = broadcast_shapes((left.shape[:-2], right.shape[:-2]))
     shape, dtype = (*batch, rows, columns), promote((left, right))
     if not depth or 0 in shape:
-        return filled(0, shape, dtype)
+        return filled(shape, 0, dtype)
     if depth == 1:  # NumPy's loop does not use BLAS here
         return converted(left, dtype) * converted(right, dtype)
     working = FLOAT32 if dtype is FLOAT16 else dtype

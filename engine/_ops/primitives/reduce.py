@@ -8,8 +8,9 @@ from math import prod
 
 from engine._core.kernels.reductions import COLUMNS, KERNELS
 from engine._ops.dtypes import FLOAT64, INT64, DType
+from engine._ops.elementwise import filled
 from engine._ops.primitives.gather import take_along
-from engine._ops.primitives.layout import around, comparable, filled, from_comparable, packed, replaced, widened
+from engine._ops.primitives.layout import around, comparable, from_comparable, packed, replaced, widened
 from engine._ops.tracing import Value, contiguous, converted, emit, empty
 
 _IDENTITIES = {"sum": 0, "sum_of_squares": 0, "prod": 1}
@@ -31,7 +32,7 @@ def reduce(fold: str, x: Value, axes: Collection[int], wide: bool = False) -> Va
     if compares:
         _require_elements(x, axes)
     if not x.size:
-        return filled(_IDENTITIES.get(fold, 0), shape, dtype)
+        return filled(shape, _IDENTITIES.get(fold, 0), dtype)
 
     # Neighbouring axes that fare alike merge. The longest run goes first, which leaves the least for later passes.
     runs = [
