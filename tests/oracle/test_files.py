@@ -24,17 +24,18 @@ import random
 import numpy as np
 nd, io, image = mx.nd, mx.io, mx.image
 
-def epochs(iterator):
+def epochs(iterator, pads=True):
     arrays = []
     for _ in range(3):
         for batch in iterator:
-            arrays += [each.copy() for each in batch.data + batch.label] + [nd.array([batch.pad])]
+            arrays += [each.copy() for each in batch.data + batch.label] + [nd.array([batch.pad])] * pads
         iterator.reset()
     return arrays
 
 def records(**options):
     options.setdefault("data_shape", (3, 20, 30))
-    return epochs(io.ImageRecordIter(path_imgrec="set.rec", batch_size=3, **options))
+    # MXNet recycles its batches, and a full one sometimes keeps the pad of an earlier one.
+    return epochs(io.ImageRecordIter(path_imgrec="set.rec", batch_size=3, **options), pads=False)
 
 results = {}
 for number, expression in enumerate(expressions):
