@@ -50,7 +50,8 @@ def attempt(code):
 print(json.dumps([attempt(code) for code in json.load(sys.stdin)]))
 """
 
-UNARY = """abs sign square sqrt rsqrt cbrt rcbrt exp expm1 log log2 log10 log1p sin cos tan arctan sinh cosh tanh arcsinh
+UNARY = """abs sign square sqrt rsqrt cbrt rcbrt exp expm1 log log2 log10 log1p sin cos tan arctan sinh
+cosh tanh arcsinh
 degrees radians reciprocal negative floor ceil trunc fix round rint relu sigmoid softsign hard_sigmoid erf gamma gammaln
 logical_not zeros_like ones_like identity BlockGrad flatten transpose squeeze"""
 BINARY = """add subtract multiply divide modulo power maximum minimum equal not_equal greater greater_equal lesser
