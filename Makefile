@@ -7,9 +7,11 @@ ORACLE := .venv-mxnet
 EXTRAS := demo,image,test,lint
 NATIVE := $(shell find engine -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 PYTEST := $(PY) -m pytest -q
+SECONDS = 60
+STRESS = -m tests.stress --seconds $(SECONDS) $(if $(SEED),--seed $(SEED))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: build demo test lint bench oracle clean
+.PHONY: build demo test conformance stress tsan asan lint bench oracle clean
 
 build: $(VENV)/built
 
@@ -37,6 +39,25 @@ demo: build
 test: build
 	ENABLE_CYTHON=1 $(PYTEST) -n auto tests --ignore=tests/oracle
 	ENABLE_CYTHON=0 $(PYTEST) -n auto tests --ignore=tests/oracle --ignore=tests/conformance
+
+conformance: build
+	$(PYTEST) tests/conformance
+
+stress: build
+	ENABLE_CYTHON=1 $(PY) $(STRESS)
+	ENABLE_CYTHON=0 $(PY) $(STRESS)
+
+# ThreadSanitizer cannot follow a child that is forked from several threads and starts more.
+tsan: SECONDS = 10
+tsan: $(VENV)/installed
+	tests/sanitizers/run thread $(PY) tests/sanitizers/planted.py
+	tests/sanitizers/run thread $(PY) -m pytest -q tests/conformance/test_programs.py -k live
+	ENABLE_CYTHON=1 tests/sanitizers/run thread $(PY) $(STRESS) --without fork
+	ENABLE_CYTHON=0 tests/sanitizers/run thread $(PY) $(STRESS) --without fork
+
+asan: $(VENV)/installed
+	tests/sanitizers/run address $(PY) tests/sanitizers/planted.py
+	tests/sanitizers/run address $(PY) -m pytest -q -n auto tests --ignore=tests/oracle
 
 lint: build
 	$(VENV)/bin/ruff check .

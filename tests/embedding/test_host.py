@@ -1,0 +1,34 @@
+"""A C program that embeds Python calls the engine from native threads, and forks meanwhile."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from sysconfig import get_config_var
+
+import pytest
+
+HERE = Path(__file__).parent
+FORKS = 18  # by each of two threads; a third of the children use the engine
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    program = tmp_path_factory.mktemp("embedding") / "host"
+    folders = [get_config_var("LIBDIR"), get_config_var("LIBPL")]
+    command = [*shlex.split(os.environ.get("CC", "cc")), HERE / "host.c", "-o", program, "-pthread"]
+    command += [f"-I{get_config_var('INCLUDEPY')}", *[f"-L{folder}" for folder in folders], f"-Wl,-rpath,{folders[0]}"]
+    command += [f"-lpython{get_config_var('LDVERSION')}"]
+    command += [flag for name in ("LIBS", "SYSLIBS", "LINKFORSHARED") for flag in shlex.split(get_config_var(name))]
+    subprocess.run(command, check=True)
+    return program
+
+
+def test_native_threads_and_forks_from_c(host, run_program, engine_type):
+    command = [str(host), sys.executable, str(FORKS)]
+    launcher = f"import os; os.execv({command[0]!r}, {command!r})"
+    path = os.pathsep.join([str(HERE), str(HERE.parent.parent)])
+    result = run_program(launcher, MXNET_ENGINE_TYPE=engine_type, PYTHONPATH=path, PYTHONFAULTHANDLER=1)
+    assert result.stdout.splitlines() == ["child ok"] * (2 * FORKS // 3) + ["parent ok"]
+    assert result.stderr == ""
