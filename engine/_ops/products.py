@@ -104,12 +104,20 @@ def batch_dot(
 
 @op(name="FullyConnected", nd="FullyConnected", npx="fully_connected")
 def fully_connected(
-    x: Value, weight: Value, bias: Value | None = None, *, num_hidden: int, no_bias: bool = False, flatten: bool = True
+    x: Value,
+    weight: Value,
+    bias: Value | None = None,
+    *,
+    num_hidden: int | None = None,
+    no_bias: bool = False,
+    flatten: bool = True,
 ) -> Value:
     """`data @ weight.T + bias`, for a weight of shape (num_hidden, features).
 
     The features are all axes of `data` but the first or, without `flatten`, only the last.
     """
+    if num_hidden is None:
+        num_hidden = prod(weight.shape[:1])
     if flatten:
         x = x.reshape((prod(x.shape[:1]), prod(x.shape[1:])))
     if weight.shape != (num_hidden, *x.shape[-1:]):
