@@ -19,6 +19,7 @@ cdef Mutex mutexes[RANKS]
 
 cdef void acquire_all() noexcept nogil
 cdef void release_all() noexcept nogil
+cdef void forget_sleepers() noexcept nogil
 
 
 cdef inline void acquire(Rank rank) noexcept nogil:

@@ -15,3 +15,11 @@ cdef void release_all() noexcept nogil:
     unlock(&trace.mutex)
     for rank in range(RANKS):
         unlock(&mutexes[rank])
+
+
+cdef void forget_sleepers() noexcept nogil:
+    """In a forked child, where they do not exist."""
+    cdef int rank
+    trace.mutex.sleepers.store(0)
+    for rank in range(RANKS):
+        mutexes[rank].sleepers.store(0)

@@ -22,7 +22,7 @@ from libcpp.atomic cimport memory_order_acq_rel, memory_order_acquire, memory_or
 from libcpp.map cimport map as ordered_map
 from libcpp.utility cimport pair
 
-from .locks cimport SCHEDULER, acquire, acquire_all, release, release_all
+from .locks cimport SCHEDULER, acquire, acquire_all, forget_sleepers, release, release_all
 from .storage cimport FAILURE, TASK, allocate, bury, deallocate
 from .sync cimport ASLEEP, MICROSECOND, MILLISECOND, SECOND, SIGNALLED, SPINNING
 from .sync cimport futex_wake, now, park, pthread_atfork, pthread_self, sleep_for, spin_briefly, start_thread

@@ -84,40 +84,36 @@ cdef inline void futex_wake(atomic[int]* word) noexcept nogil:
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0)
 
 
-cdef enum:
-    UNLOCKED
-    LOCKED
-    CONTENDED
-
-
 cdef struct Mutex:
-    atomic[int] word
-    char padding[124]  # no two share a cache line, however an array of them is aligned
-
-
-cdef inline bint try_lock(Mutex* mutex) noexcept nogil:
-    cdef int expected = UNLOCKED
-    return mutex.word.compare_exchange_strong(expected, LOCKED, memory_order_acquire)
+    atomic[int] held
+    atomic[int] sleepers
+    char padding[120]  # no two share a cache line, however an array of them is aligned
 
 
 cdef inline void lock_contended(Mutex* mutex) noexcept nogil:
     cdef int _
-    for _ in range(200):
-        relax()
-        if mutex.word.load(memory_order_relaxed) == UNLOCKED and try_lock(mutex):
-            return
-    while mutex.word.exchange(CONTENDED, memory_order_acquire) != UNLOCKED:
-        syscall(SYS_futex, &mutex.word, FUTEX_WAIT_PRIVATE, <int>CONTENDED, NULL, NULL, 0)
+    cdef timespec timeout = as_timespec(MILLISECOND)
+    while True:
+        for _ in range(200):
+            if not mutex.held.load(memory_order_relaxed) and not mutex.held.exchange(True, memory_order_acquire):
+                return
+            relax()
+        mutex.sleepers.fetch_add(1)
+        syscall(SYS_futex, &mutex.held, FUTEX_WAIT_PRIVATE, 1, &timeout, NULL, 0)
+        mutex.sleepers.fetch_sub(1)
 
 
 cdef inline void lock(Mutex* mutex) noexcept nogil:
-    if not try_lock(mutex):
+    if mutex.held.exchange(True, memory_order_acquire):
         lock_contended(mutex)
 
 
 cdef inline void unlock(Mutex* mutex) noexcept nogil:
-    if mutex.word.exchange(UNLOCKED, memory_order_release) == CONTENDED:
-        futex_wake(&mutex.word)
+    # A plain store: fences here were a sixth of a small operator's time. Without one, the load may miss a thread that
+    # is falling asleep at this very moment, which is why that sleep has a timeout.
+    mutex.held.store(False, memory_order_release)
+    if mutex.sleepers.load(memory_order_relaxed):
+        futex_wake(&mutex.held)
 
 
 # A parking word belongs to one thread. Its waker exchanges in SIGNALLED, and owes a futex_wake if that was ASLEEP.

@@ -1,3 +1,4 @@
+# cython: c_api_binop_methods=True
 """Operator calls, and the array methods that are too hot to pass through Python."""
 
 from cpython.contextvars cimport get_value
@@ -57,7 +58,13 @@ cdef binary(Array array, int place, left, right, out):
     return answer if is_result(answer) else hooks.settle(answer, operator, (left, right), out)
 
 
+cdef inline either_way(int place, left, right):
+    return binary(<Array>(left if isinstance(left, Array) else right), place, left, right, None)
+
+
 cdef class ArrayBase(Array):
+    # The arithmetic methods are C slots, which serve the reflected forms too and which subclasses inherit as they are.
+
     def asnumpy(self):
         """A NumPy copy of the values, once every write pushed so far has finished."""
         answer = abi.copy_out(self)
@@ -78,65 +85,44 @@ cdef class ArrayBase(Array):
     def __neg__(self):
         return invoke(operator_for(self, NEG), (self,))
 
-    def __add__(self, other):
-        return binary(self, ADD, self, other, None)
-
-    def __radd__(self, other):
-        return binary(self, ADD, other, self, None)
+    def __add__(left, right):
+        return either_way(ADD, left, right)
 
     def __iadd__(self, other):
         return binary(self, ADD, self, other, self)
 
-    def __sub__(self, other):
-        return binary(self, SUB, self, other, None)
-
-    def __rsub__(self, other):
-        return binary(self, SUB, other, self, None)
+    def __sub__(left, right):
+        return either_way(SUB, left, right)
 
     def __isub__(self, other):
         return binary(self, SUB, self, other, self)
 
-    def __mul__(self, other):
-        return binary(self, MUL, self, other, None)
-
-    def __rmul__(self, other):
-        return binary(self, MUL, other, self, None)
+    def __mul__(left, right):
+        return either_way(MUL, left, right)
 
     def __imul__(self, other):
         return binary(self, MUL, self, other, self)
 
-    def __truediv__(self, other):
-        return binary(self, TRUEDIV, self, other, None)
-
-    def __rtruediv__(self, other):
-        return binary(self, TRUEDIV, other, self, None)
+    def __truediv__(left, right):
+        return either_way(TRUEDIV, left, right)
 
     def __itruediv__(self, other):
         return binary(self, TRUEDIV, self, other, self)
 
-    def __floordiv__(self, other):
-        return binary(self, FLOORDIV, self, other, None)
-
-    def __rfloordiv__(self, other):
-        return binary(self, FLOORDIV, other, self, None)
+    def __floordiv__(left, right):
+        return either_way(FLOORDIV, left, right)
 
     def __ifloordiv__(self, other):
         return binary(self, FLOORDIV, self, other, self)
 
-    def __mod__(self, other):
-        return binary(self, MOD, self, other, None)
-
-    def __rmod__(self, other):
-        return binary(self, MOD, other, self, None)
+    def __mod__(left, right):
+        return either_way(MOD, left, right)
 
     def __imod__(self, other):
         return binary(self, MOD, self, other, self)
 
-    def __pow__(self, other):
-        return binary(self, POW, self, other, None)
-
-    def __rpow__(self, other):
-        return binary(self, POW, other, self, None)
+    def __pow__(left, right, modulus):
+        return either_way(POW, left, right) if modulus is None else NotImplemented
 
     def __ipow__(self, other):
         return binary(self, POW, self, other, self)

@@ -14,7 +14,7 @@ cdef inline void enter(const char* name, int64_t first=0, int64_t second=0) noex
 
 
 cdef inline bint is_array(PyObject* item) noexcept:
-    return PyObject_TypeCheck(<object>item, <PyTypeObject*>Array) and (<Array>item).variable != NULL
+    return isinstance(<object>item, Array) and (<Array>item).variable != NULL
 
 
 cdef inline Array as_array(object item):

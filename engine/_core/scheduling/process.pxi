@@ -76,6 +76,7 @@ cdef void after_fork_in_child() noexcept nogil:
     # here, since their effects would happen twice; the forking task carries on, being this very thread.
     cdef ThreadState* thread = this_thread()
     cdef Task* task = root.first_child
+    forget_sleepers()
     release_all()
     acquire(SCHEDULER)
     shared.forks = shared.busy = shared.workers = shared.workers_searching = shared.wake_count = 0
