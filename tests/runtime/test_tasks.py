@@ -278,6 +278,24 @@ def test_another_thread_acts_for_the_task_inside_with_done():
     assert log == ["inside", "after"]
 
 
+def test_one_task_may_finish_another_as_part_of_it(run_program, engine_type):
+    source = """
+        import queue, engine
+        v, log, owed = engine.Var(), [], queue.Queue()
+
+        def finish(done):
+            with done:
+                engine.push(log.append, "inside", writes=[v]).result(10)
+
+        engine.push_async(owed.put, writes=[v])
+        after = engine.push(log.append, "after", reads=[v])
+        engine.push(finish, owed.get()).result()
+        after.result()
+        assert log == ["inside", "after"], log
+    """
+    run_program(source, MXNET_ENGINE_TYPE=engine_type)
+
+
 def test_run_ahead_is_bounded_yet_admits_whoever_owes_a_done(run_program, engine_type):
     source = """
         import queue, engine

@@ -92,11 +92,20 @@ cdef void configure(Settings chosen) noexcept nogil:
     release(SCHEDULER)
 
 
+cdef inline bint descends_from(Task* task, Task* ancestor) noexcept nogil:
+    while task and task != ancestor:
+        task = task.parent
+    return task != NULL
+
+
 cdef inline Task* current_scope(Task* lender) noexcept nogil:
     """The task whose children this thread's pushes are."""
     if not shared.open_jobs:
         return root
     cdef Task* task = this_thread().task
-    if task and task.state == RUNNING:
-        return task
-    return lender if lender and lender.state == RUNNING else root
+    if not (lender and lender.state == RUNNING):
+        return task if task and task.state == RUNNING else root
+    if not (task and task.state == RUNNING):
+        return lender
+    # One task may finish another, asynchronous one. That one's descendants merely inherit its context.
+    return lender if lender.asynchronous and not descends_from(task, lender) else task
