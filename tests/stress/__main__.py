@@ -87,12 +87,13 @@ def main():
     # One thread first, to finish the imports: Python's lock for one in progress does not survive a fork.
     with watchdog(options.hang_after):
         run_round(rng, [names * 3], counts)
+    gc.collect()
     gc.freeze()
     deadline = time.monotonic() + options.seconds
     while time.monotonic() < deadline or len(samples) < resources.LEAST_SAMPLES:
         with watchdog(options.hang_after):
             run_round(rng, [rng.choices(names, weights, k=SCENARIOS_PER_THREAD) for _ in range(THREADS)], counts)
-        samples.append(resources.sample())
+        samples.append(tuple(resources.sample()))  # the collector does not count a plain tuple of numbers
 
     print(f"stress: {len(samples)} rounds:", ", ".join(f"{count} {name}" for name, count in counts.items()))
     trends = list(resources.trends(samples))
