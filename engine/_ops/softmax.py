@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import inf
+from math import inf, prod
 from typing import Any
 
 from engine._ops.declare import op
@@ -88,10 +88,11 @@ def softmin(
 
 @op(name="SoftmaxActivation", nd="SoftmaxActivation", own_dtype=True)
 def softmax_activation(x: Value, *, mode: str = "instance") -> Value:
-    """`softmax` along the last axis ("instance"), or along axis 1 ("channel")."""
+    """`softmax` over all axes but the first ("instance"), or along axis 1 ("channel")."""
     if mode not in ("instance", "channel"):
         raise ValueError(f"mode must be instance or channel, not {mode!r}")
-    return softmax(x, axis=1 if mode == "channel" else -1)
+    lines = x if mode == "channel" else x.reshape((prod(x.shape[:1]), prod(x.shape[1:])))
+    return softmax(lines, axis=1).reshape(x.shape)
 
 
 @op(nd="softmax_cross_entropy", indices="label")

@@ -35,7 +35,7 @@ def test_options(rng):
     assert_allclose(result, np.exp(log_softmax(x.astype(np.float64) / 2.5, 1)), strict=True)
     expected = np.exp(log_softmax(x, 1))
     assert_allclose(nd.softmin(array).asnumpy(), np.exp(log_softmax(-x, 1)), rtol=1e-5)
-    assert_allclose(nd.SoftmaxActivation(array[:, :, None], "channel").asnumpy().reshape(3, 4), expected, rtol=1e-5)
+    assert_allclose(nd.SoftmaxActivation(array.reshape((3, 2, 2))).asnumpy().reshape(3, 4), expected, rtol=1e-5)
     loss = nd.softmax_cross_entropy(array, nd.array([0, 3, 1])).asnumpy()
     assert_allclose(loss, [-log_softmax(x, 1)[range(3), [0, 3, 1]].sum()], rtol=1e-5)
     masked = nd.softmax(nd.ones((3, 4)), nd.array([2, 0, 9], dtype="int32"), use_length=True)

@@ -75,19 +75,20 @@ nd.broadcast_to(x[:1], (4, 0)); nd.broadcast_axis(x[:1], 0, 2); nd.broadcast_lik
 nd.arange(1, 3, 0.5, 2); nd.eye(2, 3, 1); nd.linspace(0, 1, 4, False); nd.full(2, 3.7, dtype="int32"); nd.ones((1, 2))
 c.sum(); c.sum(()); c.sum((0, 2), True); c.sum(1, exclude=True); c.mean(-1); x.prod(0); c.max(1); x.min(); c.sum(3)
 i.sum(); i.mean(); i.max(); (x > 1).max(1); nd.nansum(c, 0); nd.nanprod(x, 1); c.norm(); x.norm(1, 1); c.norm(axis=2)
-c.argmax(); c.argmin(1, True); i.argmax(0); nd.argmax_channel(i[None]); nd.cumsum(c); nd.cumsum(c, 1); nd.moments(c, (0, 2))
+c.argmax(); c.argmin(1, True); i.argmax(0); nd.argmax_channel(i[None]); nd.cumsum(c); nd.cumsum(c, 1)
+nd.moments(c, (0, 2)); i.argsort()
 nd.dot(x, r); nd.dot(r, r); nd.dot(x, x, True); nd.dot(x, x, False, True); nd.dot(c, x, True); nd.dot(x, x)
 nd.batch_dot(c, c, True); nd.batch_dot(c, c, False, True); nd.batch_dot(x, x, True); nd.batch_dot(c, c[:1], True)
 nd.FullyConnected(x, x, r[:2], 2); nd.FullyConnected(c, c[0], None, 3, True, False); nd.FullyConnected(c, x, r, 3)
 c.softmax(); c.softmax(axis=1, temperature=2); c.log_softmax(0); nd.softmin(x); nd.softmax(x, dtype="float64")
 nd.softmax(x, nd.array([2, 0], dtype="int32"), use_length=True); nd.SoftmaxActivation(c, "channel")
-nd.SoftmaxActivation(c); nd.softmax_cross_entropy(x, nd.array([2, 0])); nd.Dropout(x, 0); nd.Dropout(x, 2)
+nd.SoftmaxActivation(x); nd.softmax_cross_entropy(x, nd.array([2, 0])); nd.Dropout(x, 0); nd.Dropout(x, 2)
 c.take(i, 2); c.take(i, 1, "wrap"); c.take(i, 1, "raise"); x.pick(i[:2]); x.pick(i, 0, True, "wrap"); x.pick(i)
 i.one_hot(4, 2, -1); nd.Embedding(i, x, 2, 3); nd.gather_nd(c, nd.array([[1, 1, 0], [2, 2, 0]]))
 nd.scatter_nd(x, nd.array([[3, 0]]), (4, 3)); i.sort(); i.sort(is_ascend=False); x.argsort(0, False, "int32")
 x.topk(k=2, ret_typ="both"); c.topk(1, 2, "value", True); i.topk(); i.topk(None, 2, "mask"); x.topk(k=4); x.sort(None)
 nd.random.uniform(1, 1, (2, 3)); nd.random.randint(4, 5, 3); nd.sample_poisson(nd.zeros(2), 3); nd.random.normal(0, -1)
-nd.random.multinomial(nd.eye(3), 2, True); nd.shuffle(nd.ones((2, 2))); nd.random_uniform(2, 2, dtype="float64")
+nd.random.multinomial(nd.eye(3), 2, True); nd.shuffle(nd.ones((2, 2))); nd.random_uniform(2, 2, 3, dtype="float64")
 """
 CALLS = [
     *[f"nd.{name}(x)" for name in UNARY.split()],
