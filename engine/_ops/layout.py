@@ -44,7 +44,7 @@ def _reshaped_strides(x: Value, shape: Shape) -> Shape | None:
     return tuple(reversed(strides))
 
 
-@op(np="reshape", view=True)
+@op(view=True)
 def reshape(x: Value, *, newshape: Any) -> Value:
     """The same elements in another shape. One length may be -1, to be worked out from the rest."""
     shape = inferred(as_shape(newshape), x.size)
@@ -225,7 +225,7 @@ def tile(x: Value, *, reps: Any) -> Value:
     return spread.reshape(tuple([count * length for count, length in pairs]))
 
 
-@op(nd="repeat", np="repeat", method=True)
+@op(nd="repeat", method=True)
 def repeat(x: Value, *, repeats: int, axis: int | None = None) -> Value:
     """Each element repeated along an axis, or in the flattened input."""
     if axis is None:

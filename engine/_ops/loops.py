@@ -26,7 +26,7 @@ _NUMPY_COSTS = {
     0.25: "divide reciprocal sqrt",
     0.6: "exp log tanh",
     2.0: "exp2 expm1 log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh arcsinh arccosh arctanh cbrt copysign",
-    6.0: "power arctan2 hypot floor_divide remainder fmod logaddexp",
+    6.0: "power arctan2 hypot floor_divide remainder fmod logaddexp gcd lcm",
 }
 _OWN_COSTS = {"divide": 0.25, "truncated_divide": 2.0, "power": 4.0, "erf": 12.0, "erfinv": 100.0}
 _OWN_COSTS |= dict.fromkeys(("gamma", "gammaln", "digamma", "trigamma"), 30.0)

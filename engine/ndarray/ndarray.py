@@ -6,9 +6,11 @@ from functools import lru_cache
 from math import prod
 from typing import TYPE_CHECKING, Any
 
+import engine
 from engine._arrays.base import BaseArray, arithmetic, require_dense
 from engine._core.handles import Spec
 from engine._ops import elementwise, layout, nd_layout
+from engine._ops.autodiff.tape import recast
 from engine._ops.declare import Op
 from engine._ops.errors import REFUSALS, refusal
 from engine._ops.shapes import Shape, as_shape
@@ -60,6 +62,10 @@ class NDArray(BaseArray):
     def as_nd_ndarray(self) -> NDArray:
         """The array itself."""
         return self
+
+    def as_np_ndarray(self) -> Any:
+        """An mx.np array with the same memory and the same gradient."""
+        return recast(self, engine.np.ndarray)
 
     def tostype(self, stype: str) -> NDArray:
         """A copy. Only "default" storage is supported."""

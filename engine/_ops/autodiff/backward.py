@@ -12,9 +12,11 @@ from engine._ops.autodiff.tape import (
     OperatorNode,
     Port,
     PythonNode,
+    Recast,
     attach,
     bare,
     node_of,
+    recast,
     record,
 )
 from engine._ops.elementwise import add
@@ -114,6 +116,8 @@ class BackwardPass:
                 slots = gradients.setdefault(edges[0], {})
                 other = slots.get(node.index)
                 slots[node.index] = gradient if other is None else self._run(_ADD, (other, gradient), None)
+            elif kind is Recast:
+                self._accumulate(edges[0], recast(gradient, node.source_class))
             else:
                 if kind is OperatorNode:
                     self._visit_operator(node, gradient, edges)

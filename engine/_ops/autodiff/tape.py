@@ -16,6 +16,7 @@ from engine._ops.autodiff.derivative import Derivative, derive
 from engine._ops.calls import as_tuple
 from engine._ops.declare import Operator
 from engine._ops.elementwise import store
+from engine._runtime.context import kind_of
 from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import abi, submit
 from engine._runtime.scopes import Scope, recording, training
@@ -66,6 +67,26 @@ class Port:
     @property
     def live(self) -> bool:
         return self.edges[0].live
+
+
+class Recast:
+    """The node of a view that has another array class than the array it views."""
+
+    __slots__ = ("edges", "source_class", "view_class")
+
+    def __init__(self, node: Any, source_class: type[Array], view_class: type[Array]) -> None:
+        self.edges = (node,)
+        self.source_class = source_class
+        self.view_class = view_class
+
+    @property
+    def live(self) -> bool:
+        return self.edges[0].live
+
+    @property
+    def grad(self) -> Array | None:
+        grad = getattr(self.edges[0], "grad", None)
+        return None if grad is None else recast(grad, self.view_class)
 
 
 class OperatorNode(Node):
@@ -119,6 +140,19 @@ def bare(array: Array, node: Any = None) -> Array:
 def untracked_view(array: Array, spec: Any, offset: int) -> Any:
     view = abi.view(array, spec, offset)
     view._node = UNTRACKED_VIEW
+    return view
+
+
+def recast(array: Array, array_class: type[Array]) -> Any:
+    """A view of the whole array in another class. A gradient that reaches the view reaches the array."""
+    kind, node = array._spec.kind, node_of(array)
+    view = abi.view(array, kind_of(kind.dtype, kind.context, array_class).spec(array.shape), 0)
+    if type(node) is Recast and node.source_class is array_class:
+        view._node = node.edges[0]
+    elif node is not None:
+        view._node = Recast(node, kind.array_class, array_class)
+    elif recording.get():
+        view._node = UNTRACKED_VIEW
     return view
 
 

@@ -1,0 +1,28 @@
+"""MXNet's `mx.npx`: the operators that NumPy lacks, for mx.np arrays, and the switches for NumPy mode."""
+
+from typing import TYPE_CHECKING, Any
+
+from engine._ops.spelling import export
+from engine.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus
+from engine.ndarray import waitall
+from engine.util import is_np_array, is_np_shape, reset_np, set_np, use_np
+
+__all__ = [
+    "Context",
+    "cpu",
+    "cpu_pinned",
+    "current_context",
+    "gpu",
+    "is_np_array",
+    "is_np_shape",
+    "num_gpus",
+    "reset_np",
+    "set_np",
+    "use_np",
+    "waitall",
+]
+export(globals(), "npx")
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
