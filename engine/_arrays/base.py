@@ -17,6 +17,7 @@ from engine._ops.autodiff.backward import BackwardPass
 from engine._ops.declare import Op, Operator, bind
 from engine._ops.dtypes import DTYPES, as_dtype
 from engine._ops.errors import OperatorValueError
+from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine._runtime.frontend import ArrayBase, abi, invoke
 from engine._runtime.scopes import recording
@@ -93,6 +94,11 @@ class BaseArray(ArrayBase):
     def __reduce__(self) -> tuple[Any, ...]:
         kind = self._spec.kind
         return making.converted, (kind.array_class, self.asnumpy(), kind.dtype, kind.context)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Only arrays that MXNet itself pickled come this way."""
+        values = lazy.load("engine._formats.params").load_pickled(state["handle"])
+        abi.become(self, making.converted(type(self), values, values.dtype, Context("cpu")))
 
     # ---- Indexing
 

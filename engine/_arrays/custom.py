@@ -27,7 +27,7 @@ def describe(op_type: str, attributes: dict[str, Any]) -> Any:
 
 
 def apply(
-    array_class: type[Array], data: tuple[Any, ...], op_type: str, out: Any, name: str | None, kwargs: dict[str, Any]
+    array_class: Any, data: tuple[Any, ...], op_type: str, out: Any, name: str | None, kwargs: dict[str, Any]
 ) -> Any:
     """`nd.Custom`. The results are of the first array's class and context, or of `array_class` if there is none."""
     named = {key: kwargs.pop(key) for key, value in tuple(kwargs.items()) if isinstance(value, Array)}

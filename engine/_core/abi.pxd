@@ -17,6 +17,7 @@ cdef object register_plan(object operator, object inputs, object out, object pla
 # Arrays.
 cdef object new_array(object spec)
 cdef object view(object array, object spec, long offset)
+cdef object become(object blank, object array)  # turns an array that was made from None into a view of another
 cdef object lend(object array, object ticket)
 cdef object adopt(object spec, object memory, int shared_with_host)  # over a contiguous ndarray, which it keeps alive
 cdef object copy_in(object spec, object memory)  # None unless the ndarray is small and has the spec's very layout

@@ -1,3 +1,4 @@
+# cython: nonecheck=True
 """The owning objects that ABI entries return, and the immutable descriptions that plans are keyed by.
 
 Each releases what it owns in a C destructor, which never waits and, unlike `__del__`, cannot swallow an interrupt.
@@ -109,9 +110,6 @@ cdef Ticket new_ticket(Task* task):
 
 
 cdef class Handle:
-    def __init__(self, *args, **kwargs):
-        raise TypeError(f"{type(self).__name__} cannot be constructed directly: use a function such as array or zeros")
-
     def __dealloc__(self):
         if self.variable:
             release_variable(self.variable)
@@ -119,11 +117,11 @@ cdef class Handle:
 
     @property
     def _variable(self):
-        return variable_number(self.variable)
+        return variable_number(self.variable) if self.variable else 0
 
     @property
     def _version(self):
-        return self.variable.version.load(memory_order_relaxed)
+        return self.variable.version.load(memory_order_relaxed) if self.variable else 0
 
 
 cdef void destroy_var(Variable* variable) noexcept nogil:
@@ -147,6 +145,11 @@ cdef class Var(Handle):
 
 
 cdef class Array(Handle):
+    def __init__(self, handle):
+        # MXNet's pickles make a blank array from None, and then give it a state.
+        if handle is not None:
+            raise TypeError(f"{type(self).__name__} cannot be made directly: use a function such as array or zeros")
+
     @property
     def shape(self):
         """The length of each axis."""
@@ -163,6 +166,7 @@ cdef class Array(Handle):
         return self._spec.ndim
 
 
+@cython.nonecheck(False)
 cdef Array new_array(Spec spec, Buffer* buffer, int64_t offset):
     if not buffer:
         raise MemoryError("out of memory for an array")

@@ -12,6 +12,13 @@ from engine._core import hooks
 cdef extern from "Python.h":
     Py_hash_t hash_by_identity "PyBaseObject_Type.tp_hash"(object)
 
+    ctypedef object (*binaryfunc)(object, object)
+    ctypedef struct PyNumberMethods:
+        binaryfunc nb_add, nb_subtract, nb_multiply, nb_true_divide
+
+    ctypedef struct TypeSlots "PyTypeObject":
+        PyNumberMethods* tp_as_number
+
 cdef object recording = hooks.recording
 
 # Places in hooks.ARITHMETIC. The comparisons are in Python's own order.
@@ -62,8 +69,8 @@ cdef inline either_way(int place, left, right):
     return binary(<Array>(left if isinstance(left, Array) else right), place, left, right, None)
 
 
-cdef class ArrayBase(Array):
-    # The arithmetic methods are C slots, which serve the reflected forms too and which subclasses inherit as they are.
+cdef class NativeMethods(Array):
+    # Each arithmetic method is a C slot, and serves the reflected form too.
 
     def asnumpy(self):
         """A NumPy copy of the values, once every write pushed so far has finished."""
@@ -126,3 +133,16 @@ cdef class ArrayBase(Array):
 
     def __ipow__(self, other):
         return binary(self, POW, self, other, self)
+
+
+class ArrayBase(NativeMethods):
+    __slots__ = ()
+
+    def __init_subclass__(cls):
+        # Cython also lists the slots as methods, so a subclass would reach them by a lookup and a call by name.
+        cdef PyNumberMethods* own = (<TypeSlots*>cls).tp_as_number
+        cdef PyNumberMethods* base = (<TypeSlots*>NativeMethods).tp_as_number
+        names = [f"__{side}{name}__" for name in ("add", "sub", "mul", "truediv") for side in ("", "r")]
+        if all([getattr(cls, name) is getattr(NativeMethods, name) for name in names]):
+            own.nb_add, own.nb_subtract = base.nb_add, base.nb_subtract
+            own.nb_multiply, own.nb_true_divide = base.nb_multiply, base.nb_true_divide

@@ -25,6 +25,10 @@ def view(array, spec, long offset):
     return abi.view(array, spec, offset)
 
 
+def become(blank, array):
+    return abi.become(blank, array)
+
+
 def lend(array, ticket):
     return abi.lend(array, ticket)
 

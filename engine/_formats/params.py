@@ -279,6 +279,11 @@ def load_buffer(
     return _read(io.BytesIO(data), "the buffer", convert, allocate)
 
 
+def load_pickled(data: bytes | bytearray) -> NDArray[Any]:
+    """One array with no file around it: what MXNet puts in a pickle."""
+    return _read_array(_Source(io.BytesIO(data), len(data), "the pickled array", np.empty))
+
+
 def save(uri: PathLike, arrays: Sequence[T], names: Sequence[str], view: View[T], numpy_shapes: bool = False) -> None:
     """Replace the file atomically. `names` is empty for a list; `view` gives one array's values at a time.
 

@@ -38,3 +38,16 @@ def test_only_arrays_are_saved(data, tmp_path):
     with pytest.raises((TypeError, ValueError), match="save"):
         mx.nd.save(tmp_path / "file", data)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_array_that_mxnet_pickled(golden, run_program):
+    run_program(f"""
+        import pickle, sys, pytest, engine
+        from engine._dropin.commands import _search_path
+        sys.path += _search_path()
+        x = pickle.load(open({str(golden / "mxnet-1.9.1/arrays.pickle")!r}, "rb"))["nd"]
+        assert (x + x).asnumpy().tolist() == [[0, 2, 4], [6, 8, 10]] and x.asnumpy().dtype == "int32"
+        for use in (lambda x: x.shape, lambda x: x + 1, lambda x: x.asnumpy(), engine.wait):
+            with pytest.raises((TypeError, AttributeError)):
+                use(type(x)(None))
+    """)

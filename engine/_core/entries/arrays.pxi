@@ -44,6 +44,15 @@ cdef object view(object array, object spec, long offset):
     return make_view(<Array>array, <Spec?>spec, offset)
 
 
+cdef object become(object blank, object array):
+    enter(b"become", number_if_tracing(as_array(array)))
+    cdef Array target = <Array?>blank, source = <Array>array
+    if target is None or target.variable:
+        raise TypeError("only a blank array can be given a state")
+    source.variable.references.fetch_add(1, memory_order_relaxed)
+    target._spec, target.offset, target.variable = source._spec, source.offset, source.variable
+
+
 cdef object lend(object array, object ticket):
     enter(b"lend", number_if_tracing(as_array(array)), task_of(ticket).serial)
     cdef Array window = make_view(<Array>array, (<Array>array)._spec, 0)

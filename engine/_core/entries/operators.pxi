@@ -164,7 +164,7 @@ cdef int allow_fusion(Task* task, Program* program, Operand* operands, int count
     for i in range(count):
         if operands[i].buffer != NULL and operands[i].size != operands[i].buffer.variable.weight:
             return 0
-    task.fusion_limit = min(get_value(bulk_size), scheduler.MAX_FUSED)
+    task.fusion_limit = min(get_value(bulk_size), <int>scheduler.MAX_FUSED)
     task.fusion_size = max(program.flat.register_count, program.flat.instruction_count)
     task.fusion_key = elements if task.fusion_limit > 1 else 0
     return 0
