@@ -97,12 +97,11 @@ def main():
 
     print(f"stress: {len(samples)} rounds:", ", ".join(f"{count} {name}" for name, count in counts.items()))
     trends = list(resources.trends(samples))
+    if "SANITIZE" in os.environ:  # a sanitizer's own records of threads and freed blocks keep growing
+        trends = [trend for trend in trends if trend[0] != "rss_mib"]
     for name, early, late, flat in trends:
         print(f"  {name:<15}{early:>10g} -> {late:<10g}{'flat' if flat else 'GROWING'}", flush=True)
-    # A sanitizer's own records of threads and freed blocks keep growing.
-    if growing := [
-        name for name, *_, flat in trends if not flat and not (name == "rss_mib" and "SANITIZE" in os.environ)
-    ]:
+    if growing := [name for name, *_, flat in trends if not flat]:
         fail(f"growing: {', '.join(growing)}")
     print("stress: passed")
 
