@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from engine._ops import catalog  # noqa: F401 (declares the operators)
-from engine._ops.declare import SPELLINGS, Op
+from engine._ops.declare import SPELLINGS, Op, Operator
 from engine._runtime.frontend import invoke
+from engine._runtime.scopes import numpy_shapes
 
 _MODULES = {"nd": "engine.ndarray", "np": "engine.numpy", "npx": "engine.numpy_extension"}
 # What a namespace calls the leading inputs that declarations call x, or a and b.
@@ -52,25 +53,41 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     parameters += ["out=None"] if space == "np" else ["out=None", "name=None"]  # only a graph has a use for names
 
     operands = "".join(f"{each}, " for each in inputs)
+    lookup = ""
     if optional:
         call = f"_op({operands}out=out, {', '.join(f'{each}={each}' for each in attributes)})"
     elif op.elementwise and not attributes:
         scope["_operator"] = op.operator({})
         call = f"_invoke(_operator, ({operands}), out)"
     else:
-        call = f"_invoke(_operator({{{', '.join(f'{each!r}: {each}' for each in attributes)}}}), ({operands}), out)"
+        scope.update(_quick=_quick_lookup(op, attributes), _zero_dim=numpy_shapes.get)
+        lookup = f"try: _known = _quick(_zero_dim(), {', '.join(attributes)})\n except TypeError: _known = None\n "
+        slow = f"_operator({{{', '.join(f'{each!r}: {each}' for each in attributes)}}})"
+        call = f"_invoke(_known or {slow}, ({operands}), out)"
     body = f"return {call}"
     if "tuple" in str(op.function.__annotations__.get("return")):
         scope.update(_list=list, _tuple=tuple, _type=type)
         body = f"out = _tuple(out) if _type(out) is _list else out; _y = {call}; "
         body += "return _list(_y) if _type(_y) is _tuple else _y"
-    exec(f"def function({', '.join(parameters)}): {body}", scope)
+    exec(f"def function({', '.join(parameters)}):\n {lookup}{body}", scope)
     function = scope.pop("function")
     function.__name__ = function.__qualname__ = name.rpartition(".")[2]
     function.__code__ = function.__code__.replace(co_name=function.__name__, co_filename=f"<{space}.{name}>")
     function.__module__ = f"{_MODULES[space]}.{name}".rpartition(".")[0]
     function.__doc__ = inspect.cleandoc(op.__doc__ or "") + _COMMON_PARAMETERS
     return function
+
+
+def _quick_lookup(op: Op, names: list[str]) -> Callable[..., Operator | None]:
+    """`op.operator` without a Python frame. It answers None where equal values may differ: zeros, and tuples."""
+
+    @lru_cache(maxsize=256, typed=True)
+    def lookup(zero_dim: bool, *values: Any) -> Operator | None:
+        if all(x is None or isinstance(x, (int, str, type)) or (type(x) is float and x) for x in values):
+            return op.operator(dict(zip(names, values, strict=True)))
+        return None
+
+    return lookup
 
 
 def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
