@@ -45,7 +45,7 @@ cdef Blocking wait_for_task(PyObject* ticket, int or_quiet, double seconds) noex
 cdef Blocking wait_for_scope(long horizon, PyObject* lender, int or_quiet, double seconds) noexcept nogil
 cdef Blocking wait_for_room(double seconds) noexcept nogil
 cdef Blocking wait_before_fork(long horizon, double seconds) noexcept nogil
-cdef Blocking wait_for_threads(double seconds) noexcept nogil
+cdef Blocking wait_for_threads(int in_tasks_too, double seconds) noexcept nogil
 cdef Blocking release_cached_memory() noexcept nogil
 
 # The engine as a whole.

@@ -228,7 +228,7 @@ cdef Status wait_for_task(Task* task, bint or_quiet, int64_t timeout) noexcept n
 cdef Status wait_for_scope(int64_t horizon, Task* lender, bint or_quiet, int64_t timeout) noexcept nogil
 cdef Status wait_for_room(int64_t timeout) noexcept nogil
 cdef Status wait_before_fork(int64_t horizon, int64_t timeout) noexcept nogil
-cdef Status wait_for_threads(int64_t timeout) noexcept nogil
+cdef Status wait_for_threads(bint in_tasks_too, int64_t timeout) noexcept nogil
 cdef Status step() noexcept nogil
 
 cdef void pause(bint on, unsigned long long seed) noexcept nogil

@@ -127,9 +127,9 @@ def wait_before_fork(long horizon, double seconds):
     return status
 
 
-def wait_for_threads(double seconds):
+def wait_for_threads(int in_tasks_too, double seconds):
     with nogil:
-        status = abi.wait_for_threads(seconds)
+        status = abi.wait_for_threads(in_tasks_too, seconds)
     return status
 
 

@@ -24,6 +24,7 @@ from engine._runtime.waiting import block, raise_unseen
 
 FORK_PATIENCE = 3.0  # seconds that pending work gets before a fork goes ahead without it
 ANSWER_PATIENCE = 5.0  # seconds that an exit waits for a done() when nothing else is left
+INTERRUPTED_PATIENCE = 0.5  # seconds that pending work gets when Ctrl-C is what ended the program
 THREAD_PATIENCE = 2.0  # seconds that an exit then gives threads to leave
 
 _interrupted_forks: set[int] = set()
@@ -55,6 +56,11 @@ def _after_fork_in_parent() -> None:
 
 def _drain() -> None:
     horizon = abi.horizon()
+    if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt) and not hasattr(sys, "ps1"):
+        try:
+            block(abi.wait_for_scope, horizon, None, False, timeout=INTERRUPTED_PATIENCE)
+        except TimeoutError:
+            raise KeyboardInterrupt from None
     while block(abi.wait_for_scope, horizon, None, True) == Status.QUIET:
         finished = abi.stats()["finished_tasks"]
         with suppress(TimeoutError):
@@ -99,7 +105,7 @@ def _after_all_exit_functions(_: object) -> None:
         _finish_work()
         abi.shut_down()
         with suppress(TimeoutError, StallError, KeyboardInterrupt):
-            block(abi.wait_for_threads, timeout=THREAD_PATIENCE)
+            block(abi.wait_for_threads, not _abandoned, timeout=THREAD_PATIENCE)
 
 
 abi.configure(settings, jobs.serve)

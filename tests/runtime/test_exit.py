@@ -33,7 +33,6 @@ def test_an_interrupt_abandons_the_work(run_program):
     done = run_program("""
         import os, signal, sys, threading, time, engine
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        engine._runtime.process.THREAD_PATIENCE = 0.1
 
         def stuck():
             main = threading.main_thread().ident
@@ -46,6 +45,15 @@ def test_an_interrupt_abandons_the_work(run_program):
         engine.push(stuck)
     """)
     assert "interrupted" in done.stderr
+
+
+def test_one_interrupt_ends_a_program_with_a_stuck_task(run_program):
+    source = """
+        import threading, engine
+        engine.push(threading.Event().wait)
+        raise KeyboardInterrupt
+    """
+    assert "tasks unfinished: interrupted" in run_program(source, status=-2).stderr
 
 
 def test_daemon_threads_may_be_pushing(run_program, engine_type):

@@ -27,6 +27,6 @@ def test_a_stall_is_printed_once_and_the_wait_goes_on(run_program):
 
 
 def test_a_stall_can_be_an_error_and_does_not_hang_the_exit(run_program):
-    source = STUCK + "    engine._runtime.process.THREAD_PATIENCE = 0.1; engine.wait(v)"
+    source = STUCK + "    engine.wait(v)"
     stderr = run_program(source, status=1, MXNET_ENGINE_STALL_SECONDS=0.05, MXNET_ENGINE_STALL_ERROR=1).stderr
     assert "StallError" in stderr and re.search(HOLDER, stderr)

@@ -165,6 +165,6 @@ cdef Blocking wait_before_fork(long horizon, double seconds) noexcept nogil:
     return scheduler.wait_before_fork(horizon, nanoseconds(seconds))
 
 
-cdef Blocking wait_for_threads(double seconds) noexcept nogil:
-    enter(b"wait_for_threads")
-    return scheduler.wait_for_threads(nanoseconds(seconds))
+cdef Blocking wait_for_threads(int in_tasks_too, double seconds) noexcept nogil:
+    enter(b"wait_for_threads", in_tasks_too)
+    return scheduler.wait_for_threads(in_tasks_too, nanoseconds(seconds))

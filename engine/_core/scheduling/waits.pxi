@@ -9,6 +9,7 @@ cdef enum Goal:
     TASK_ENDED
     SCOPE_DRAINED
     ROOM
+    IDLE_THREADS_GONE  # and no native work is running
     THREADS_GONE
 
 
@@ -31,7 +32,8 @@ cdef bint goal_met(Waiter* waiter) noexcept nogil:
         # Well under the limits, so that the pusher is not woken for every task.
         return (not shared.closed and 4 * shared.pending_tasks <= 3 * shared.settings.max_tasks
                 and 4 * shared.pending_bytes <= 3 * shared.settings.max_bytes)
-    return not shared.busy and not runner_count()
+    cdef int in_tasks = shared.runners[<int>WORKING] + shared.runners[<int>WAITING]
+    return not shared.busy and runner_count() == (in_tasks if waiter.goal == IDLE_THREADS_GONE else 0)
 
 
 cdef inline int runner_count() noexcept nogil:
@@ -115,7 +117,7 @@ cdef Status wait(Waiter* waiter, int64_t timeout) noexcept nogil:
         status = outcome(waiter)
         if status != AGAIN or not undisturbed:
             break
-        if may_step and waiter.goal != THREADS_GONE:
+        if may_step and waiter.goal < IDLE_THREADS_GONE:
             status = run_any()
             if status == RUN_JOB:
                 break
@@ -187,9 +189,9 @@ cdef Status wait_for_room(int64_t timeout) noexcept nogil:
     return status
 
 
-cdef Status wait_for_threads(int64_t timeout) noexcept nogil:
+cdef Status wait_for_threads(bint in_tasks_too, int64_t timeout) noexcept nogil:
     cdef Waiter waiter
-    aim(&waiter, THREADS_GONE, NULL, 0, False)
+    aim(&waiter, THREADS_GONE if in_tasks_too else IDLE_THREADS_GONE, NULL, 0, False)
     acquire(SCHEDULER)
     cdef Status status = wait(&waiter, timeout)
     unlock_scheduler()
