@@ -1,7 +1,9 @@
-"""Indexing with integers, slices, None and Ellipsis.
+"""Indexing and assignment.
 
-A selection that is contiguous is a view, and any other is a copy. Unless a gradient is wanted, where the selection
-starts is no part of any plan, so a loop over an index plans once.
+With integers, slices, None and Ellipsis, a selection that is contiguous is a view, and any other is a copy. Unless a
+gradient is wanted, where the selection starts is no part of any plan, so a loop over an index plans once.
+
+With arrays, lists or masks it is always a copy. Only a mask is waited for, since it decides the selection's shape.
 """
 
 from __future__ import annotations
@@ -13,19 +15,22 @@ import numpy as np
 
 from engine._arrays.making import converted
 from engine._core.handles import Array, Spec
-from engine._ops import layout
+from engine._ops import layout, selection
 from engine._ops.autodiff.tape import STORE, node_of, refuse_in_place, untracked_view
 from engine._ops.declare import Operator
-from engine._ops.errors import REFUSALS, OperatorIndexError, refusal
-from engine._ops.shapes import Shape, dense_strides, is_dense, sliced
+from engine._ops.dtypes import BOOL, INT64
+from engine._ops.errors import REFUSALS, refusal
+from engine._ops.shapes import Shape, dense_strides, is_basic, is_dense, sliced
+from engine._runtime.context import kind_of
 from engine._runtime.frontend import abi, invoke, submit
+from engine._runtime.host import from_host
 from engine._runtime.scopes import numpy_shapes, recording
 
 if TYPE_CHECKING:
     from engine._arrays.base import BaseArray
 
-_BASIC = frozenset((int, slice, type(None), type(...)))
 _EVERYTHING = slice(None)
+_ASSIGN_MASKED = selection.assign_masked.operator({})
 
 
 class _Strided(NamedTuple):
@@ -38,6 +43,9 @@ class _Strided(NamedTuple):
 def get(array: BaseArray, key: Any) -> Any:
     if type(key) is slice and key == _EVERYTHING and array.ndim:
         return array
+    if type(key) is not int and not is_basic(key):
+        pattern, indices = _split(array, key)
+        return invoke(selection.select.operator({"pattern": pattern}), (array, *indices), None)
     spec, start, strided = _locate(array, key)
     if not recording.get():
         window = abi.view(array, spec, start)
@@ -57,14 +65,53 @@ def put(array: BaseArray, key: Any, value: Any) -> None:
         if value is not array:
             invoke(STORE, (value,), array)
         return
-    spec, start, strided = _locate(array, key)
     if recording.get() and (node_of(array) or node_of(value)):
         raise refuse_in_place("slice assignment")
+    if type(key) is not int and not is_basic(key):
+        return _put_selected(array, key, value)
+    spec, start, strided = _locate(array, key)
     window = abi.view(array, spec, start)
     if strided is None:
         submit(STORE, (value,), window)
     else:
         submit(strided.write, (window, value), None)
+
+
+def _put_selected(array: BaseArray, key: Any, value: Any) -> None:
+    if isinstance(value, Array):
+        value = _viewed_like(array, value)
+    if isinstance(key, Array) and key._spec.kind.dtype is BOOL and getattr(value, "size", 1) == 1:
+        submit(_ASSIGN_MASKED, (array, _viewed_like(array, key), value), None)
+    else:
+        pattern, indices = _split(array, key)
+        submit(selection.assign_selected.operator({"pattern": pattern}), (array, value, *indices), None)
+
+
+def _split(array: BaseArray, key: Any) -> tuple[selection.Pattern, list[Any]]:
+    """The pattern of an advanced index, and the arrays and integers that fill it."""
+    if isinstance(key, Array) and key._spec.kind.dtype is not BOOL and array.ndim:
+        return (selection.AXIS,), [_viewed_like(array, key)]
+
+    def own(item: Any) -> Any:
+        if not isinstance(item, Array):
+            return None
+        return np.asarray(item) if item._spec.kind.dtype is BOOL else _viewed_like(array, item)
+
+    try:
+        pattern, fillers = selection.parse(key, array.shape, own)
+    except (IndexError, TypeError) as error:
+        raise refusal(error, f"cannot index an array of shape {array.shape}: {error}") from None
+    kind = array._spec.kind
+    kind = kind_of(INT64, kind.context, kind.array_class)
+    return pattern, [from_host(kind.spec(x.shape), x) if isinstance(x, np.ndarray) else x for x in fillers]
+
+
+def _viewed_like(array: BaseArray, other: Array) -> Array:
+    """`other` as an array of the same class, through which no gradient flows."""
+    spec, array_class = other._spec, array._spec.kind.array_class
+    if spec.kind.array_class is not array_class:
+        spec = kind_of(spec.kind.dtype, spec.kind.context, array_class).spec(spec.shape)
+    return abi.view(other, spec, 0)
 
 
 def _locate(array: BaseArray, key: Any) -> tuple[Spec, int, _Strided | None]:
@@ -74,11 +121,6 @@ def _locate(array: BaseArray, key: Any) -> tuple[Spec, int, _Strided | None]:
     if type(key) is int and len(shape) > 1 and -shape[0] <= key < shape[0]:
         row = spec.kind.spec(shape[1:])
         return row, key % shape[0] * row.nbytes, None
-    for item in key if type(key) is tuple else (key,):
-        if type(item) not in _BASIC and not isinstance(item, np.integer):
-            advanced = isinstance(item, (Array, np.ndarray, list, tuple, range, bool))
-            reason = "advanced indexing is not supported yet" if advanced else "that is not an index"
-            raise OperatorIndexError(f"cannot index with {type(item).__name__}: {reason}")
     try:
         shape, strides, offset = sliced(shape, _strides(spec), key)
     except REFUSALS as error:

@@ -14,6 +14,7 @@ from engine._ops import (
     products,
     reductions,
     sampling,
+    selection,
     softmax,
 )
 
@@ -31,5 +32,6 @@ __all__ = [
     "products",
     "reductions",
     "sampling",
+    "selection",
     "softmax",
 ]

@@ -6,7 +6,11 @@ from collections.abc import Iterable
 from operator import index
 from typing import Any
 
+from numpy import integer
+
 Shape = tuple[int, ...]
+
+_BASIC = frozenset((int, slice, type(None), type(...)))
 
 
 def as_shape(shape: Any) -> Shape:
@@ -76,6 +80,11 @@ def is_dense(shape: Shape, strides: Shape, itemsize: int) -> bool:
             return 0 in shape
         itemsize *= shape[axis]
     return True
+
+
+def is_basic(key: Any) -> bool:
+    """Whether an index holds only integers, slices, None and Ellipsis."""
+    return all(type(item) in _BASIC or isinstance(item, integer) for item in (key if type(key) is tuple else (key,)))
 
 
 def sliced(shape: Shape, strides: Shape, key: Any) -> tuple[Shape, Shape, int]:

@@ -151,7 +151,7 @@ def test_python_protocols():
         ("x[0].__iadd__(x)", ValueError, "add: the result has shape (2, 3)"),
         ("x[2]", IndexError, "index 2 is out of range for axis 0 of length 2"),
         ("x[0, 0, 0]", IndexError, "3 indices"),
-        ("x[0.5]", IndexError, "float"),
+        ("x[0.5]", IndexError, "0.5 is not an integer"),
         ("x[::0]", ValueError, "step"),
         ("x.__setitem__((slice(None), 0), x)", ValueError, "cannot assign shape (2, 3) to shape (2,)"),
         ("x.reshape(4, -1)", ValueError, "6 elements into shape (4, -1)"),

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from engine._ops.dtypes import DType
-from engine._ops.shapes import Shape, broadcast_strides, is_dense
+from engine._ops.shapes import Shape, broadcast_strides, is_basic, is_dense
 
 if TYPE_CHECKING:
     from engine._ops.tracing.record import Elementwise
@@ -51,6 +51,7 @@ class Value:
 
     __slots__ = ("buffer", "dtype", "offset", "shape", "strides", "weak")
     __array_ufunc__ = None  # NumPy's scalars then leave `scalar * value` to us
+    select: ClassVar[Callable[[Value, Any], Value]]  # advanced indexing, which `selection` supplies
 
     def __init__(
         self, buffer: Buffer, dtype: DType, shape: Shape, strides: Shape, offset: int = 0, weak: bool = False
@@ -105,7 +106,7 @@ class Value:
         return OPS["sum"](self, axis=axis, keepdims=keepdims)
 
     def __getitem__(self, key: Any) -> Value:
-        return OPS["getitem"](self, key=key)
+        return OPS["getitem"](self, key=key) if is_basic(key) else self.select(key)
 
     def __neg__(self) -> Value:
         return OPS["negative"](self)
