@@ -13,6 +13,7 @@ import time
 import traceback
 import weakref
 from contextlib import suppress
+from functools import partial
 
 from engine._core.scheduler import Status
 from engine._runtime import dispatch, jobs, lazy  # noqa: F401 (dispatch fills its hook)
@@ -93,11 +94,10 @@ def _before_multiprocessing_exit() -> None:
         _finish_work()
 
 
-class _AtExit:
-    def __call__(self) -> None:
-        global _exiting
-        _exiting = True
-        _finish_work()
+def _at_exit() -> None:
+    global _exiting
+    _exiting = True
+    _finish_work()
 
 
 def _after_all_exit_functions(_: object) -> None:
@@ -113,5 +113,6 @@ os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent)
 with suppress(RuntimeError):  # the main thread has already ended
     threading._register_atexit(_before_multiprocessing_exit)  # type: ignore[attr-defined]
 # Exit functions older than ours run after it, and may push work or join threads that do. atexit lets go of its
-# functions only when all have run and before the interpreter finalizes, which is the moment to shut down.
-_last_call = weakref.ref(atexit.register(_AtExit()), _after_all_exit_functions)
+# functions only when all have run and before the interpreter finalizes, which is the moment to shut down. No frame
+# refers to the partial, so no traceback can delay that.
+_last_call = weakref.ref(atexit.register(partial(_at_exit)), _after_all_exit_functions)
