@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from engine._ops.spelling import export
 from engine._runtime.waiting import wait_all
-from engine.ndarray import contrib, random, random_operators
+from engine.ndarray import contrib, linalg, random, random_operators
 from engine.ndarray.creation import arange, array, concatenate, empty, eye, from_numpy, full, linspace, ones, zeros
 from engine.ndarray.custom import Custom
 from engine.ndarray.files import load, load_frombuffer, save
@@ -21,6 +21,7 @@ __all__ = [
     "eye",
     "from_numpy",
     "full",
+    "linalg",
     "linspace",
     "load",
     "load_frombuffer",

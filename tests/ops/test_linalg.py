@@ -1,0 +1,123 @@
+"""Linear algebra, against NumPy and finite differences."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import engine
+from engine import nd
+from engine._ops import linalg
+from tests.ops.checks import Case, check_gradients, check_values
+
+L = nd.linalg
+SQUARE, WIDE, TALL = [[(2, 3, 3)], [(1, 1)]], [[(2, 2, 4)]], [[(4, 3)]]
+
+
+def t(x):
+    return x.swapaxes(-1, -2)
+
+
+def regular(x):
+    """Far from singular."""
+    return x + 6 * (nd if isinstance(x, nd.NDArray) else np).eye(x.shape[-1], dtype=x.dtype)
+
+
+def definite(x):
+    return regular(x + t(x)) + regular(x * 0)
+
+
+def case(name, function, reference, shapes, prepare=regular, **options):
+    def prepared(function):
+        return lambda first, *rest: function(prepare(first), *rest)
+
+    return Case(name, prepared(function), prepared(reference), shapes, (-1, 1), ("float32", "float64"), **options)
+
+
+def triangular(name, transpose, rightside, lower):
+    def reference(a, b):
+        a = np.tril(a) if lower else np.triu(a)
+        a = t(a) if transpose else a
+        a = np.linalg.inv(a) if name == "trsm" else a
+        return 2 * (b @ a if rightside else a @ b)
+
+    def function(a, b):
+        return getattr(L, name)(a, b, transpose, rightside, lower, 2)
+
+    shapes = [[(2, 3, 3), (2, 4, 3) if rightside else (2, 3, 4)]]
+    return case(f"{name}_{transpose:d}{rightside:d}{lower:d}", function, reference, shapes, order=1 + lower)
+
+
+def eigenrows(x):
+    values, vectors = np.linalg.eigh(x)
+    return [t(vectors * np.sign(np.take_along_axis(vectors, abs(vectors).argmax(-2)[..., None, :], -2))), values]
+
+
+def unsigned(factors):
+    return [x * x for x in factors]
+
+
+def same(x):
+    return x
+
+
+CASES = [
+    *[triangular(name, *flags) for name in ("trmm", "trsm") for flags in itertools.product((False, True), repeat=3)],
+    case(
+        "gemm2", lambda a, b: L.gemm2(a, b, True, False, 3), lambda a, b: 3 * t(a) @ b, [[(2, 3, 4), (2, 3, 2)]], same
+    ),
+    case("gemm", lambda *x: L.gemm(*x, beta=2), lambda a, b, c: a @ b + 2 * c, [[(2, 3), (3, 4), (2, 4)]], same),
+    case("syrk", L.syrk, lambda a: a @ t(a), WIDE, same),
+    case("potrf", L.potrf, np.linalg.cholesky, SQUARE, definite),
+    case("potri", L.potri, lambda a: np.linalg.inv(np.tril(a) @ t(np.tril(a))), SQUARE),
+    case("inverse", L.inverse, np.linalg.inv, SQUARE),
+    case("det", L.det, np.linalg.det, [[(5, 3, 3)]], same),
+    case("slogdet", L.slogdet, lambda a: list(np.linalg.slogdet(a)), [[(5, 3, 3)]], same),
+    case("syevd", L.syevd, eigenrows, SQUARE, lambda x: x + t(x)),
+    case("gelqf", L.gelqf, lambda a: [t(x) for x in np.linalg.qr(t(a))], WIDE, same),
+    case("sumlogdiag", L.sumlogdiag, lambda a: np.log(a.diagonal(0, 1, 2)).sum(1), SQUARE[:1]),
+    case("extractdiag", lambda a: L.extractdiag(a, -1), lambda a: a.diagonal(-1, -2, -1), SQUARE),
+    case("makediag", lambda a: L.makediag(a, 1), lambda a: np.diag(a, 1), [[(3,)]], same),
+    case("extracttrian", L.extracttrian, lambda a: a[:, *np.tril_indices(3)], SQUARE[:1]),
+    case("maketrian", lambda a: L.maketrian(L.extracttrian(a, 1), 1), lambda a: np.triu(a, 1), SQUARE[:1]),
+    case("solve", linalg.solve, np.linalg.solve, [[(3, 3), (2, 3, 4)], [(2, 3, 3), (3, 1)]]),
+    case("qr", linalg.qr, np.linalg.qr, WIDE + TALL, same),
+    case("svd", lambda a: unsigned(linalg.svd(a)), lambda a: unsigned(np.linalg.svd(a, False)), WIDE + TALL, same),
+    case("singular_values", linalg.singular_values, np.linalg.svdvals, WIDE + TALL, same),
+]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_values_and_gradients(case):
+    check_values(case)
+    check_gradients(case)
+
+
+@pytest.mark.parametrize("shape", [(3, 150, 150), (0, 2, 2), (2, 0, 0)])
+def test_factors_multiply_back(shape):
+    values = np.random.default_rng(0).standard_normal(shape)
+    values = values @ t(values) + np.eye(shape[-1])
+    x = nd.from_numpy(values)
+    (u, s, vt), (q, lower), (rows, scales) = linalg.svd(x), L.gelqf(x), L.syevd(x)
+    products = [L.gemm2(u * s[:, None], vt), L.gemm2(lower, q), L.gemm2(t(rows) * scales[:, None], rows)]
+    for product in (*products, L.syrk(L.potrf(x)), L.inverse(L.potri(L.potrf(x)))):
+        np.testing.assert_allclose(product.asnumpy(), values, atol=1e-8, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("function", "fill", "message"),
+    [
+        (L.potrf, -1, "matrix 1 is not positive definite"),
+        (L.inverse, 1, "matrix 1 is singular"),
+        (L.potri, 0, "matrix 1 is singular"),
+        (L.syevd, np.inf, "matrix 1 holds NaN or infinity"),
+        (linalg.svd, np.nan, "matrix 1 holds NaN or infinity"),
+    ],
+)
+def test_a_bad_matrix_fails_its_result(function, fill, message):
+    with pytest.raises(engine.MXNetError, match=message):
+        function(nd.array([np.eye(2), np.full((2, 2), fill)]))[0].asnumpy()
+
+
+def test_a_singular_matrix_has_a_determinant():
+    assert [y.asscalar() for y in (L.det(nd.ones((2, 2))), *L.slogdet(nd.ones((2, 2))))] == [0, 0, -np.inf]
