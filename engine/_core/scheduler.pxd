@@ -158,7 +158,7 @@ cdef struct Settings:
     int runners
     int64_t max_tasks
     int64_t max_bytes
-    void (*runner_main)() noexcept nogil
+    void (*runner_main)() noexcept nogil  # calls `runner_arrived` as soon as a fork would be safe
 
 
 cdef struct Counts:
@@ -217,6 +217,7 @@ cdef Failure* failure_of(Task* task, bint observe) noexcept nogil  # new referen
 cdef int64_t take_unseen(vector[Failure*]& taken, Task* lender) noexcept nogil
 cdef void release_failure(Failure* failure) noexcept nogil
 
+cdef void runner_arrived() noexcept nogil
 cdef Task* take_job() noexcept nogil
 cdef void finish_job(void* report) noexcept nogil
 cdef Task* running_task() noexcept nogil  # new reference or NULL

@@ -1,11 +1,37 @@
 # Settings, statistics and the test mode.
 
+cdef extern from "Python.h" nogil:
+    ctypedef struct PyInterpreterState
+    ctypedef struct PyThreadState
+    int PY_VERSION_HEX
+    PyInterpreterState* PyInterpreterState_Main()
+    PyThreadState* PyThreadState_New(PyInterpreterState*)
+    void PyEval_RestoreThread(PyThreadState*)
+    void PyThreadState_Clear(PyThreadState*)
+    void PyThreadState_DeleteCurrent()
+
 cdef object serve_jobs = None
 
 
 cdef void runner_main() noexcept nogil:
-    with gil:
-        serve_jobs()
+    # Making a thread state takes a lock without the GIL. Python 3.11 needs that lock in a forked child before it renews
+    # it, so a fork must wait. Later versions do not, and may themselves hold the lock while they fork.
+    cdef bint fork_must_wait = PY_VERSION_HEX < 0x030C0000
+    if not fork_must_wait:
+        scheduler.runner_arrived()
+    cdef PyThreadState* thread_state = PyThreadState_New(PyInterpreterState_Main())
+    if fork_must_wait:
+        scheduler.runner_arrived()
+    if thread_state:
+        PyEval_RestoreThread(thread_state)
+        with gil:
+            serve_or_report()
+        PyThreadState_Clear(thread_state)
+        PyThreadState_DeleteCurrent()
+
+
+cdef void serve_or_report() noexcept:
+    serve_jobs()
 
 
 cdef object configure(object settings, object serve):

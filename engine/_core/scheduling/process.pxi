@@ -48,7 +48,7 @@ cdef void before_fork() noexcept nogil:
     cdef int64_t deadline = now() + FORK_PATIENCE
     acquire(SCHEDULER)
     shared.forks += 1
-    while shared.busy and now() < deadline:
+    while (shared.busy or shared.runners_arriving) and now() < deadline:
         release(SCHEDULER)
         sleep_for(20 * MICROSECOND)
         acquire(SCHEDULER)
@@ -80,6 +80,7 @@ cdef void after_fork_in_child() noexcept nogil:
     release_all()
     acquire(SCHEDULER)
     shared.forks = shared.busy = shared.workers = shared.workers_searching = shared.wake_count = 0
+    shared.runners_arriving = 0
     shared.idle_workers = shared.idle_runners = NULL
     shared.splits = NULL
     shared.waiters = NULL

@@ -36,7 +36,9 @@ cdef void wake_runner() noexcept nogil:
     if shared.idle_runners:
         signal_first(&shared.idle_runners)
         shared.runners[<int>IDLE] -= 1
-    elif not start_thread(runner_main):
+    elif not shared.forks and start_thread(runner_main):
+        shared.runners_arriving += 1
+    else:
         return
     shared.runners[<int>SEARCHING] += 1
 
@@ -50,6 +52,12 @@ cdef void* runner_main(void* _) noexcept nogil:
     thread.role = NO_RUNNER
     unlock_scheduler()
     return NULL
+
+
+cdef void runner_arrived() noexcept nogil:
+    acquire(SCHEDULER)
+    shared.runners_arriving -= 1
+    release(SCHEDULER)
 
 
 cdef Status wait_for_job() noexcept nogil:

@@ -47,6 +47,7 @@ cdef struct Shared:
     Sleeper* idle_workers
     Split* splits
     int runners[<int>ROLES]
+    int runners_arriving  # started, and perhaps holding a lock of the interpreter's that a forked child would need
     int open_jobs  # Python tasks that may push children
     int64_t job_started_at
     Sleeper* idle_runners
