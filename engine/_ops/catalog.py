@@ -18,6 +18,7 @@ from engine._ops import (
     sampling,
     selection,
     softmax,
+    updates,
 )
 
 __all__ = [
@@ -38,4 +39,5 @@ __all__ = [
     "sampling",
     "selection",
     "softmax",
+    "updates",
 ]
