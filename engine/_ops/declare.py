@@ -106,6 +106,9 @@ class Op:
         self.differentiable = differentiable
         self.rule: Callable[..., Any] | None = None
         self.defaults: dict[str, Any] = function.__kwdefaults__ or {}
+        # Public functions supply these two themselves: a first input `key`, and an attribute `training`.
+        self.takes_key = function.__code__.co_varnames[: function.__code__.co_argcount][:1] == ("key",)
+        self.follows_training = "training" in self.defaults
         self._operators: dict[object, Operator] = {}
 
     def gradient(self, rule: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
+from engine._core.handles import Array
 from engine._ops import catalog  # noqa: F401 (declares the operators)
 from engine._ops.declare import SPELLINGS, Op, Operator
 from engine._runtime.frontend import invoke
-from engine._runtime.scopes import numpy_shapes
+from engine._runtime.random_keys import next_key
+from engine._runtime.scopes import numpy_shapes, training
 
 _MODULES = {"nd": "engine.ndarray", "np": "engine.numpy", "npx": "engine.numpy_extension"}
 # What a namespace calls the leading inputs that declarations call x, or a and b.
@@ -24,6 +26,11 @@ _COMMON_PARAMETERS = """
 `out` is an array to hold the result, or a list of them for several results."""
 
 
+def _key_for(x: Any) -> int:
+    """Anything but an array is about to be refused."""
+    return next_key(x._spec.kind.context) if isinstance(x, Array) else 0
+
+
 @cache
 def spelled(space: str, name: str) -> Callable[..., Any]:
     """The function that is `name` in this namespace: inputs, then attributes, then `out`.
@@ -34,7 +41,9 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     scope: dict[str, Any] = {"_op": op, "_invoke": invoke, "_operator": op.operator}
     parameters, inputs, attributes = [], [], []
     variadic = optional = defaulted = False
-    for position, parameter in enumerate(inspect.signature(op.function).parameters.values()):
+    for position, parameter in enumerate([*inspect.signature(op.function).parameters.values()][op.takes_key :]):
+        if parameter.name == "training" and op.follows_training:
+            continue
         text = _INPUT_NAMES[space].get((position, parameter.name), parameter.name)
         if parameter.kind is parameter.KEYWORD_ONLY:
             attributes.append(text)
@@ -52,17 +61,24 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
         parameters.append(text)
     parameters += ["out=None"] if space == "np" else ["out=None", "name=None"]  # only a graph has a use for names
 
+    settings = {each: each for each in attributes}
+    if op.follows_training:
+        scope["_training"], settings["training"] = training.get, "_training()"
+    if op.takes_key:
+        scope["_key_for"] = _key_for
+        inputs.insert(0, f"_key_for({inputs[0]})")
     operands = "".join(f"{each}, " for each in inputs)
     lookup = ""
     if optional:
-        call = f"_op({operands}out=out, {', '.join(f'{each}={each}' for each in attributes)})"
-    elif op.elementwise and not attributes:
+        call = f"_op({operands}out=out, {', '.join(f'{each}={text}' for each, text in settings.items())})"
+    elif op.elementwise and not settings:
         scope["_operator"] = op.operator({})
         call = f"_invoke(_operator, ({operands}), out)"
     else:
-        scope.update(_quick=_quick_lookup(op, attributes), _zero_dim=numpy_shapes.get)
-        lookup = f"try: _known = _quick(_zero_dim(), {', '.join(attributes)})\n except TypeError: _known = None\n "
-        slow = f"_operator({{{', '.join(f'{each!r}: {each}' for each in attributes)}}})"
+        scope.update(_quick=_quick_lookup(op, list(settings)), _zero_dim=numpy_shapes.get)
+        values = ", ".join(settings.values())
+        lookup = f"try: _known = _quick(_zero_dim(), {values})\n except TypeError: _known = None\n "
+        slow = f"_operator({{{', '.join(f'{each!r}: {text}' for each, text in settings.items())}}})"
         call = f"_invoke(_known or {slow}, ({operands}), out)"
     body = f"return {call}"
     if "tuple" in str(op.function.__annotations__.get("return")):

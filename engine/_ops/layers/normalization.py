@@ -1,0 +1,169 @@
+"""Operators that rescale their input by its own statistics."""
+
+from __future__ import annotations
+
+from math import prod
+from operator import index
+
+from engine._ops.declare import op
+from engine._ops.elementwise import stop_gradient
+from engine._ops.functions import rsqrt, sqrt
+from engine._ops.layers.arguments import along_axis, require_axes, require_choice, require_shape, working
+from engine._ops.layers.pooling import window_sum
+from engine._ops.primitives.layout import around
+from engine._ops.primitives.windows import Windows
+from engine._ops.reductions import sum_of_squares
+from engine._ops.shapes import as_axis
+from engine._ops.tracing import Value, assign
+
+
+@op()
+def channel_moments(x: Value) -> tuple[Value, Value]:
+    """The mean and the biased variance over the first and last of three axes, each of shape (1, channels, 1)."""
+    count = x.shape[0] * x.shape[2]
+    mean = x.sum((0, 2), keepdims=True) / count
+    return mean, sum_of_squares(x - mean, axis=(0, 2), keepdims=True) / count
+
+
+@channel_moments.gradient
+def _(dy: tuple[Value, Value], y: tuple[Value, Value], x: Value) -> Value:
+    share = 1 / max(x.shape[0] * x.shape[2], 1)
+    return (x - y[0]) * (dy[1] * (2 * share)) + dy[0] * share
+
+
+@op()
+def rescaled(x: Value, mean: Value, scale: Value, shift: Value) -> Value:
+    """`(x - mean) * scale + shift`, where the last three have the shape of `channel_moments(x)`."""
+    return (x - mean) * scale + shift
+
+
+@rescaled.gradient
+def _(dy: Value, y: Value, x: Value, mean: Value, scale: Value, shift: Value) -> tuple[Value, ...]:
+    total = dy.sum((0, 2), keepdims=True)
+    return dy * scale, -total * scale, dy * (x - mean), total
+
+
+@op(name="moving_average_update", differentiable=False, own_dtype=True)
+def _update(average: Value, sample: Value, *, momentum: float) -> None:
+    assign(average, average * momentum + sample * (1 - momentum))
+
+
+def _vectors(length: int, like: Value, **named: Value) -> list[Value]:
+    for name, vector in named.items():
+        require_shape(name, vector, (length,))
+    return [working(vector).astype(like.dtype) for vector in named.values()]
+
+
+@op(name="BatchNorm", nd="BatchNorm BatchNorm_v1", npx="batch_norm", own_dtype=True, indices="moving_mean moving_var")
+def batch_norm(
+    x: Value,
+    gamma: Value,
+    beta: Value,
+    moving_mean: Value,
+    moving_var: Value,
+    *,
+    eps: float = 1e-3,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    cudnn_off: bool = False,
+    training: bool = False,
+) -> Value | tuple[Value, Value, Value]:
+    """`(data - mean) / sqrt(variance + eps) * gamma + beta`, for each position along `axis`.
+
+    In training, unless `use_global_stats`, the statistics are the batch's, and the moving ones step towards them in
+    place. Otherwise they are the moving ones. `fix_gamma` takes gamma as 1. `output_mean_var` adds two results: the
+    mean and `1 / sqrt(variance + eps)`.
+    """
+    source = working(x).reshape(around(x.shape, as_axis(axis, x.ndim)))
+    channels = source.shape[1]
+    vectors = _vectors(channels, source, gamma=gamma, beta=beta, moving_mean=moving_mean, moving_var=moving_var)
+    gamma, beta, mean, variance = [along_axis(vector, 1, 3) for vector in vectors]
+    if training and not use_global_stats and x.size:
+        mean, variance = channel_moments(source)
+        _update(moving_mean, mean.reshape((channels,)), momentum=float(momentum))
+        _update(moving_var, variance.reshape((channels,)), momentum=float(momentum))
+    else:
+        mean, variance = stop_gradient(mean), stop_gradient(variance)
+    inverse = rsqrt(variance + float(eps))
+    y = rescaled(source, mean, inverse if fix_gamma else inverse * gamma, beta).reshape(x.shape).astype(x.dtype)
+    return (y, mean.reshape((channels,)), inverse.reshape((channels,))) if output_mean_var else y
+
+
+def _standardized(x: Value, axes: int, eps: float) -> tuple[Value, Value, Value]:
+    """`x` with mean 0 and variance 1 at each position along its first `axes` axes, and what it had of both."""
+    lines = x.reshape((1, prod(x.shape[:axes]), prod(x.shape[axes:])))
+    mean, variance = channel_moments(lines)
+    deviation = sqrt(variance + float(eps))
+    y = rescaled(lines, mean, 1 / deviation, stop_gradient(mean * 0))
+    return y.reshape(x.shape), mean.reshape(x.shape[:axes]), deviation.reshape(x.shape[:axes])
+
+
+@op(name="LayerNorm", nd="LayerNorm", npx="layer_norm")
+def layer_norm(
+    x: Value, gamma: Value, beta: Value, *, axis: int = -1, eps: float = 1e-5, output_mean_var: bool = False
+) -> Value | tuple[Value, Value, Value]:
+    """Standardizes each line along `axis`, then scales it by gamma and shifts it by beta.
+
+    `output_mean_var` adds two results: the mean and `sqrt(variance + eps)`.
+    """
+    source = working(x).swapaxes(axis, -1)
+    gamma, beta = _vectors(source.shape[-1], source, gamma=gamma, beta=beta)
+    y, mean, deviation = _standardized(source, x.ndim - 1, eps)
+    results = y * gamma + beta, mean.reshape((*mean.shape, 1)), deviation.reshape((*mean.shape, 1))
+    y, mean, deviation = [each.swapaxes(axis, -1).astype(x.dtype) for each in results]
+    return (y, mean, deviation) if output_mean_var else y
+
+
+@op(name="InstanceNorm", nd="InstanceNorm")
+def instance_norm(x: Value, gamma: Value, beta: Value, *, eps: float = 1e-3) -> Value:
+    """Standardizes each channel of each example, then scales and shifts it by that channel's gamma and beta."""
+    require_axes(x, 3)
+    y = _standardized(working(x), 2, eps)[0]
+    gamma, beta = [along_axis(each, 1, x.ndim) for each in _vectors(x.shape[1], y, gamma=gamma, beta=beta)]
+    return (y * gamma + beta).astype(x.dtype)
+
+
+@op(name="GroupNorm", nd="GroupNorm")
+def group_norm(
+    x: Value, gamma: Value, beta: Value, *, num_groups: int = 1, eps: float = 1e-5, output_mean_var: bool = False
+) -> Value | tuple[Value, Value, Value]:
+    """Standardizes each group of channels of each example, then scales and shifts it.
+
+    gamma and beta have one value for each group or, as in MXNet 2, for each channel. `output_mean_var` adds two
+    results: the mean and `sqrt(variance + eps)`.
+    """
+    require_axes(x, 3)
+    batch, channels = x.shape[:2]
+    if index(num_groups) < 1 or channels % num_groups:
+        raise ValueError(f"num_groups={num_groups} must divide the {channels} channels")
+    size = prod(x.shape[1:])
+    y, mean, deviation = _standardized(working(x).reshape((batch, num_groups, size // num_groups)), 2, eps)
+    length = channels if channels and gamma.shape == (channels,) else num_groups
+    gamma, beta = [along_axis(each, 1, 3) for each in _vectors(length, y, gamma=gamma, beta=beta)]
+    y = (y.reshape((batch, length, size // length)) * gamma + beta).reshape(x.shape).astype(x.dtype)
+    return (y, mean.astype(x.dtype), deviation.astype(x.dtype)) if output_mean_var else y
+
+
+@op(name="LRN", nd="LRN")
+def local_response_norm(x: Value, *, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2, nsize: int) -> Value:
+    """`data / (knorm + alpha / nsize * s) ** beta`, where `s` sums the squares of the `nsize` nearest channels."""
+    require_axes(x, 3)
+    if index(nsize) < 1 or nsize % 2 == 0:
+        raise ValueError(f"nsize must be odd and positive, got {nsize}")
+    image = x.shape[1], prod(x.shape[2:])
+    source = working(x).reshape((x.shape[0], 1, *image))
+    total = window_sum(source * source, windows=Windows(image, image, (nsize, 1), (1, 1), (1, 1), (nsize // 2, 0)))
+    return (source * (float(knorm) + alpha / nsize * total) ** -float(beta)).reshape(x.shape).astype(x.dtype)
+
+
+@op(name="L2Normalization", nd="L2Normalization")
+def l2_normalization(x: Value, *, eps: float = 1e-10, mode: str = "instance") -> Value:
+    """`data / sqrt(s + eps)`, where `s` sums the squares over an "instance", its "channel" or "spatial" axes."""
+    axes = {"instance": range(1, x.ndim), "channel": range(1, 2), "spatial": range(2, x.ndim)}
+    require_choice("mode", mode, axes)
+    require_axes(x, {"instance": 1, "channel": 2, "spatial": 3}[mode])
+    source = working(x)
+    return (source / sqrt(sum_of_squares(source, axis=tuple(axes[mode]), keepdims=True) + float(eps))).astype(x.dtype)
