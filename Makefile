@@ -57,7 +57,7 @@ tsan: $(VENV)/installed
 
 asan: $(VENV)/installed
 	tests/sanitizers/run address $(PY) tests/sanitizers/planted.py
-	tests/sanitizers/run address $(PY) -m pytest -q -n auto tests --ignore=tests/oracle
+	tests/sanitizers/run address $(PY) -m pytest -q -n auto tests --ignore=tests/oracle -m 'not measures_memory'
 
 lint: build
 	$(VENV)/bin/ruff check .

@@ -113,6 +113,7 @@ def test_pending_bytes_are_bounded(run_program):
     run_program(source, MXNET_ENGINE_MAX_PENDING_MB=16)
 
 
+@pytest.mark.measures_memory
 def test_memory_stays_flat_and_goes_back_to_the_system(run_program):
     run_program("""
         import time, engine
