@@ -11,7 +11,10 @@ import engine
 from tests.conformance.model import ENTRIES
 
 SWITCHES = ("ENABLE_CYTHON", "MXNET_ENABLE_CYTHON", "MXNET_ENFORCE_CYTHON")
-REPORT_CHOICE = """
+# An editable install would supply whatever a copy of the package lacks.
+ONLY_FROM_THE_PATH = "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'editable' not in f.__module__]"
+REPORT_CHOICE = f"""
+    {ONLY_FROM_THE_PATH}
     import warnings
 
     with warnings.catch_warnings(record=True) as caught:
@@ -93,7 +96,7 @@ def test_the_choice_of_frontend(run_program, without_cython, switches, cython_is
 
 
 def test_ctypes_conforms_with_the_cython_frontend_deleted(run_batch, without_cython):
-    prelude = "import importlib.util; assert not importlib.util.find_spec('engine._cy')"
+    prelude = f"{ONLY_FROM_THE_PATH}; import importlib.util; assert not importlib.util.find_spec('engine._cy')"
     verdict = run_batch("live", "ctypes", range(6), prelude=prelude, PYTHONPATH=without_cython)
     assert verdict.violations == []
     assert verdict.counts["tasks"] > 0
