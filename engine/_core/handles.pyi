@@ -1,4 +1,4 @@
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from enum import IntEnum
 from typing import Any
 
@@ -10,7 +10,14 @@ class Kind:
     dtype: np.dtype[Any]
     context: Any
     array_class: type[Any]
-    def __init__(self, dtype: np.dtype[Any], context: Hashable, array_class: type[Array], device: int) -> None: ...
+    def __init__(
+        self,
+        dtype: np.dtype[Any],
+        context: Hashable,
+        array_class: type[Array],
+        device: int,
+        allocator: Callable[[Spec], Array] | None = None,
+    ) -> None: ...
     def spec(self, shape: tuple[int, ...]) -> Spec:
         """Cached. Raises ValueError for a negative length, too many axes or a size that no memory could hold."""
 

@@ -19,7 +19,7 @@ from engine._ops.shapes import Shape, broadcast_shapes, broadcast_strides, dense
 from engine._ops.tracing.lowering import deliver, lower, lower_flat
 from engine._ops.tracing.record import Trace, assign, empty, scalar_operand
 from engine._ops.tracing.value import Value
-from engine._runtime.context import kind_of
+from engine._runtime.context import Context, kind_of
 
 # An elementwise operator is traced over this shape to get its plan for every shape.
 ANY_SHAPE = (2,)
@@ -92,7 +92,7 @@ def _sole_dtype(inputs: Sequence[Value], exempt: frozenset[int]) -> DType | None
 
 
 def home_of(operator: Operator, arrays: Sequence[Array]) -> Home:
-    """The context and class of the results: those of the first array."""
+    """The context and class of the results: those of the first array, but in memory that is not shared."""
     if not arrays:
         if operator.home is None:
             raise TypeError("at least one input must be an array")
@@ -101,7 +101,10 @@ def home_of(operator: Operator, arrays: Sequence[Array]) -> Home:
     for array in arrays[1:]:
         if array._spec.kind.array_class._numpy_semantics != kind.array_class._numpy_semantics:
             raise TypeError("mx.nd and mx.np arrays cannot be mixed; convert with as_np_ndarray or as_nd_ndarray")
-    return operator.home or (kind.context, kind.array_class)
+    return operator.home or (
+        Context("cpu") if kind.context.device_type == "cpu_shared" else kind.context,
+        kind.array_class,
+    )
 
 
 def has_one_shape(arrays: Sequence[Array]) -> bool:
@@ -171,6 +174,7 @@ def _build(
                 kind, source = kind_of(result.dtype, *home), result.buffer.slot
                 shared = source is not None and source < count and not result.buffer.weight
                 if operator.op.view and shape is None and shared and result.is_contiguous:
+                    kind = kind_of(result.dtype, inputs[source]._spec.kind.context, home[1])  # type: ignore[index]
                     outputs.append(Output(kind.spec(result.shape), source, result.offset if result.size else 0))
                 else:
                     kinds.append(kind)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from engine._core.handles import Array, Kind
+from engine._runtime import lazy
 from engine._runtime.errors import MXNetError
 from engine._runtime.scopes import Scope
 
@@ -95,6 +96,11 @@ _kinds: dict[tuple[Any, ...], Kind] = {}
 @cache
 def kind_of(dtype: np.dtype[Any], context: Context, array_class: type[Array]) -> Kind:
     """The one Kind for this combination."""
+    allocator = None
+    if usable(context).device_type == "cpu_shared":
+        sharing = lazy.load("engine._runtime.sharing")
+        sharing.send_by_reference(array_class)
+        allocator = sharing.new_array
     # Two threads can miss the cache together; setdefault makes them agree.
-    kind = Kind(dtype, usable(context), array_class, context.device_id)
+    kind = Kind(dtype, context, array_class, context.device_id, allocator)
     return _kinds.setdefault((dtype, context, array_class), kind)

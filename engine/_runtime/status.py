@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from engine._core.mappings import live_mappings
 from engine._runtime import frontend
 from engine._runtime.settings import settings
 
@@ -24,6 +25,7 @@ class Stats(NamedTuple):
     live_buffers: int
     live_failures: int
     live_bytes: int
+    live_segments: int  # mappings of shared memory
     cached_bytes: int  # freed, and kept for reuse
     worker_threads: int
     python_threads: int
@@ -36,4 +38,4 @@ def info() -> Info:
 
 def stats() -> Stats:
     """Counts of pending work and of live objects."""
-    return Stats(**frontend.abi.stats())
+    return Stats(**frontend.abi.stats(), live_segments=live_mappings())

@@ -25,6 +25,12 @@ cdef char* memory_of(Array array) except NULL:
     return data + array.offset
 
 
+cdef inline Array fresh_array(Spec spec):
+    if spec.kind.allocate is not None:
+        return spec.kind.allocate(spec)
+    return handles.new_array(spec, new_buffer(spec.nbytes), 0)
+
+
 cdef Array make_view(Array array, Spec spec, int64_t offset):
     if offset < 0 or offset + spec.nbytes > array._spec.nbytes or (array.offset + offset) % spec.kind.dtype.itemsize:
         raise IndexError(f"a view of {spec} at byte {offset} does not fit an array of {array._spec}")
@@ -36,7 +42,7 @@ cdef Array make_view(Array array, Spec spec, int64_t offset):
 
 cdef object new_array(object spec):
     enter(b"new_array", (<Spec?>spec).nbytes)
-    return handles.new_array(<Spec>spec, new_buffer((<Spec>spec).nbytes), 0)
+    return fresh_array(<Spec>spec)
 
 
 cdef object view(object array, object spec, long offset):
@@ -85,7 +91,7 @@ cdef object copy_in(object spec, object memory):
     enter(b"copy_in", (<Spec?>spec).nbytes)
     if (<Spec>spec).nbytes > SMALL_BYTES or not has_layout(<cnp.ndarray?>memory, <Spec>spec):
         return None
-    cdef Array array = handles.new_array(<Spec>spec, new_buffer((<Spec>spec).nbytes), 0)
+    cdef Array array = fresh_array(<Spec>spec)
     memcpy(memory_of(array), cnp.PyArray_DATA(<cnp.ndarray>memory), (<Spec>spec).nbytes)
     return array
 

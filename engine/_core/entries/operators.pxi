@@ -136,7 +136,8 @@ cdef inline Array make_output(Invocation* call, CachedPlan plan, int index):
         if view_of is not None:
             operand[0] = Operand(NULL, 0, 0, READ, False)
             return make_view(<Array>call.items[<int>view_of], spec, offset)
-    array = handles.new_array(spec, new_buffer(spec.nbytes), 0)
+    array = fresh_array(spec)
+    call.shared_with_host |= spec.kind.allocate is not None
     operand[0] = Operand(<Buffer*>array.variable, 0, spec.nbytes, OVERWRITE, False)
     return array
 
