@@ -10,6 +10,7 @@ from typing import Any
 from engine._core.handles import Array
 from engine._ops import catalog  # noqa: F401 (declares the operators)
 from engine._ops.declare import SPELLINGS, Op, Operator
+from engine._runtime import lazy
 from engine._runtime.frontend import invoke
 from engine._runtime.random_keys import next_key
 from engine._runtime.scopes import numpy_shapes, training
@@ -109,16 +110,19 @@ def _quick_lookup(op: Op, names: list[str]) -> Callable[..., Operator | None]:
 def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
     """Give a module, by its `globals()`, the Ops named `prefix + name` in this namespace. Its own names win."""
     names = {name.removeprefix(prefix) for name in SPELLINGS[space] if name.startswith(prefix)}
+    submodules = {name.partition(".")[0] for name in names if "." in name}
     names = {name for name in names if "." not in name}
 
-    def find(name: str) -> Callable[..., Any]:
+    def find(name: str) -> Any:
+        if name in submodules:
+            return lazy.load(f"{module['__name__']}.{name}")
         if name not in names:
             raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
         function = module[name] = spelled(space, prefix + name)
         return function
 
     module["__getattr__"] = find
-    module["__dir__"] = lambda: sorted(names.union(module))
+    module["__dir__"] = lambda: sorted(names.union(module, submodules))
     module["__all__"] = sorted(names.union(module.get("__all__", ())))
 
 

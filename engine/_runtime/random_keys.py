@@ -35,6 +35,11 @@ def next_key(context: Context) -> int:
     return next(counter)
 
 
+def next_fraction(context: Context) -> float:
+    """A uniform number in [0, 1), for Python code whose choices follow the seed."""
+    return (_hashed(next_key(context)) >> 9) / 2**53
+
+
 def seed(seed_state: int, ctx: Context | str = "all") -> None:
     """Make the random numbers that follow, in every thread, depend only on `seed_state` and the order of calls.
 
