@@ -44,6 +44,7 @@ _LAZY = {
     "autograd": "autograd",
     "base": "base",
     "engine": "engine",
+    "gluon": "gluon",
     "image": "image",
     "img": "image",
     "init": "initializer",

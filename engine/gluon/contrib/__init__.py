@@ -1,0 +1,5 @@
+"""Gluon's less settled parts."""
+
+from engine.gluon.contrib import data
+
+__all__ = ["data"]
