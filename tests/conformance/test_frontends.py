@@ -61,7 +61,7 @@ def test_waits_that_no_program_reaches_release_the_gil(run_program, cython):
         from engine._runtime.frontend import abi
 
         abi.start_trace(10_000)
-        abi.wait_before_fork(0, 0), abi.wait_for_threads(0), abi.release_cached_memory()
+        abi.wait_before_fork(0, 0), abi.wait_for_threads(True, 0), abi.release_cached_memory()
         print([(name, holds_gil) for _, _, name, holds_gil, _, _ in abi.stop_trace() if isinstance(name, str)])
     """
     expected = [("wait_before_fork", 0), ("wait_for_threads", 0), ("release_cached_memory", 0)]

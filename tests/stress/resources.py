@@ -24,7 +24,7 @@ class Sample(NamedTuple):
 
 # How far the median may rise. The engine's threads come and go with the load, and its caches take a while to fill.
 SLACK = Sample(8, 16, 1, 0, 0, 0, 0, 2000)
-LEAST_SAMPLES = 8
+LEAST_SAMPLES = 12  # so that one thread caught on its way out cannot move a median
 
 
 def sample():
