@@ -73,6 +73,7 @@ class Op:
     own_dtype : the body alone decides about dtypes. Otherwise mx.nd requires one dtype of all array inputs, and casts
         scalar inputs and the results to it
     fills_out : the result is broadcast and cast to fit `out`
+    skips_none : inputs after one that is None move up, and the attributes tell the body which it got
     differentiable : False makes the results constants to autograd
     """
 
@@ -90,6 +91,7 @@ class Op:
         indices: str = "",
         own_dtype: bool = False,
         fills_out: bool = False,
+        skips_none: bool = False,
         differentiable: bool = True,
     ) -> None:
         self.function = self.__wrapped__ = function
@@ -103,6 +105,7 @@ class Op:
         self.indices = frozenset(map(function.__code__.co_varnames.index, indices.split()))
         self.own_dtype = own_dtype
         self.fills_out = fills_out
+        self.skips_none = skips_none
         self.differentiable = differentiable
         self.rule: Callable[..., Any] | None = None
         self.defaults: dict[str, Any] = function.__kwdefaults__ or {}
@@ -123,6 +126,8 @@ class Op:
         return rule
 
     def __call__(self, *inputs: Any, out: Any = None, **attributes: Any) -> Any:
+        if self.skips_none:
+            inputs = tuple([x for x in inputs if x is not None])
         while inputs and inputs[-1] is None:
             inputs = inputs[:-1]
         for operand in inputs:

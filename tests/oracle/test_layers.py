@@ -65,7 +65,7 @@ CASES = [
             "global_pool=True",
         )
     ],
-    "Pooling(*wide(kept(2, 3, 10)), kernel=(4,), stride=(3,), pad=(0,), pooling_convention='same')",
+    "Pooling(*wide(r(2, 3, 10)), kernel=(4,), stride=(3,), pad=(0,), pooling_convention='full')",
     "Pooling(r(2, 3, 10), kernel=(4,), pool_type='lp', p_value=1)",
     "Pooling(r(2, 5, 4, 6, 3), kernel=(2, 2, 3), stride=(1, 2, 2), layout='NDHWC')",
     BATCH_NORM.format("fix_gamma=False, momentum=0.7"),
@@ -98,6 +98,37 @@ CASES = [
     "LinearRegressionOutput(r(4, 1), kept(4))",
     *[f"MakeLoss(r(4, 3), grad_scale=3, normalization='{each}')" for each in ("null", "batch", "valid")],
     "make_loss(r(4, 3))",
+    *[
+        f"RNN(r(5, 3, 4), r({gates * 3 * size}), {f'r({runs}, 3, 3), ' * states}mode='{mode}', state_size=3, {options})"
+        for mode, gates, states in (("rnn_relu", 1, 1), ("rnn_tanh", 1, 1), ("lstm", 4, 2), ("gru", 3, 1))
+        for runs, size, options in (
+            (1, 9, "num_layers=1, state_outputs=True"),
+            (4, 40, "num_layers=2, bidirectional=True, state_outputs=True"),
+            (2, 17, "num_layers=2"),
+        )
+    ],
+    "UpSampling(r(2, 3, 4, 2), scale=3, sample_type='nearest')",
+    "UpSampling(r(2, 3, 4, 2), r(2, 1, 2, 1), scale=2, sample_type='nearest', num_args=2)",
+    "UpSampling(r(2, 3, 4, 2), r(2, 3, 2, 1), scale=2, sample_type='nearest', multi_input_mode='sum')",
+    "UpSampling(r(2, 3, 4, 2), r(3, 1, 4, 4), scale=2, sample_type='bilinear', num_filter=3)",
+    "UpSampling(r(2, 3, 4, 2), r(3, 1, 5, 5), scale=3, sample_type='bilinear', num_filter=3)",
+    *[f"contrib.AdaptiveAvgPooling2D(*wide(r(2, 3, 6, 8)), output_size={n})" for n in ((), 2, (4, 3), (7, 5))],
+    *[
+        f"contrib.BilinearResize2D(r(2, 3, 5, 6), {options})"
+        for options in (
+            "height=8, width=4",
+            "height=3, width=11, align_corners=False",
+            "scale_height=1.5, scale_width=0.7",
+            "scale_height=1.5, scale_width=2.5, mode='odd_scale'",
+            "kept(2, 3, 7, 8), mode='like'",
+            *[f"mode='to_{parity}_{way}'" for parity in ("even", "odd") for way in ("down", "up")],
+        )
+    ],
+    "CTCLoss(r(9, 4, 5), nd.array([[1, 1, 2], [3, 0, 0], [4, 2, 0], [2, 2, 2]]))",
+    "CTCLoss(r(9, 2, 5), nd.array([[0, 0, 2], [3, -1, -1]]), blank_label='last')",
+    "CTCLoss(r(9, 2, 5), labels(1, 5, 2, 3), nd.array([7, 9]), nd.array([3, 1]), use_data_lengths=True,"
+    " use_label_lengths=True)",
+    "CTCLoss(r(9, 2, 5), labels(1, 5, 2, 3), None, nd.array([3, 1]), use_label_lengths=True)",
 ]
 
 

@@ -1,5 +1,5 @@
 """The operators that networks are built from. Importing this declares them."""
 
-from engine._ops.layers import convolution, normalization, outputs, pooling, rectifiers
+from engine._ops.layers import convolution, ctc, normalization, outputs, pooling, rectifiers, recurrent, resizing
 
-__all__ = ["convolution", "normalization", "outputs", "pooling", "rectifiers"]
+__all__ = ["convolution", "ctc", "normalization", "outputs", "pooling", "rectifiers", "recurrent", "resizing"]

@@ -160,7 +160,7 @@ def deconvolution(
         if any(extra >= step for extra, step in zip(adj, stride, strict=True)):
             raise ValueError(f"adj {adj} must be less than the stride {stride}")
         image = tuple([most - 2 * cut + extra for most, cut, extra in zip(windows.reach, pad, adj, strict=True)])
-    if min(image + windows.count) < 1:
-        raise ValueError(f"an image of {windows.count} with pad {pad} leaves a result of {image}")
+    if min(image + windows.counts) < 1:
+        raise ValueError(f"an image of {windows.counts} with pad {pad} leaves a result of {image}")
     y = spread(x, weight, windows=windows._replace(image=image, pad=pad), groups=num_group)
     return channels_back(y if bias is None else y + along_axis(bias, 1, y.ndim), last).astype(dtype)

@@ -6,11 +6,12 @@ from math import prod
 from operator import index
 
 from engine._ops.declare import op
-from engine._ops.elementwise import stop_gradient
+from engine._ops.elementwise import filled, maximum, stop_gradient
 from engine._ops.functions import rsqrt, sqrt
 from engine._ops.layers.arguments import along_axis, require_axes, require_choice, require_shape, working
 from engine._ops.layers.pooling import window_sum
 from engine._ops.primitives.layout import around
+from engine._ops.primitives.moments import centred_sums, is_one_pass
 from engine._ops.primitives.windows import Windows
 from engine._ops.reductions import sum_of_squares
 from engine._ops.shapes import as_axis
@@ -21,14 +22,28 @@ from engine._ops.tracing import Value, assign
 def channel_moments(x: Value) -> tuple[Value, Value]:
     """The mean and the biased variance over the first and last of three axes, each of shape (1, channels, 1)."""
     count = x.shape[0] * x.shape[2]
-    mean = x.sum((0, 2), keepdims=True) / count
-    return mean, sum_of_squares(x - mean, axis=(0, 2), keepdims=True) / count
+    # Sums about a value that is near the mean do not cancel. Only the kernel's are exact enough for a mere sample.
+    centre = x[:1, :, :1] if count and is_one_pass(x) else x.sum((0, 2), keepdims=True) / count
+    offset, square = [total / count for total in centred_sums(x, x, centre, centre)]
+    return (centre + offset).astype(x.dtype), maximum(square - offset * offset, 0).astype(x.dtype)
 
 
 @channel_moments.gradient
 def _(dy: tuple[Value, Value], y: tuple[Value, Value], x: Value) -> Value:
     share = 1 / max(x.shape[0] * x.shape[2], 1)
     return (x - y[0]) * (dy[1] * (2 * share)) + dy[0] * share
+
+
+@op()
+def weighted_totals(weights: Value, x: Value, mean: Value) -> tuple[Value, Value]:
+    """The sums of `weights` and of `weights * (x - mean)`, over the same axes as `channel_moments`."""
+    total, moment = centred_sums(weights, x, filled(mean.shape, 0, x.dtype), mean)
+    return total.astype(x.dtype), moment.astype(x.dtype)
+
+
+@weighted_totals.gradient
+def _(dy: tuple[Value, Value], y: tuple[Value, Value], weights: Value, x: Value, mean: Value) -> tuple[Value, ...]:
+    return dy[0] + dy[1] * (x - mean), dy[1] * weights, -dy[1] * y[0]
 
 
 @op()
@@ -39,8 +54,8 @@ def rescaled(x: Value, mean: Value, scale: Value, shift: Value) -> Value:
 
 @rescaled.gradient
 def _(dy: Value, y: Value, x: Value, mean: Value, scale: Value, shift: Value) -> tuple[Value, ...]:
-    total = dy.sum((0, 2), keepdims=True)
-    return dy * scale, -total * scale, dy * (x - mean), total
+    total, moment = weighted_totals(dy, x, mean)
+    return dy * scale, -total * scale, moment, total
 
 
 @op(name="moving_average_update", differentiable=False, own_dtype=True)
@@ -97,7 +112,7 @@ def _standardized(x: Value, axes: int, eps: float) -> tuple[Value, Value, Value]
     lines = x.reshape((1, prod(x.shape[:axes]), prod(x.shape[axes:])))
     mean, variance = channel_moments(lines)
     deviation = sqrt(variance + float(eps))
-    y = rescaled(lines, mean, 1 / deviation, stop_gradient(mean * 0))
+    y = rescaled(lines, mean, 1 / deviation, filled(mean.shape, 0, x.dtype))
     return y.reshape(x.shape), mean.reshape(x.shape[:axes]), deviation.reshape(x.shape[:axes])
 
 

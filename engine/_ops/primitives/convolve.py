@@ -1,51 +1,158 @@
-"""Convolution and its two gradients."""
+"""Convolution and its two gradients, in float32 or float64. Each picks a kernel by the shapes alone.
+
+`x` is the image, `y` has one element for each filter and window, and a weight is (filters, channels / groups, *kernel).
+"""
 
 from __future__ import annotations
 
-from itertools import product
+from collections.abc import Iterable
 from math import prod
+from operator import mul
 
-from engine._ops.primitives.matmul import matmul
+from engine._core.kernels.convolutions import KERNELS
+from engine._core.kernels.panels import LINE_BYTES, PANEL_BYTES, PANEL_DEPTH
+from engine._ops.elementwise import filled
+from engine._ops.primitives import pool, winograd
+from engine._ops.primitives.layout import packed
+from engine._ops.primitives.panels import COST, evenly, paneled, pieces, rounded_up
+from engine._ops.primitives.reduce import reduce
 from engine._ops.primitives.windows import Windows
-from engine._ops.tracing import Value, assign, empty
+from engine._ops.shapes import Shape, dense_strides
+from engine._ops.tracing import Value, assign, contiguous, emit, empty
 
+_SOME_UNITS = 16
+# Rows in a block, each of which packs its panels anew. Whole register tiles and whole lines fill a multiple of 48.
+_FEWEST_ROWS, _MOST_ROWS = 48, 384
+# A weight's gradient is summed in parts: short ones if that gives more units, and none so long that rounding builds up.
+_SHORTEST_PART, _LONGEST_PART = 512, 2**15
 
-def canvas(like: Value, windows: Windows, fill: float) -> tuple[Value, Value, list[Value]]:
-    """A filled padded image, its interior, and what each tap sees of it."""
-    lengths = [max(r, n + p) for r, n, p in zip(windows.reach, windows.image, windows.pad, strict=True)]
-    whole = empty((*like.shape[:2], *lengths), like.dtype)
-    assign(whole, fill)
-    interior = whole[(..., *[slice(p, p + n) for p, n in zip(windows.pad, windows.image, strict=True)])]
-    axes = zip(windows.count, windows.kernel, windows.stride, windows.dilate, strict=True)
-    slices = [[slice(t * d, t * d + (n - 1) * s + 1, s) for t in range(k)] for n, k, s, d in axes]
-    return whole, interior, [whole[(..., *key)] for key in product(*slices)]
-
-
-def _columns(x: Value, windows: Windows, groups: int) -> Value:
-    _, interior, taps = canvas(x, windows, 0)
-    assign(interior, x)
-    columns = empty((*x.shape[:2], len(taps), *windows.count), x.dtype)
-    for position, tap in enumerate(taps):
-        assign(columns[:, :, position], tap)
-    return columns.reshape((x.shape[0], groups, -1, prod(windows.count)))
+Grid = tuple[Shape, Shape]  # lengths, and strides in elements
 
 
 def correlate(x: Value, weight: Value, bias: Value | None, windows: Windows, groups: int) -> Value:
-    y = matmul(weight.reshape((groups, weight.shape[0] // groups, -1)), _columns(x, windows, groups))
-    y = y if bias is None else y + bias.reshape((groups, -1, 1))
-    return y.reshape((x.shape[0], weight.shape[0], *windows.count))
-
-
-def spread(y: Value, weight: Value, windows: Windows, groups: int) -> Value:
-    filters = weight.reshape((groups, weight.shape[0] // groups, -1)).swapaxes(1, 2)
-    columns = matmul(filters, y.reshape((y.shape[0], groups, -1, prod(windows.count))))
-    columns = columns.reshape((y.shape[0], weight.shape[1] * groups, -1, *windows.count))
-    _, interior, taps = canvas(columns, windows, 0)
-    for position, tap in enumerate(taps):
-        assign(tap, tap + columns[:, :, position])
-    return interior
+    filters = weight.shape[0]
+    if x.shape[1] == filters == groups:
+        y = pool.fold("correlate", x, windows, weight)
+        return y if bias is None else y + bias.reshape((filters,) + (1,) * len(windows.counts))
+    if groups == 1 and winograd.is_faster(x, filters, windows):
+        return winograd.correlate(x, weight, bias, windows)
+    y = empty((x.shape[0], filters, *windows.counts), x.dtype)
+    x, places, taps = _unrolled(x, windows, groups)
+    if y.size:
+        _contract(x, places, taps, packed(weight, (1, filters, prod(taps[0]))), bias, y, groups)
+    return y
 
 
 def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
-    rows = y.reshape((y.shape[0], groups, -1, prod(windows.count)))
-    return matmul(rows, _columns(x, windows, groups).swapaxes(2, 3)).sum(0).reshape((y.shape[1], -1, *windows.kernel))
+    """The gradient of the weight."""
+    batch, filters = y.shape[:2]
+    shape = (filters, x.shape[1] // groups, *windows.kernel)
+    if not batch:
+        return filled(shape, 0, x.dtype)
+    if x.shape[1] == filters == groups:
+        return pool.match(x, y, windows)
+    x, places, taps = _unrolled(x, windows, groups)
+    depth = prod(places[0])
+    units = _panels(x, filters, groups) * pieces(prod(taps[0]), _MOST_ROWS)
+    part = evenly(depth, min(max(pieces(depth, pieces(_SOME_UNITS, units)), _SHORTEST_PART), _LONGEST_PART))
+    parts = empty((pieces(depth, part), *shape), x.dtype)
+    _contract(x, taps, places, contiguous(y), None, parts, groups, part)
+    return packed(reduce("sum", parts, (0,)), shape)
+
+
+def spread(y: Value, weight: Value, windows: Windows, groups: int) -> Value:
+    """The gradient of the image."""
+    filters, channels = weight.shape[0] // groups, weight.shape[1]
+    if filters == channels == 1:
+        return pool.spread(y, windows, weight)
+    grouped = weight.reshape((groups, filters, channels, *windows.kernel))
+    margins = tuple([span - 1 - pad for span, pad in zip(windows.span, windows.pad, strict=True)])
+    # Without a stride it is a convolution of `y`, which pays unless much of that is padding or the lanes are empty.
+    work = prod(windows.image) * rounded_up(channels, LINE_BYTES // y.dtype.itemsize)
+    if max(windows.stride) == 1 and min(margins) >= 0 and work <= 1.25 * prod(windows.counts) * channels:
+        flipped = grouped.swapaxes(1, 2)[(..., *[slice(None, None, -1)] * len(margins))]
+        mirror = windows._replace(image=windows.counts, counts=windows.image, pad=margins)
+        return correlate(y, flipped.reshape((groups * channels, filters, *windows.kernel)), None, mirror, groups)
+    return _scatter(y, grouped, windows)
+
+
+def _panels(x: Value, columns: int, groups: int) -> int:
+    return groups * pieces(columns // groups, PANEL_BYTES // x.dtype.itemsize)
+
+
+def _params(*grids: Grid) -> Iterable[int]:
+    """Each grid with four axes. Its first stays first, and its last stays last."""
+    for lengths, strides in grids:
+        spare = 4 - len(lengths)
+        yield from (lengths[0], *[1] * spare, *lengths[1:], strides[0], *[0] * spare, *strides[1:])
+
+
+def _padded(x: Value, windows: Windows) -> Value:
+    if windows.padded == windows.image:
+        return x
+    whole = empty((*x.shape[:2], *windows.padded), x.dtype)
+    assign(whole, 0)
+    inside = whole[(..., *[slice(pad, pad + length) for pad, length in zip(windows.pad, windows.image, strict=True)])]
+    assign(inside, x)
+    return whole
+
+
+def _unrolled(x: Value, windows: Windows, groups: int) -> tuple[Value, Grid, Grid]:
+    """The padded image, where its windows start, and where the taps of a group lie from there."""
+    x = _padded(x, windows)
+    example, channel, *spatial = [stride // x.dtype.itemsize for stride in x.strides]
+    places = (x.shape[0], *windows.counts), (example, *map(mul, spatial, windows.stride))
+    return x, places, ((x.shape[1] // groups, *windows.kernel), (channel, *map(mul, spatial, windows.dilate)))
+
+
+def _contract(
+    x: Value, across: Grid, along: Grid, factor: Value, bias: Value | None, result: Value, groups: int, part: int = 0
+) -> None:
+    """See Contraction in the kernel. `factor` and `result` have their columns on axis 1."""
+    rows, depth, columns, item = prod(across[0]), prod(along[0]), result.shape[1], x.dtype.itemsize
+    part = part or depth
+    units = _panels(x, columns, groups) * pieces(depth, part)
+    wanted = pieces(rows, pieces(_SOME_UNITS, units))
+    block = evenly(rows, min(max(wanted, 2 * _FEWEST_ROWS), _MOST_ROWS), _FEWEST_ROWS)
+    params = [*_params(across, along), x.shape[1] // groups * x.strides[1] // item, groups, rows, depth]
+    params += [columns // groups, prod(factor.shape[2:]), prod(result.shape[2:]), bias is not None, block, part]
+    cost = COST * rows * (depth + 20) * groups * rounded_up(columns // groups * item, LINE_BYTES)
+    scratch = (1 + PANEL_DEPTH + block) * PANEL_BYTES + 8 * block
+    reads = [x, factor, factor if bias is None else contiguous(bias)]
+    emit(KERNELS[x.dtype.name]["contract"], reads, [result], params, units * pieces(rows, block), cost, scratch)
+
+
+def _scatter(y: Value, grouped: Value, windows: Windows) -> Value:
+    """See Spreading in the kernel. The weight is (groups, filters, channels, *kernel)."""
+    batch, (groups, filters, channels), item = y.shape[0], grouped.shape[:3], y.dtype.itemsize
+    bundle = channels
+    while bundle * item % (2 * LINE_BYTES) == 0 and (
+        bundle * item > PANEL_BYTES or batch * groups * channels // bundle < _SOME_UNITS
+    ):
+        bundle //= 2
+    bundles, taps, count = channels // bundle, prod(windows.kernel), prod(windows.counts)
+    weight = grouped.reshape((groups, filters, bundles, bundle, taps)).transpose((0, 2, 1, 4, 3))
+    weight = paneled(weight.reshape((groups * bundles, filters, taps * bundle)))
+
+    canvas, *strides = dense_strides((1, *windows.padded), bundle)
+    merged = windows.kernel[-1] if windows.dilate[-1] == 1 else 1
+    places = (1, *windows.counts), (0, *map(mul, strides, windows.stride))
+    runs = (1, *windows.kernel[:-1], windows.kernel[-1] // merged), (0, *map(mul, strides, windows.dilate))
+    lines = (1, *windows.image[:-1]), (canvas, *strides[:-1])
+    tile_row = weight.shape[1] * PANEL_BYTES + LINE_BYTES
+    block = min(count, _FEWEST_ROWS)
+    canvas_start = rounded_up(block * tile_row + 8 * (block + taps + prod(lines[0])), LINE_BYTES)
+    params = [*_params(places, runs, lines), sum(map(mul, strides, windows.pad)), count, taps // merged]
+    params += [merged * bundle, prod(lines[0]), windows.image[-1], filters, bundle, groups * bundles, bundles, block]
+    x = empty((batch, groups * channels, *windows.image), y.dtype)
+    cost = COST * item * batch * count * groups * channels * taps * (filters + 20)
+    emit(
+        KERNELS[y.dtype.name]["spread"],
+        [contiguous(y), weight],
+        [x],
+        [*params, canvas_start // item],
+        batch * groups * bundles,
+        cost,
+        canvas_start + canvas * item,
+    )
+    return x

@@ -14,17 +14,26 @@ class Windows(NamedTuple):
     """
 
     image: Shape
-    count: Shape
+    counts: Shape
     kernel: Shape
     stride: Shape
     dilate: Shape
     pad: Shape
 
     @property
+    def span(self) -> Shape:
+        """The lengths that one window covers."""
+        return tuple([(kernel - 1) * dilate + 1 for kernel, dilate in zip(self.kernel, self.dilate, strict=True)])
+
+    @property
+    def padded(self) -> Shape:
+        """The lengths of the image with the padding before it, and with as much after it as the windows need."""
+        return tuple([max(most, n + pad) for most, n, pad in zip(self.reach, self.image, self.pad, strict=True)])
+
+    @property
     def reach(self) -> Shape:
         """The lengths that the windows cover, from the start of the padding."""
-        axes = zip(self.count, self.kernel, self.stride, self.dilate, strict=True)
-        return tuple([(count - 1) * stride + (kernel - 1) * dilate + 1 for count, kernel, stride, dilate in axes])
+        return tuple([(n - 1) * step + span for n, step, span in zip(self.counts, self.stride, self.span, strict=True)])
 
 
 def slack(image: Shape, kernel: Shape, dilate: Shape, pad: Shape) -> Shape:

@@ -1,0 +1,1 @@
+KERNELS: dict[str, dict[str, int]]

@@ -1,0 +1,181 @@
+"""Convolutions of any geometry, as products whose vectors run along the channels. Strides count elements."""
+
+from cython cimport floating
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from engine._core.kernel cimport Call
+from engine._core.kernels.dispatch cimport portable, widest
+from engine._core.kernels.panels cimport DEPTH, PANEL, Rows, Scattered, multiply, transpose
+from engine._core.kernels.vectors cimport LINE
+
+
+cdef struct Grid:
+    # Positions along four axes, in C order.
+    int64_t[4] lengths
+    int64_t[4] strides
+
+cdef struct Contraction:
+    # result[row, column] = bias[column] + the sum over depth of image[row + depth] * factor[depth, column], by group.
+    # The factor and the result are stacks of (all columns, segment) matrices, and their other index runs along the
+    # segments: a weight is one such matrix, and a batch of images has one for each.
+    Grid row_grid
+    Grid depth_grid
+    int64_t group_stride
+    int64_t groups
+    int64_t rows
+    int64_t depth
+    int64_t columns
+    int64_t factor_segment
+    int64_t result_segment
+    int64_t has_bias
+    int64_t block_rows
+    int64_t part_depth  # each such stretch of the depth has its own `rows` of the result
+
+cdef struct Spreading:
+    # Sums windows into a canvas, which is a padded image with a `bundle` of channels last.
+    Grid window_grid
+    Grid run_grid  # the stretches of a window that are contiguous on the canvas
+    Grid line_grid  # the lines of the image on the canvas, from `origin`
+    int64_t origin
+    int64_t windows
+    int64_t runs
+    int64_t run_length
+    int64_t lines
+    int64_t line_length
+    int64_t filters  # of a group
+    int64_t bundle
+    int64_t bundles  # of an example
+    int64_t bundles_in_group
+    int64_t block_rows
+    int64_t canvas
+
+
+cdef void locate(const Grid* grid, int64_t first, int64_t count, int64_t* offsets) noexcept nogil:
+    """The offsets of `count` consecutive positions."""
+    cdef int64_t[4] position
+    cdef int64_t offset = 0, i
+    cdef int axis
+    for axis in range(3, -1, -1):
+        position[axis] = first % grid.lengths[axis]
+        first //= grid.lengths[axis]
+        offset += position[axis] * grid.strides[axis]
+    for i in range(count):
+        offsets[i] = offset
+        for axis in range(3, -1, -1):
+            position[axis] += 1
+            offset += grid.strides[axis]
+            if position[axis] < grid.lengths[axis]:
+                break
+            position[axis] = 0
+            offset -= grid.lengths[axis] * grid.strides[axis]
+
+
+cdef void exchange(
+    bint to_stack, floating* stack, int64_t all_columns, int64_t segment, Rows tile, int64_t first, int64_t rows,
+    int64_t columns
+) noexcept nogil:
+    """Copies between a tile and rows of a stack of transposed matrices."""
+    cdef int64_t count
+    cdef Rows matrix = Rows(NULL, segment)
+    while rows:
+        count = min(rows, segment - first % segment)
+        matrix.data = stack + first // segment * all_columns * segment + first % segment
+        if to_stack:
+            transpose(sizeof(floating), matrix, tile, count, columns)
+        else:
+            transpose(sizeof(floating), tile, matrix, columns, count)
+        tile.data = <floating*>tile.data + count * tile.stride
+        first, rows = first + count, rows - count
+
+
+cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
+    """A unit is a panel of a block of rows, for one group and part. Operands: image, factor, bias, result."""
+    cdef const Contraction* c = <const Contraction*>call.params
+    cdef int64_t line = LINE // sizeof(floating), wide = PANEL // sizeof(floating), all_columns = c.groups * c.columns
+    cdef int64_t panels = (c.columns + wide - 1) // wide, blocks = (c.rows + c.block_rows - 1) // c.block_rows
+    cdef int64_t stride = min(wide, (c.columns + line - 1) // line * line), packed_at = -1, packed_column = -1
+    cdef int64_t unit, group, part, row, rows, column, columns, done, last, depth, i
+    cdef floating* bias = <floating*>call.scratch
+    cdef Rows panel = Rows(bias + wide, stride), tile = Rows(bias + (1 + DEPTH) * wide, stride), initial
+    cdef int64_t* row_offsets = <int64_t*>(bias + (1 + DEPTH + c.block_rows) * wide)
+    cdef int64_t[DEPTH] depth_offsets
+    cdef Scattered left = Scattered(NULL, row_offsets, 0, &depth_offsets[0], 0)
+    # Lanes beyond the last column are computed and dropped. They must not hold slow denormals.
+    memset(bias, 0, PANEL + (min(c.depth, <int64_t>DEPTH) * stride * sizeof(floating) if c.columns % line else 0))
+    for unit in range(begin, end):
+        group, part = unit // panels // blocks % c.groups, unit // panels // blocks // c.groups
+        row, column = unit // panels % blocks * c.block_rows, unit % panels * wide
+        rows, columns = min(c.block_rows, c.rows - row), min(wide, c.columns - column)
+        column += group * c.columns
+        left.data = <floating*>call.data[0] + group * c.group_stride
+        locate(&c.row_grid, row, rows, row_offsets)
+        for i in range(columns if c.has_bias else 0):
+            bias[i] = (<floating*>call.data[2])[column + i]
+        initial, done, last = Rows(bias, 0), part * c.part_depth, min((part + 1) * c.part_depth, c.depth)
+        while done < last:
+            depth = min(<int64_t>DEPTH, last - done)
+            if packed_at != done or packed_column != column:
+                packed_at, packed_column = done, column
+                locate(&c.depth_grid, done, depth, depth_offsets)
+                exchange(
+                    False, <floating*>call.data[1] + column * c.factor_segment, all_columns, c.factor_segment, panel,
+                    done, depth, columns,
+                )
+            multiply(sizeof(floating), tile, initial, left, panel, rows, depth, columns)
+            initial, done = tile, done + depth
+        exchange(
+            True, <floating*>call.data[3] + column * c.result_segment, all_columns, c.result_segment, tile,
+            part * c.rows + row, rows, columns,
+        )
+    return NULL
+
+
+cdef const char* spread(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
+    """A unit is a bundle of one example. Operands: the windows' factors, each bundle's weight in panels, the image."""
+    cdef const Spreading* s = <const Spreading*>call.params
+    cdef int64_t wide = PANEL // sizeof(floating), length = s.run_length, columns = s.runs * length
+    cdef int64_t panels = (columns + wide - 1) // wide, stride = panels * wide + LINE // sizeof(floating)
+    cdef int64_t unit, row, rows, panel, run, i, j
+    cdef floating* tile = <floating*>call.scratch
+    cdef int64_t* window_offsets = <int64_t*>(tile + s.block_rows * stride)
+    cdef int64_t* run_offsets = window_offsets + s.block_rows
+    cdef int64_t* line_offsets = run_offsets + s.runs
+    cdef floating* canvas = <floating*>call.scratch + s.canvas
+    cdef floating* target
+    cdef const floating* source
+    cdef Scattered left = Scattered(NULL, NULL, 1, NULL, s.windows)
+    locate(&s.run_grid, 0, s.runs, run_offsets)
+    locate(&s.line_grid, 0, s.lines, line_offsets)
+    for unit in range(begin, end):
+        memset(canvas, 0, s.line_grid.strides[0] * sizeof(floating))
+        row = 0
+        while row < s.windows:
+            rows = min(s.block_rows, s.windows - row)
+            left.data = <floating*>call.data[0] + unit // s.bundles_in_group * s.filters * s.windows + row
+            for panel in range(panels):
+                target = <floating*>call.data[1] + (unit % s.bundles * panels + panel) * s.filters * wide
+                multiply(
+                    sizeof(floating), Rows(tile + panel * wide, stride), Rows(NULL, 0), left, Rows(target, wide),
+                    rows, s.filters, min(wide, columns - panel * wide),
+                )
+            locate(&s.window_grid, row, rows, window_offsets)
+            for i in range(rows):
+                for run in range(s.runs):
+                    target, source = canvas + window_offsets[i] + run_offsets[run], tile + i * stride + run * length
+                    for j in range(length):
+                        target[j] += source[j]
+            row += rows
+        target = <floating*>call.data[2] + unit * s.bundle * s.lines * s.line_length
+        for i in range(s.lines):
+            transpose(
+                sizeof(floating), Rows(target + i * s.line_length, s.lines * s.line_length),
+                Rows(canvas + s.origin + line_offsets[i], s.bundle), s.line_length, s.bundle,
+            )
+    return NULL
+
+
+KERNELS = {
+    "float32": {"contract": portable(contract[float], 0), "spread": widest(spread[float], 0)},
+    "float64": {"contract": portable(contract[double], 0), "spread": widest(spread[double], 0)},
+}

@@ -1,0 +1,3 @@
+LINE_BYTES: int
+PANEL_BYTES: int
+PANEL_DEPTH: int

@@ -1,0 +1,2 @@
+KERNELS: dict[str, int]
+FORMS: dict[str, int]

@@ -1,0 +1,2 @@
+KERNELS: dict[str, dict[str, int]]
+MODES: dict[str, int]

@@ -1,0 +1,3 @@
+CONVOLVE: int
+STAGES: dict[str, int]
+FILTER_STRIP_BYTES: int

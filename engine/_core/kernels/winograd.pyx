@@ -1,0 +1,286 @@
+"""3x3 convolution with a quarter of the multiplications: Winograd's F(4x4, 3x3).
+
+A 6x6 tile of the image and a filter are each turned into their values at 36 points, the convolution becomes one matrix
+product for each point, and the 36 results turn into a 4x4 tile. See Lavin and Gray, "Fast Algorithms for Convolutional
+Neural Networks" (2016). Along an axis the points are 0, A, -A, B, -B and infinity, where A and B round several times
+better than 1 and 2.
+
+Transformed values are too large to keep both kinds in memory. One step transforms the smaller kind, tiles or filters,
+and the next transforms the other piece by piece, in the cache, as it multiplies.
+"""
+
+from cython cimport floating
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy, memset
+
+from engine._core.kernel cimport Call
+from engine._core.kernels.panels cimport PANEL, Rows, Scattered, multiply, transpose
+from engine._core.kernels.vectors cimport LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, load, store, width, zero
+
+
+cdef extern from *:
+    const float A "0.625f"
+    const float B "1.5f"
+
+cdef enum:
+    POINTS = 36
+    FILTER_RUN = 16  # channels whose filters are transposed together
+
+cdef enum Stage:
+    TILES  # a unit is a block. Operands: image, transformed tiles
+    FILTERS  # a unit is a chunk of a panel. Operands: weight, transformed filters
+    WITH_TILES  # a unit is a panel of a block. Operands: transformed tiles, weight, bias, result
+    WITH_FILTERS  # the same units. Operands: image, transformed filters, bias, result
+
+cdef struct Layout:
+    int64_t stage
+    int64_t channels
+    int64_t filters
+    int64_t[2] image
+    int64_t[2] result
+    int64_t[2] pad
+    int64_t[2] tiles  # of one example, down and across
+    int64_t tile_rows  # of all examples
+    int64_t block  # rows of tiles that are multiplied together
+    int64_t chunk  # channels that are multiplied together
+    int64_t has_bias
+    # Elements from one point's matrix to the next. Transformed tiles are (chunks, points, tiles, chunk), filters are
+    # (chunks, points, chunk, panel), and sums are (points, tiles, panel).
+    int64_t tile_point
+    int64_t filter_point
+    int64_t sum_point
+    int64_t strip  # elements of scratch for transposing. Then come the sums, and then what this step transforms.
+
+
+cdef inline void evaluate_tile(Vector[floating, width]* d, int step, floating* _f, width* _w) noexcept nogil:
+    """In place, on six values `step` apart, as are the next two."""
+    cdef floating a = A, b = B, aa = A * A, bb = B * B
+    cdef Vector[floating, width] even_a = d[4 * step] - d[2 * step] * bb, odd_a = d[3 * step] - d[step] * bb
+    cdef Vector[floating, width] even_b = d[4 * step] - d[2 * step] * aa, odd_b = d[3 * step] - d[step] * aa
+    d[0] = even_a - (d[2 * step] - d[0] * bb) * aa
+    d[5 * step] = d[5 * step] - d[3 * step] * bb - odd_a * aa
+    d[step] = even_a + odd_a * a
+    d[2 * step] = even_a - odd_a * a
+    d[3 * step] = even_b + odd_b * b
+    d[4 * step] = even_b - odd_b * b
+
+
+cdef inline void evaluate_filter(Vector[floating, width]* g, int step, floating* _f, width* _w) noexcept nogil:
+    """From three values to six."""
+    cdef floating a = A, b = B, aa = A * A, bb = B * B
+    cdef floating for_0 = 1 / (aa * bb), for_a = 1 / (2 * aa * (aa - bb)), for_b = 1 / (2 * bb * (bb - aa))
+    cdef Vector[floating, width] first = g[0], middle = g[step], last = g[2 * step]
+    cdef Vector[floating, width] even_a = (first + last * aa) * for_a, even_b = (first + last * bb) * for_b
+    g[0] = first * for_0
+    g[step] = even_a + middle * (a * for_a)
+    g[2 * step] = even_a - middle * (a * for_a)
+    g[3 * step] = even_b + middle * (b * for_b)
+    g[4 * step] = even_b - middle * (b * for_b)
+    g[5 * step] = last
+
+
+cdef inline void interpolate(Vector[floating, width]* m, int step, floating* _f, width* _w) noexcept nogil:
+    """From six values to four."""
+    cdef floating a = A, b = B
+    cdef Vector[floating, width] even_a = m[step] + m[2 * step], odd_a = m[step] - m[2 * step]
+    cdef Vector[floating, width] even_b = m[3 * step] + m[4 * step], odd_b = m[3 * step] - m[4 * step]
+    m[0] = m[0] + even_a + even_b
+    m[step] = odd_a * a + odd_b * b
+    m[2 * step] = even_a * (a * a) + even_b * (b * b)
+    m[3 * step] = m[5 * step] + odd_a * (a * a * a) + odd_b * (b * b * b)
+
+
+cdef struct Band:
+    # The rows of tiles of a block that lie in one example.
+    int64_t example
+    int64_t first  # row of tiles in that example
+    int64_t rows
+    int64_t done  # rows of the block before it
+
+
+cdef inline bint next_band(const Layout* p, int64_t block, Band* band) noexcept nogil:
+    """Start with a band of zeros."""
+    band.done += band.rows
+    cdef int64_t row = block * p.block + band.done
+    band.example, band.first = row // p.tiles[0], row % p.tiles[0]
+    band.rows = min(p.tiles[0] - band.first, p.block - band.done, p.tile_rows - row)
+    return band.rows > 0
+
+
+cdef inline void transform_tile(
+    floating* target, int64_t point, const floating* strip, int64_t y, int64_t x, int64_t height, int64_t length,
+    width* w
+) noexcept nogil:
+    cdef int64_t line = LINE // sizeof(floating)
+    cdef int i, j
+    cdef Vector[floating, width] d[POINTS]
+    for i in range(6):
+        for j in range(6):
+            if 0 <= y + i < height and 0 <= x + j < length:
+                d[6 * i + j] = load(strip + ((y + i) * length + x + j) * line, w)
+            else:
+                zero(&d[6 * i + j])
+        evaluate_tile(&d[6 * i], 1, target, w)
+    for j in range(6):
+        evaluate_tile(&d[j], 6, target, w)
+        for i in range(6):
+            store(target + (6 * i + j) * point, d[6 * i + j], w)
+
+
+cdef inline void transform_tiles(
+    const Layout* p, int64_t block, floating* image, floating* tiles, floating* strip, width* w
+) noexcept nogil:
+    cdef int64_t line = LINE // sizeof(floating), lanes = sizeof(width) // sizeof(floating)
+    cdef int64_t length = p.image[1], plane = p.image[0] * length, top, height, channel, row, across, v
+    cdef floating* target
+    cdef Band band = Band(0, 0, 0, 0)
+    while next_band(p, block, &band):
+        top = max(4 * band.first - p.pad[0], 0)
+        height = max(min(4 * (band.first + band.rows) + 2 - p.pad[0], p.image[0]) - top, 0)
+        channel = 0
+        while channel < p.channels:
+            transpose(
+                sizeof(floating), Rows(strip, line),
+                Rows(image + (band.example * p.channels + channel) * plane + top * length, plane),
+                min(line, p.channels - channel), height * length,
+            )
+            target = tiles + channel // p.chunk * POINTS * p.tile_point + channel % p.chunk
+            target += band.done * p.tiles[1] * p.chunk
+            for row in range(band.first, band.first + band.rows):
+                for across in range(p.tiles[1]):
+                    for v in range(line // lanes):
+                        transform_tile(
+                            target + v * lanes, p.tile_point, strip + v * lanes,
+                            4 * row - p.pad[0] - top, 4 * across - p.pad[1], height, length, w,
+                        )
+                    target += p.chunk
+            channel += line
+
+
+cdef inline void transform_filters(
+    const Layout* p, int64_t panel, int64_t chunk, floating* weight, floating* filters, floating* strip, width* w
+) noexcept nogil:
+    cdef int64_t wide = PANEL // sizeof(floating), lanes = sizeof(width) // sizeof(floating), point = p.filter_point
+    cdef int64_t columns = min(wide, p.filters - panel * wide), channels = min(p.chunk, p.channels - chunk * p.chunk)
+    cdef int64_t channel, v
+    cdef int i, j
+    cdef const floating* source
+    cdef floating* target
+    cdef Vector[floating, width] g[POINTS]
+    weight += (panel * wide * p.channels + chunk * p.chunk) * 9
+    for channel in range(channels):
+        if channel % FILTER_RUN == 0:
+            transpose(
+                sizeof(floating), Rows(strip, wide), Rows(weight + 9 * channel, 9 * p.channels),
+                columns, 9 * min(<int64_t>FILTER_RUN, channels - channel),
+            )
+        for v in range((columns + lanes - 1) // lanes):
+            source, target = strip + channel % FILTER_RUN * 9 * wide + v * lanes, filters + channel * wide + v * lanes
+            for i in range(3):
+                for j in range(3):
+                    g[6 * i + j] = load(source + (3 * i + j) * wide, w)
+                evaluate_filter(&g[6 * i], 1, strip, w)
+            for j in range(6):
+                evaluate_filter(&g[j], 6, strip, w)
+                for i in range(6):
+                    store(target + (6 * i + j) * point, g[6 * i + j], w)
+
+
+cdef inline void restore_tile(
+    floating* strip, int64_t rows, int64_t columns, int64_t length, const floating* sums, int64_t point,
+    const floating* bias, width* w
+) noexcept nogil:
+    cdef int64_t line = LINE // sizeof(floating)
+    cdef int i, j
+    cdef Vector[floating, width] m[POINTS]
+    for j in range(6):
+        for i in range(6):
+            m[6 * i + j] = load(sums + (6 * i + j) * point, w)
+        interpolate(&m[j], 6, strip, w)
+    for i in range(4):
+        interpolate(&m[6 * i], 1, strip, w)
+        for j in range(4):
+            if i < rows and j < columns:
+                store(strip + (i * length + j) * line, m[6 * i + j] + load(bias, w), w)
+
+
+cdef inline void restore_tiles(
+    const Layout* p, int64_t block, int64_t panel, floating* sums, const floating* biases, floating* result,
+    floating* strip, width* w
+) noexcept nogil:
+    cdef int64_t line = LINE // sizeof(floating), lanes = sizeof(width) // sizeof(floating)
+    cdef int64_t wide = PANEL // sizeof(floating), length = p.result[1], plane = p.result[0] * length
+    cdef int64_t height, column, columns, row, across, v
+    cdef floating[16] bias
+    cdef const floating* source
+    cdef Band band = Band(0, 0, 0, 0)
+    memset(bias, 0, LINE)
+    while next_band(p, block, &band):
+        height, column = min(4 * band.rows, p.result[0] - 4 * band.first), panel * wide
+        while column < min((panel + 1) * wide, p.filters):
+            columns, source = min(line, p.filters - column), sums + band.done * p.tiles[1] * wide + column % wide
+            if p.has_bias:
+                memcpy(bias, biases + column, columns * sizeof(floating))
+            for row in range(band.rows):
+                for across in range(p.tiles[1]):
+                    for v in range((columns + lanes - 1) // lanes):
+                        restore_tile(
+                            strip + 4 * (row * length + across) * line + v * lanes, height - 4 * row,
+                            length - 4 * across, length, source + v * lanes, p.sum_point, &bias[v * lanes], w,
+                        )
+                    source += wide
+            transpose(
+                sizeof(floating),
+                Rows(result + (band.example * p.filters + column) * plane + 4 * band.first * length, plane),
+                Rows(strip, line), height * length, columns,
+            )
+            column += line
+
+
+cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floating* _f, width* w) noexcept nogil:
+    cdef const Layout* p = <const Layout*>call.params
+    cdef floating** data = <floating**>call.data
+    cdef int64_t wide = PANEL // sizeof(floating), panels = (p.filters + wide - 1) // wide
+    cdef int64_t chunks = (p.channels + p.chunk - 1) // p.chunk, unit, block, panel, chunk, point
+    cdef floating* strip = <floating*>call.scratch
+    cdef floating* sums = strip + p.strip
+    cdef floating* own = sums + POINTS * p.sum_point
+    cdef floating* tiles = own
+    cdef floating* filters
+    cdef Rows total
+    if (p.channels | p.filters) % (LINE // sizeof(floating)):
+        memset(strip, 0, p.strip * sizeof(floating))  # spare lanes must not hold slow denormals
+    for unit in range(begin, end):
+        if p.stage == FILTERS:
+            filters = data[1] + unit * POINTS * p.filter_point
+            transform_filters(p, unit // chunks, unit % chunks, data[0], filters, strip, w)
+            continue
+        block, panel = unit if p.stage == TILES else unit // panels, unit % panels
+        if p.stage != WITH_FILTERS:
+            tiles = data[p.stage == TILES] + block * chunks * POINTS * p.tile_point
+        if p.stage == TILES or (p.stage == WITH_FILTERS and (unit == begin or not panel)):
+            transform_tiles(p, block, data[0], tiles, strip, w)
+        if p.stage == TILES:
+            continue
+        for chunk in range(chunks):
+            if p.stage == WITH_TILES:
+                filters = own
+                transform_filters(p, panel, chunk, data[1], filters, strip, w)
+            else:
+                filters = data[1] + (panel * chunks + chunk) * POINTS * p.filter_point
+            for point in range(POINTS):
+                total = Rows(sums + point * p.sum_point, wide)
+                multiply(
+                    sizeof(floating), total, total if chunk else Rows(NULL, 0),
+                    Scattered(tiles + (chunk * POINTS + point) * p.tile_point, NULL, p.chunk, NULL, 1),
+                    Rows(filters + point * p.filter_point, wide),
+                    min(p.block, p.tile_rows - block * p.block) * p.tiles[1],
+                    min(p.chunk, p.channels - chunk * p.chunk), min(wide, p.filters - panel * wide),
+                )
+        restore_tiles(p, block, panel, sums, data[2], data[3], strip, w)
+    return NULL
+
+
+CONVOLVE = fastest(convolve[float, Bytes16], convolve[float, Bytes32], convolve[float, Bytes64], 0)
+STAGES = {"tiles": TILES, "filters": FILTERS, "with tiles": WITH_TILES, "with filters": WITH_FILTERS}
+FILTER_STRIP_BYTES = 9 * FILTER_RUN * PANEL

@@ -1,0 +1,133 @@
+"""Stacks of recurrent layers. The input's share of every step is one product, and the rest is one kernel."""
+
+from __future__ import annotations
+
+from itertools import accumulate
+from math import prod
+from operator import index
+
+from engine._ops.declare import op
+from engine._ops.elementwise import filled, where
+from engine._ops.layers.arguments import require_choice, require_shape, working
+from engine._ops.layout import concat, split, stack
+from engine._ops.primitives import recur
+from engine._ops.products import product
+from engine._ops.sampling import survivors
+from engine._ops.shapes import Shape
+from engine._ops.tracing import Value
+
+_GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
+
+
+@op()
+def recurrence(fed: Value, weight: Value, bias: Value, state: Value, cell: Value, *, mode: str) -> tuple[Value, ...]:
+    """The states from the initial one on, and the last cell. The other two results only serve the gradient."""
+    states, cells, gates = recur.run(mode, fed, weight, bias, state, cell)
+    return states, cells[-1], cells, gates
+
+
+@recurrence.gradient
+def _(
+    dy: tuple[Value, ...], y: tuple[Value, ...], fed: Value, weight: Value, *_: Value, mode: str
+) -> tuple[Value, ...]:
+    d_fed, d_fed_back, d_state, d_cell = recur.run_back(mode, dy[0], dy[1], weight, y[0], y[2], y[3])
+    d_fed_back = _rows(d_fed_back)
+    return d_fed, product(d_fed_back, _rows(y[0][:-1]), transpose_a=True), d_fed_back.sum(0), d_state, d_cell
+
+
+def _rows(x: Value) -> Value:
+    return x.reshape((x.shape[0] * x.shape[1], x.shape[2]))
+
+
+def parameter_shapes(mode: str, features: int, state_size: int, num_layers: int, directions: int) -> list[Shape]:
+    """The flat parameters: for each layer and direction the input's and the state's weight, then the biases."""
+    require_choice("mode", mode, _GATES)
+    rows = _GATES[mode] * state_size
+    inputs = [features] * directions + [directions * state_size] * (directions * (num_layers - 1))
+    weights: list[Shape] = [(rows, columns) for own in inputs for columns in (own, state_size)]
+    return weights + [(rows,)] * len(weights)
+
+
+@op(name="RNN", nd="RNN", npx="rnn", indices="key sequence_length")
+def rnn(
+    key: Value,
+    x: Value,
+    parameters: Value,
+    state: Value,
+    state_cell: Value | None = None,
+    sequence_length: Value | None = None,
+    *,
+    state_size: int,
+    num_layers: int,
+    bidirectional: bool = False,
+    mode: str,
+    p: float = 0.0,
+    state_outputs: bool = False,
+    projection_size: int | None = None,
+    lstm_state_clip_min: float | None = None,
+    lstm_state_clip_max: float | None = None,
+    lstm_state_clip_nan: bool = False,
+    use_sequence_length: bool = False,
+    training: bool = False,
+) -> Value | tuple[Value, ...]:
+    """Runs layers of "lstm", "gru", "rnn_relu" or "rnn_tanh" cells over data of shape (steps, batch, features).
+
+    `state`, and an LSTM's `state_cell`, have shape (layers * directions, batch, state_size); `state_outputs` adds their
+    final values as results. `parameters` holds each layer's and direction's input and state weights, then the biases in
+    the same order. In training, each layer's input but the first is dropped out with probability `p`.
+    """
+    lacking = {
+        "projection_size": bool(projection_size),
+        "clipping the LSTM's state": (lstm_state_clip_min, lstm_state_clip_max) != (None, None) or lstm_state_clip_nan,
+        "sequence_length": use_sequence_length or sequence_length is not None,
+    }
+    for feature, wanted in lacking.items():
+        if wanted:
+            raise ValueError(f"{feature} is not supported")
+    if x.ndim != 3 or min(index(state_size), index(num_layers)) < 1 or not 0 <= p < 1:
+        raise ValueError(
+            "expected data of shape (steps, batch, features), a positive state_size and num_layers, and p from 0 to"
+            f" below 1; got {x.shape}, {state_size}, {num_layers} and {p}"
+        )
+    (steps, batch, features), directions, dtype = x.shape, 1 + bool(bidirectional), x.dtype
+    shapes = parameter_shapes(mode, features, state_size, num_layers, directions)
+    *cuts, total = accumulate(map(prod, shapes))
+    require_shape("parameters", parameters, (total,))
+    if (state_cell is None) == (mode == "lstm"):
+        raise ValueError("state_cell must be given exactly when the mode is 'lstm'")
+    x, runs = working(x), num_layers * directions
+    require_shape("state", state, (runs, batch, state_size))
+    if state_cell is None:
+        state_cell = filled((runs, batch, 0), 0, dtype)
+    else:
+        require_shape("state_cell", state_cell, state.shape)
+    state, state_cell = state.astype(x.dtype), state_cell.astype(x.dtype)
+    flat = split(parameters.astype(x.dtype), indices_or_sections=tuple(cuts))
+    parts = [part.reshape(shape) for part, shape in zip(flat, shapes, strict=True)]
+    if training and p and num_layers > 1:
+        kept = survivors(key, p=p, shape=(num_layers - 1, steps, batch, directions * state_size))
+
+    last_states, last_cells = [], []
+    for layer in range(num_layers):
+        if training and p and layer:
+            x = where(kept[layer - 1], x * (1 / (1 - p)), 0)
+        outputs = []
+        for run, way in zip(range(layer * directions, (layer + 1) * directions), (1, -1), strict=False):
+            input_weight, weight, input_bias, bias = parts[2 * run : 2 * run + 2] + parts[2 * (runs + run) :][:2]
+            fed = product(_rows(x if way > 0 else x[::-1]), input_weight, transpose_b=True) + input_bias
+            fed = fed.reshape((steps, batch, bias.size))
+            states, cell, _, _ = recurrence(fed, weight, bias, state[run], state_cell[run], mode=mode)
+            outputs.append(states[1:] if way > 0 else states[:0:-1])
+            last_states.append(states[-1])
+            last_cells.append(cell)
+        x = concat(*outputs, dim=2) if bidirectional else outputs[0]
+    if not state_outputs:
+        return x.astype(dtype)
+    results = [x, stack(*last_states), stack(*last_cells)]
+    return tuple([each.astype(dtype) for each in results[: 3 if mode == "lstm" else 2]])
+
+
+@op(name="_rnn_param_concat", nd="_rnn_param_concat")
+def rnn_param_concat(*data: Value, dim: int = 1) -> Value:
+    """`concat`, under the name that graphs give it when it joins the parameters of `RNN`."""
+    return concat(*data, dim=dim)
