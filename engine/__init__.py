@@ -11,6 +11,7 @@ from engine._runtime.context import Context, current_context
 from engine._runtime.errors import DeadlockError, MXNetError, StallError
 from engine._runtime.explain import dump
 from engine._runtime.futures import Future
+from engine._runtime.settings import settings as _settings
 from engine._runtime.status import info, stats
 from engine._runtime.tasks import push, push_async
 from engine._runtime.waiting import wait, wait_all
@@ -65,6 +66,7 @@ _LAZY = {
     "numpy_extension": "numpy_extension",
     "operator": "operator",
     "optimizer": "optimizer",
+    "profiler": "profiler",
     "random": "random",
     "recordio": "recordio",
     "set_np_shape": "util:set_np_shape",
@@ -86,3 +88,7 @@ def __getattr__(name: str) -> _Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_LAZY})
+
+
+if _settings.profiler_autostart:
+    __getattr__("profiler").set_state("run")

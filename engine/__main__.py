@@ -8,6 +8,8 @@ import sys
 COMMANDS = {
     "run": ("engine._dropin.commands:run", "run an unmodified MXNet program: run script.py, or run -m module"),
     "dropin": ("engine._dropin.commands:dropin", "make `import mxnet` mean engine in this whole environment"),
+    "profile": ("engine.profiler._command:profile", "run a program as `run` does, and say where its time went"),
+    "diagnose": ("engine._diagnose:diagnose", "print what a bug report needs"),
 }
 
 

@@ -63,6 +63,11 @@ cdef object start_trace(long capacity)
 cdef object annotate(long label)  # does nothing but appear in the trace
 cdef object stop_trace()
 
+# Profiling, from the same trace.
+cdef object select_events(long events, long capacity)  # a bit for each Event
+cdef object note(long a, long b, long c)
+cdef object take_records()
+
 
 # Flags of `push`.
 cpdef enum PushFlag:

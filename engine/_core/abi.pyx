@@ -9,6 +9,7 @@ from cpython.ref cimport Py_DECREF, Py_INCREF
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.atomic cimport memory_order_relaxed
+from libcpp.unordered_set cimport unordered_set
 from libcpp.vector cimport vector
 
 from . cimport handles, scheduler, storage, trace

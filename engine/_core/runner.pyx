@@ -3,12 +3,13 @@
 from libc.string cimport memcpy, memmove
 from libcpp.atomic cimport memory_order_acq_rel, memory_order_acquire, memory_order_relaxed
 
-from . cimport blas
+from . cimport blas, trace
 from .buffers cimport data_of
 from .kernel cimport Call
-from .scheduler cimport INHERITS, NATIVE, NativeType, add_access, fail, new_task, split
+from .scheduler cimport INHERITS, NATIVE, NativeType, add_access, fail, new_task, on_worker, split
 from .storage cimport BYTES, allocate, deallocate
 from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, Instruction, Register, assign_slots, run_range
+from .trace cimport Event
 
 cdef const char* NO_MEMORY = b"out of memory: could not allocate {} bytes"
 
@@ -160,6 +161,7 @@ cdef void run_steps(Work* work) noexcept nogil:
     cdef const Place* place
     cdef size_t s
     cdef int i
+    cdef int64_t began
     cdef char* arena = borrow_memory(work, program.arena) if program.arena else NULL
     work.slots[work.count], work.slots[work.count + 1] = arena, <char*>program.constants.data()
     if program.uses_blas:
@@ -170,7 +172,10 @@ cdef void run_steps(Work* work) noexcept nogil:
             place = &program.places[running.step.first_place + i]
             running.data[i] = work.slots[place.slot] + place.offset
         if running.step.extent and not has_failed(work):
+            began = trace.begin(Event.STEP) if program.steps.size() > 1 else 0
             split(run_step_range, &running, running.step.extent, running.step.cost)
+            if began:
+                trace.append(Event.STEP, <int64_t>running.step.kernel, began, s, on_worker())
     if program.uses_blas:
         blas.give_back()
     if arena:

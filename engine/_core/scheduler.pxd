@@ -210,6 +210,7 @@ cdef State state_of(Task* task) noexcept nogil
 cdef bint cancel(Task* task) noexcept nogil
 cdef bint enter_if_free(Request* requests, int count, Task* lender) noexcept nogil
 cdef void leave() noexcept nogil
+cdef bint on_worker() noexcept nogil
 cdef void split(RangeFunction function, void* context, int64_t extent, double cost) noexcept nogil
 
 cdef void fail(Task* task, const char* message, int64_t detail) noexcept nogil

@@ -13,6 +13,7 @@ from posix.stdlib cimport posix_memalign
 
 from .locks cimport STORAGE, acquire, release
 from .sync cimport MILLISECOND, pthread_atfork, sleep_for, start_thread
+from .trace cimport Event, append, tracing
 
 
 cdef extern from * nogil:
@@ -24,6 +25,7 @@ cdef enum:
     HUGE_FROM = 4 << 20
     KEPT_WHEN_IDLE = 4 << 20
     JANITOR_PERIOD = 500 * MILLISECOND
+    NOTED_CHANGE = 4096  # bytes by which the live total moves before the trace hears of it
 
 
 cdef struct FreeBlock:
@@ -40,6 +42,7 @@ cdef struct FreeList:
 cdef FreeList free_lists[CLASSES]
 cdef Usage totals
 cdef int64_t cache_limit = 0
+cdef int64_t noted_bytes = 0
 cdef bint janitor_running = False
 cdef vector[void*]* buried = new vector[void*]()
 
@@ -86,8 +89,12 @@ cdef inline FreeBlock* pop(int size_class) noexcept nogil:
 
 
 cdef inline void count(Use use, int64_t blocks, int64_t size) noexcept nogil:
+    global noted_bytes
     totals.live[<int>use] += blocks
     totals.live_bytes += blocks * size
+    if tracing(Event.MEMORY) and not -NOTED_CHANGE < totals.live_bytes - noted_bytes < NOTED_CHANGE:
+        noted_bytes = totals.live_bytes
+        append(Event.MEMORY, noted_bytes, 0, 0, 0)
 
 
 cdef void* allocate(size_t size, Use use) noexcept nogil:

@@ -4,39 +4,39 @@ from .sync cimport lock, pthread_self, unlock
 
 cdef vector[Record]* records = new vector[Record]()  # never destroyed: workers may outlive static destructors
 cdef size_t limit = 0
-cdef bint overflowed = False
+cdef int64_t dropped = 0
 
 
 cdef void append(Event event, int64_t a, int64_t b, int64_t c, int64_t d) noexcept nogil:
-    global overflowed
+    global dropped
     cdef Record record
     record.event = event
     record.thread = pthread_self()
+    record.time = now() if <int>event >= <int>Event.RAN else 0
     record.fields[0], record.fields[1], record.fields[2], record.fields[3] = a, b, c, d
     lock(&mutex)
     if records.size() < limit:
         records.push_back(record)
     else:
-        overflowed = True
+        dropped += 1
     unlock(&mutex)
 
 
-cdef void start(size_t capacity) noexcept nogil:
-    global limit, overflowed
-    lock(&mutex)
-    records.clear()
-    limit, overflowed = capacity, False
-    enabled.store(True)
-    unlock(&mutex)
-
-
-cdef bint stop(vector[Record]& taken) noexcept nogil:
-    """Hand over the records, and say whether they are all that happened."""
+cdef void select(int events, size_t capacity) noexcept nogil:
+    """Record these events from now on, and drop those that find `capacity` records untaken."""
     global limit
     lock(&mutex)
-    enabled.store(False)
-    taken.swap(records[0])
-    limit = 0
-    cdef bint complete = not overflowed
+    limit = capacity
+    enabled.store(events)
     unlock(&mutex)
-    return complete
+
+
+cdef int64_t take(vector[Record]& taken) noexcept nogil:
+    """Exchange the records for an empty vector, whose memory is used next. Returns how many were dropped."""
+    global dropped
+    lock(&mutex)
+    taken.swap(records[0])
+    cdef int64_t missing = dropped
+    dropped = 0
+    unlock(&mutex)
+    return missing

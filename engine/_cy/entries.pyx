@@ -183,3 +183,15 @@ def annotate(long label):
 
 def stop_trace():
     return abi.stop_trace()
+
+
+def select_events(long events, long capacity):
+    return abi.select_events(events, capacity)
+
+
+def note(long a, long b, long c):
+    return abi.note(a, b, c)
+
+
+def take_records():
+    return abi.take_records()

@@ -8,6 +8,7 @@ from contextvars import Context
 from typing import Any
 
 from engine._core.scheduler import Status
+from engine._runtime import timeline
 from engine._runtime.failures import Report
 from engine._runtime.frontend import abi
 
@@ -34,6 +35,7 @@ def run_next() -> bool:
     context, function, args = job._call
     del job._call
     report = None
+    began = timeline.wants_jobs and timeline.now()
     try:
         job._value = context.run(function, *args)
     except BaseException as error:
@@ -41,6 +43,8 @@ def run_next() -> bool:
     finally:
         # A traceback keeps this frame, which must not keep the task's arrays or its failure.
         job._label = name_of(job._label)
+        if began:
+            timeline.note_job(job._label, began)
         del job, context, function, args
         _finish_job(report)
         del report

@@ -12,6 +12,7 @@ import threading
 import time
 import traceback
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -27,6 +28,8 @@ FORK_PATIENCE = 3.0  # seconds that pending work gets before a fork goes ahead w
 ANSWER_PATIENCE = 5.0  # seconds that an exit waits for a done() when nothing else is left
 INTERRUPTED_PATIENCE = 0.5  # seconds that pending work gets when Ctrl-C is what ended the program
 THREAD_PATIENCE = 2.0  # seconds that an exit then gives threads to leave
+
+last_words: list[Callable[[], None]] = []  # called at exit, newest first, once the work is over or abandoned
 
 _interrupted_forks: set[int] = set()
 _exiting = _abandoned = False
@@ -103,6 +106,8 @@ def _at_exit() -> None:
 def _after_all_exit_functions(_: object) -> None:
     if _exiting:
         _finish_work()
+        while last_words:
+            last_words.pop()()
         abi.shut_down()
         with suppress(TimeoutError, StallError, KeyboardInterrupt):
             block(abi.wait_for_threads, not _abandoned, timeout=THREAD_PATIENCE)

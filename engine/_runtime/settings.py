@@ -23,6 +23,8 @@ class Settings(NamedTuple):
     cache_bytes: int
     stall_seconds: float
     stall_is_error: bool
+    profiler_records: int
+    profiler_autostart: bool
 
 
 def _choice(name: str, choices: tuple[str, ...]) -> str | None:
@@ -87,6 +89,8 @@ def _read() -> Settings:
         cache_bytes=int(_number("MXNET_CPU_MEM_POOL_MB", 512, 0, 1 << 30)) * MEBIBYTE,
         stall_seconds=_number("MXNET_ENGINE_STALL_SECONDS", 60, 0, math.inf, float),
         stall_is_error=bool(_switch("MXNET_ENGINE_STALL_ERROR")),
+        profiler_records=int(_number("MXNET_PROFILER_MAX_RECORDS", 1_000_000, 1, 1 << 40)),
+        profiler_autostart=bool(_switch("MXNET_PROFILER_AUTOSTART")),
     )
 
 

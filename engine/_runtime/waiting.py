@@ -11,7 +11,7 @@ from typing import Any
 from engine._core import hooks
 from engine._core.handles import Handle, Ticket, Urgency
 from engine._core.scheduler import Status
-from engine._runtime import jobs
+from engine._runtime import jobs, timeline
 from engine._runtime.errors import StallError
 from engine._runtime.explain import deadlock_error, dump
 from engine._runtime.failures import as_error, as_one_error
@@ -45,6 +45,7 @@ class _StallWatch:
 
 def block(entry: Callable[..., int], *args: Any, timeout: float | None = None) -> int:
     """Call a blocking ABI entry until it has an answer."""
+    began = timeline.wants_waits and timeline.now()
     if timeout is None:
         remaining = deadline = math.inf
     elif math.isnan(timeout):
@@ -52,19 +53,23 @@ def block(entry: Callable[..., int], *args: Any, timeout: float | None = None) -
     else:
         remaining, deadline = timeout, time.monotonic() + timeout
     watch = None
-    while True:
-        status = entry(*args, SLICE if remaining > SLICE else remaining)
-        if status == _RUN_JOB:
-            jobs.run_next()
-        elif status == _DEADLOCK:
-            raise deadlock_error("a wait")
-        elif status != _AGAIN:
-            return status
-        elif (remaining := deadline - time.monotonic()) <= 0:
-            raise TimeoutError(f"the wait timed out after {timeout} s; engine.dump() shows what is pending")
-        else:
-            watch = watch or _StallWatch()
-            watch.check()
+    try:
+        while True:
+            status = entry(*args, SLICE if remaining > SLICE else remaining)
+            if status == _RUN_JOB:
+                jobs.run_next()
+            elif status == _DEADLOCK:
+                raise deadlock_error("a wait")
+            elif status != _AGAIN:
+                return status
+            elif (remaining := deadline - time.monotonic()) <= 0:
+                raise TimeoutError(f"the wait timed out after {timeout} s; engine.dump() shows what is pending")
+            else:
+                watch = watch or _StallWatch()
+                watch.check()
+    finally:
+        if began:
+            timeline.note_wait(entry, began)
 
 
 def await_urgent(ticket: Ticket) -> None:

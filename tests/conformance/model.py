@@ -123,7 +123,7 @@ class Model:
         self.group, self.inline_scope = [], None
         # A task's failure reaches its variables as it releases them, just before the record that names it.
         self.origins = {row[2]: row[3] for row in trace if row[0] == Event.END}
-        handlers = {int(event): getattr(self, f"on_{event.name.lower()}") for event in Event}
+        handlers = {int(event): getattr(self, f"on_{event.name.lower()}") for event in Event if event < Event.RAN}
         unguarded = {Event.ENTER, Event.ARGUMENT, Event.LOCK, Event.UNLOCK, Event.DROP}
         for self.position, (event, thread, *fields) in enumerate(trace):
             self.thread = self.threads[thread]

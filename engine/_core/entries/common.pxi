@@ -9,7 +9,7 @@ cdef object acting_for = hooks.acting_for
 
 
 cdef inline void enter(const char* name, int64_t first=0, int64_t second=0) noexcept nogil:
-    if tracing():
+    if tracing(Event.ENTER):
         trace.append(Event.ENTER, <int64_t>name, PyGILState_Check(), first, second)
 
 
@@ -34,7 +34,7 @@ cdef inline Task* task_of(object ticket) except NULL:
 
 
 cdef inline int64_t number_if_tracing(Handle handle) noexcept:
-    return scheduler.variable_number(handle.variable) if tracing() else 0
+    return scheduler.variable_number(handle.variable) if tracing(Event.ENTER) else 0
 
 
 cdef inline Task* lender_of(PyObject** items, Py_ssize_t count) except? NULL:

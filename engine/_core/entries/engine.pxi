@@ -122,7 +122,9 @@ cdef Blocking step() noexcept nogil:
 
 
 cdef object start_trace(long capacity):
-    trace.start(capacity)
+    cdef vector[trace.Record] stale
+    trace.take(stale)
+    trace.select((1 << <int>Event.RAN) - 1, capacity)
 
 
 cdef object annotate(long label):
@@ -133,7 +135,8 @@ cdef object stop_trace():
     """(event, thread, four fields) for each record, with an entry's name, and its operator's, as text."""
     cdef vector[trace.Record] records
     cdef trace.Record record
-    if not trace.stop(records):
+    trace.select(0, 0)
+    if trace.take(records):
         raise OverflowError(f"the trace overflowed its {records.size()} records")
     rows = []
     for record in records:
@@ -144,3 +147,29 @@ cdef object stop_trace():
                 c = (<const char*>record.fields[2]).decode()
         rows.append((<int>record.event, record.thread, a, b, c, d))
     return rows
+
+
+cdef object select_events(long events, long capacity):
+    trace.select(events, capacity)
+
+
+cdef object note(long a, long b, long c):
+    trace.note(Event.NOTED, a, b, c, 0)
+
+
+cdef vector[trace.Record]* spare_records = new vector[trace.Record]()  # kept, so that its pages are touched once
+
+
+cdef object take_records():
+    """(the Records as bytes, how many were dropped, the text of each name among them), for one thread at a time."""
+    cdef trace.Record* record
+    cdef size_t i
+    cdef unordered_set[int64_t] names
+    spare_records.clear()
+    dropped = trace.take(spare_records[0])
+    for i in range(spare_records.size()):
+        record = &spare_records[0][i]
+        if record.event in (Event.RAN, Event.MERGED, Event.HELPED):
+            names.insert(record.fields[0])
+    data = (<char*>spare_records.data())[:spare_records.size() * sizeof(trace.Record)]
+    return data, dropped, {name: (<const char*>name).decode() for name in names}

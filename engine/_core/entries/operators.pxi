@@ -155,7 +155,10 @@ cdef inline bint run_if_brief(Program* program, Operand* operands, int count, in
             arrays += 1
     if not scheduler.enter_if_free(requests, arrays, lender):
         return False
+    cdef int64_t began = trace.begin(Event.RAN)
     run_flat_now(program, operands, count, elements)
+    if began:
+        trace.append(Event.RAN, <int64_t>program.name, began, 0, False)
     scheduler.leave()
     return True
 
@@ -223,7 +226,7 @@ cdef inline object call_operator(Operator operator, PyObject** items, int inputs
         call.operands, call.key = operands.data(), words.data()
     if not read_operands(&call, operator):
         return <int>COERCE
-    if tracing():
+    if tracing(Event.ARGUMENT):
         trace_operands(&call)
     if call.one_shape and operator.has_flat_plans.load(memory_order_relaxed):
         plan = find(call.key, count + 1)

@@ -68,6 +68,8 @@ cdef struct ThreadState:
     Role role
     bint admitted  # its next push ignores the limits
     bint is_closer
+    bint is_worker
+    const char* profiled  # the name of the native task that it runs, if the trace wants its span
     int cycle_length
     int64_t cycle[MAX_CYCLE]
 

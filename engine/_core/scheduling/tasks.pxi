@@ -154,6 +154,7 @@ cdef void link(Task* task) noexcept nogil:
         number_of(access.variable)
         declare(task.serial, access.variable, access.mode, parent)
         enqueue(access)
+    note(Event.PENDING, shared.pending_tasks, shared.pending_bytes, 0, 0)
 
 
 cdef void push_follower(Task* task, Task* leader) noexcept nogil:
@@ -246,6 +247,7 @@ cdef void end(Task* task) noexcept nogil:
     shared.pending_tasks -= 1
     shared.ended += task.kind != MARKER
     note(Event.END, task.serial, task.failure.origin if task.failure else 0, 0, 0)
+    note(Event.PENDING, shared.pending_tasks, shared.pending_bytes, 0, 0)
     end_if_childless(parent)
     dispose(task)
     drop(task)

@@ -58,7 +58,7 @@ cdef inline void declare(int64_t serial, Variable* variable, int mode, Task* sco
     cdef Access* enclosing = enclosing_access(variable, mode, scope)
     if mode & WRITES and not enclosing:
         variable.version.store(variable.version.load(memory_order_relaxed) + 1, memory_order_relaxed)
-    if tracing():
+    if tracing(Event.ACCESS):
         note(Event.ACCESS, serial, number_of(variable), mode, enclosing.task.serial if enclosing else 0)
 
 

@@ -16,7 +16,26 @@ cdef struct Split:
     # The owner works from the front and helpers from the back, so each core meets the same data in the next kernel.
     atomic[int] claimed_by_helpers
     atomic[int] helpers  # a helper's release pairs with the owner's acquire, publishing its results
+    const char* profiled  # as in the owner's ThreadState
     Split* next
+
+
+cdef bint on_worker() noexcept nogil:
+    return this_thread().is_worker
+
+
+cdef void run_profiled(Task** members, int count) noexcept nogil:
+    # Needs no lock.
+    cdef int i
+    cdef Task* leader = members[0]
+    cdef ThreadState* thread = this_thread()
+    cdef int64_t began = now()
+    thread.profiled = leader.name if count == 1 else <const char*>b"fused"
+    leader.native.run(members, count)
+    thread.profiled = NULL
+    for i in range(1, count):
+        note(Event.MERGED, <int64_t>members[i].name, 0, members[i].serial, leader.serial)
+    note(Event.RAN, <int64_t>leader.name, began, leader.serial, thread.is_worker)
 
 
 cdef void run_group(Task** members, int count) noexcept nogil:
@@ -34,7 +53,10 @@ cdef void run_group(Task** members, int count) noexcept nogil:
     shared.fused += count - 1
     shared.busy += 1
     unlock_scheduler()
-    leader.native.run(members, count)
+    if tracing(Event.RAN):
+        run_profiled(members, count)
+    else:
+        leader.native.run(members, count)
     acquire(SCHEDULER)
     shared.busy -= 1
     shared.successor = NULL
@@ -66,6 +88,7 @@ cdef void split(RangeFunction function, void* context, int64_t extent, double co
     if job.chunks > workers:
         job.chunks -= job.chunks % workers
     job.function, job.context, job.extent, job.chunk_cost = function, context, extent, cost / job.chunks
+    job.profiled = this_thread().profiled
     job.claimed.store(0, memory_order_relaxed)
     job.claimed_by_helpers.store(0, memory_order_relaxed)
     job.helpers.store(0, memory_order_relaxed)
@@ -105,8 +128,11 @@ cdef void help_with(Split* job) noexcept nogil:
     job.helpers.fetch_add(1, memory_order_relaxed)
     shared.busy += 1
     unlock_scheduler()
+    cdef int64_t began = now() if job.profiled else 0
     while job.claimed.fetch_add(1, memory_order_relaxed) < job.chunks:
         run_chunk(job, job.chunks - 1 - job.claimed_by_helpers.fetch_add(1, memory_order_relaxed))
+    if began:
+        note(Event.HELPED, <int64_t>job.profiled, began, 0, on_worker())
     job.helpers.fetch_sub(1, memory_order_release)
     acquire(SCHEDULER)
     shared.busy -= 1
@@ -147,6 +173,7 @@ cdef void* worker_main(void* _) noexcept nogil:
     cdef Split* job
     cdef int streak = 0
     cdef bint wanted = True
+    this_thread().is_worker = True
     acquire(SCHEDULER)
     shared.workers_searching -= 1
     while True:

@@ -1,0 +1,21 @@
+"""What an MPI launcher has told this process, read without loading MPI."""
+
+from __future__ import annotations
+
+import os
+
+
+def _first(default: int, *names: str) -> int:
+    return next((int(os.environ[name]) for name in names if os.environ.get(name, "").isdigit()), default)
+
+
+# MPICH's names, which Intel MPI and Slurm's PMI share, then Open MPI's.
+RANK = _first(0, "PMI_RANK", "OMPI_COMM_WORLD_RANK")
+RANKS = _first(1, "PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
+LOCAL_RANKS = _first(1, "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE")  # on this machine
+
+
+def own_file(path: str) -> str:
+    """`path`, with the rank put before its extension if there are several ranks."""
+    stem, extension = os.path.splitext(path)
+    return f"{stem}.rank{RANK}{extension}" if RANKS > 1 else path

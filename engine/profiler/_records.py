@@ -1,0 +1,145 @@
+"""Reads the core's records in bulk. This runs while the program does, so nothing here loops over every record."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine._core.trace import Event
+from engine._ops.native import address
+from engine._runtime import timeline
+from engine._runtime.timeline import Label, labels, number_of
+
+# trace.pxd's Record. In a labelled one, `a` is a label's number, `b` is when it began or 0, and `c` a task or a value.
+RECORD = np.dtype([("event", "i4"), ("thread", "u8"), *[(name, "i8") for name in ("time", *"abcd")]], align=True)
+Records = NDArray[Any]
+
+LIVE_BYTES = Label(timeline.COUNTER, "Memory: cpu/0", "Device Storage")
+_KERNELS = "engine._core.kernels."
+
+
+def is_labelled(records: Records) -> NDArray[np.bool_]:
+    return np.isin(records["event"], [Event.RAN, Event.STEP, Event.HELPED, Event.MEMORY, Event.NOTED], kind="table")
+
+
+def lanes_of(records: Records) -> NDArray[np.uint64]:
+    """A worker's lane is odd, since another kind of thread may get the same id once it has gone."""
+    return records["thread"] | records["d"].astype(np.uint64)
+
+
+def _kernel_name(kernel: int) -> str:
+    for path, module in list(sys.modules.items()):
+        if path.startswith(_KERNELS):
+            short = path.removeprefix(_KERNELS)
+            for function in getattr(module, "__pyx_capi__", ()):
+                if address(short, function) == kernel:
+                    return function if function.startswith(short) else f"{short}.{function}"
+    return "elementwise"  # tiles.pyx has the only kernel outside that package
+
+
+class Labeller:
+    """Replaces the addresses in records by the numbers of labels."""
+
+    def __init__(self) -> None:
+        self.names: dict[int, str] = {}
+        self._kernels: dict[int, int] = {}
+        self._merged: dict[int, list[str]] = defaultdict(list)  # by leader, whose own record may be in the next batch
+
+    def __call__(self, records: Records) -> None:
+        events, names = records["event"].copy(), self.names
+        for name, leader in records[["a", "d"]][events == Event.MERGED].tolist():
+            self._merged[leader].append(names[name])
+        ran = np.flatnonzero(events == Event.RAN)
+        fused = ran[np.isin(records["c"][ran], list(self._merged))] if self._merged else ran[:0]
+        groups = [[names[name], *self._merged.pop(leader)] for name, leader in records[["a", "c"]][fused].tolist()]
+
+        def relabel(rows: NDArray[np.intp], number: Callable[[int], int]) -> None:
+            keys, inverse = np.unique(records["a"][rows], return_inverse=True)
+            records["a"][rows] = np.array([number(key) for key in keys.tolist()], np.int64)[inverse]
+
+        relabel(ran, lambda name: number_of(timeline.OPERATOR, names[name]))
+        relabel(np.flatnonzero(events == Event.HELPED), lambda name: number_of(timeline.HELP, names[name]))
+        relabel(np.flatnonzero(events == Event.STEP), self._kernel)
+        records["a"][fused] = [number_of(timeline.OPERATOR, f"fused({', '.join(group)})") for group in groups]
+        memory = np.flatnonzero(events == Event.MEMORY)
+        records["c"][memory], records["a"][memory] = records["a"][memory], number_of(*LIVE_BYTES)
+
+    def _kernel(self, kernel: int) -> int:
+        if kernel not in self._kernels:
+            self._kernels[kernel] = number_of(timeline.KERNEL, _kernel_name(kernel))
+        return self._kernels[kernel]
+
+
+@dataclass
+class Totals:
+    """Of durations in nanoseconds, or of a counter's values."""
+
+    count: int = 0
+    total: float = 0
+    min: float = float("inf")
+    max: float = -float("inf")
+
+    @property
+    def avg(self) -> float:
+        return self.total / self.count
+
+
+def _grouped(keys: NDArray[Any], values: NDArray[Any]) -> Iterator[tuple[int, int, float, float, float]]:
+    """Each key, with the count, sum, least and greatest of its values."""
+    order = np.argsort(keys)
+    keys, values = keys[order], values[order].astype(float)
+    starts = np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])
+    folds = [fold.reduceat(values, starts).tolist() for fold in (np.add, np.minimum, np.maximum)]
+    return zip(keys[starts].tolist(), np.diff(np.r_[starts, len(keys)]).tolist(), *folds, strict=True)
+
+
+@dataclass
+class Statistics:
+    totals: dict[Label, Totals] = field(default_factory=lambda: defaultdict(Totals))
+    native_time: dict[int, float] = field(default_factory=lambda: defaultdict(float))  # by lane
+    elapsed: int = 0  # nanoseconds of recording
+
+    def add(self, records: Records) -> None:
+        records = records[is_labelled(records)]
+        values = np.where(records["b"], records["time"] - records["b"], records["c"])
+        for number, count, total, least, most in _grouped(records["a"], values):
+            own = self.totals[labels[number]]
+            own.count, own.total = own.count + count, own.total + total
+            own.min, own.max = min(own.min, least), max(own.max, most)
+        native = (records["event"] == Event.RAN) | (records["event"] == Event.HELPED)
+        for lane, _, total, _, _ in _grouped(lanes_of(records)[native], values[native]):
+            self.native_time[lane] += total
+
+
+class Lanes:
+    """A number and a name for each thread."""
+
+    def __init__(self) -> None:
+        self.names: dict[int, str] = {}
+        self._known: dict[int | None, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def look_at_threads(self) -> None:
+        # threading makes up a name for a thread that it did not start.
+        self._known |= {each.ident: each.name for each in threading.enumerate() if not each.name.startswith("Dummy-")}
+
+    def add(self, records: Records) -> None:
+        spans = records[np.isin(records["event"], [Event.RAN, Event.STEP, Event.HELPED, Event.NOTED], kind="table")]
+        lanes = lanes_of(spans)
+        for lane in np.unique(lanes).tolist():
+            if lane in self.names:
+                continue
+            if lane in self._known:
+                self.names[lane] = self._known[lane]
+                continue
+            kinds = {labels[number].kind for number in np.unique(spans["a"][lanes == lane]).tolist()}
+            role = "worker" if lane & 1 else "task thread" if timeline.JOB in kinds else "thread"
+            self._counts[role] += 1
+            self.names[lane] = f"{role} {self._counts[role]}"
