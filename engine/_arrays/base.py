@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from engine._arrays import indexing, making
+from engine._arrays import exchange, indexing, making
 from engine._core import hooks
 from engine._core.handles import Array, Spec
 from engine._ops import elementwise, layout
@@ -74,6 +74,21 @@ class BaseArray(ArrayBase):
         if copy is False:
             raise ValueError("NumPy can have only a copy of this array")
         return np.asarray(self.asnumpy(), dtype)
+
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> Any:
+        """A DLPack capsule over the array's memory. Waits for its work, and makes later calls on it synchronous."""
+        return exchange.to_dlpack(self, copy, stream=stream, max_version=max_version, dl_device=dl_device)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return exchange.CPU_DEVICE
+
+    def to_dlpack_for_write(self) -> Any:
+        """`__dlpack__`, in the unversioned form that every consumer takes."""
+        return self.__dlpack__()
+
+    to_dlpack_for_read = to_dlpack_for_write
 
     def __bool__(self) -> bool:
         if self.size > 1:

@@ -218,7 +218,7 @@ def square(x: Value) -> Value:
 square.gradient(lambda dy, y, x: dy * (x + x))
 
 
-@op(np="where", elementwise=True, indices="condition")
+@op(elementwise=True, indices="condition")
 def where(condition: Value, x: Value, y: Value) -> Value:
     """`x` where the condition is not zero, and `y` elsewhere, with broadcasting."""
     dtype, weak = promote((x, y)), x.weak and y.weak

@@ -94,7 +94,7 @@ def moveaxis(x: Value, *, source: Any, destination: Any) -> Value:
     return x.transpose(order)
 
 
-@op(np="broadcast_to")
+@op()
 def broadcast_to(x: Value, *, shape: Any) -> Value:
     """The input repeated along new leading axes and along those of length 1."""
     shape = as_shape(shape)
@@ -196,7 +196,7 @@ def stack(*data: Value, axis: int = 0) -> Value:
     return concat(*[expand_dims(x, axis=axis) for x in data], dim=axis)
 
 
-@op(np="split")
+@op()
 def split(x: Value, *, indices_or_sections: Any, axis: int = 0) -> tuple[Value, ...]:
     """The input cut along an axis, into this many equal parts or at these ascending positions."""
     axis = as_axis(axis, x.ndim)

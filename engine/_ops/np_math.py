@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from operator import index
+from typing import Any
 
 import numpy as np
 
 from engine._ops.declare import Op, op
-from engine._ops.dtypes import FLOAT16, FLOAT32, FLOAT64, floating, promote
+from engine._ops.dtypes import FLOAT16, FLOAT32, FLOAT64, as_dtype, floating, promote
 from engine._ops.elementwise import isinf, isnan, looped, maximum, minimum, real, sign, where
 from engine._ops.functions import exp, rint, trunc
 from engine._ops.tracing import Value
@@ -151,3 +152,8 @@ def clip(x: Value, *bounds: Value, lower: bool, upper: bool) -> Value:
     """`bounds` holds those of the two bounds that the attributes say are given."""
     x = maximum(x, bounds[0]) if lower else x
     return minimum(x, bounds[-1]) if upper else x
+
+
+@op(indices="x")
+def full_like(x: Value, fill: Value, *, dtype: Any) -> Value:
+    return fill.astype(as_dtype(dtype, x.dtype)).broadcast_to(x.shape)

@@ -34,23 +34,45 @@ class Rule(NamedTuple):
     holds: Callable[..., Any]
 
 
-def _at_least_0(position: int, name: str) -> Rule:
+def at_least_0(position: int, name: str) -> Rule:
     return Rule(slice(position, position + 1), name, "finite and at least 0", lambda x: (x >= 0) & (x < inf))
 
 
-def _positive(position: int, name: str) -> Rule:
+def positive(position: int, name: str) -> Rule:
     return Rule(slice(position, position + 1), name, "finite and positive", lambda x: (x > 0) & (x < inf))
 
 
+@op(name="required", own_dtype=True, indices="holds")
+def _required(x: Value, holds: Value, *, rule: str) -> Value:
+    return sample.required(x, holds, rule)
+
+
+_required.gradient(lambda dy, y, x, holds, rule: dy)
+
+
+def integer_bounds(low: Any, high: Any, dtype: DType) -> tuple[int, int]:
+    """The bounds of `randint`, once they are known to be integers that this dtype can hold."""
+    for bound in low, high:
+        if type(bound) is not int and not (isinstance(bound, Real) and float(bound).is_integer()):
+            raise OperatorTypeError(f"randint: low and high must be integers, got {low!r} and {high!r}")
+    span = 1 << 8 * dtype.itemsize
+    least = 0 if dtype.kind == "u" else -span // 2
+    if low < least or high > min(least + span, 2**63 - 1):
+        raise OperatorValueError(f"randint: the range from {low} to {high} does not fit {dtype}")
+    return int(low), int(high)
+
+
 class Distribution:
-    """An Op `(key, *parameters, shape, dtype)` without a gradient, whose parameters broadcast to `shape`.
+    """An Op `(key, *parameters, shape, dtype)`, whose parameters broadcast to `shape`.
 
     `formula(key, shape, working_dtype, *parameters)` makes the samples. A number that breaks a rule raises at the
-    call; an array that does fails the task.
+    call; an array that does fails the task. It is `differentiable` only if the formula calls nothing but Ops.
     """
 
-    def __init__(self, name: str, formula: Callable[..., Value], *rules: Rule, kinds: str = "f") -> None:
-        self.name, self.rules = name, rules
+    def __init__(
+        self, name: str, formula: Callable[..., Value], *rules: Rule, kinds: str = "f", differentiable: bool = False
+    ) -> None:
+        self.name, self.rules = name.removeprefix("np_"), rules
 
         def function(key: Value, *parameters: Value, shape: Shape, dtype: DType) -> Value:
             if dtype.kind not in kinds:
@@ -59,11 +81,11 @@ class Distribution:
             for rule in rules:
                 if not all(parameter.weak for parameter in parameters[rule.reads]):
                     blamed, text = rule.reads.stop - 1, f"{rule.name} must be {rule.demand}"
-                    checked[blamed] = sample.required(checked[blamed], rule.holds(*parameters[rule.reads]), text)
+                    checked[blamed] = _required(checked[blamed], rule.holds(*parameters[rule.reads]), rule=text)
             working = INT64 if "f" not in kinds else FLOAT64 if dtype is FLOAT64 else FLOAT32
-            return converted(formula(key, shape, working, *checked).broadcast_to(shape), dtype)
+            return formula(key, shape, working, *checked).broadcast_to(shape).astype(dtype)
 
-        self.op = op(name=f"random_{name}", own_dtype=True, differentiable=False)(function)
+        self.op = op(name=f"random_{name}", own_dtype=True, differentiable=differentiable)(function)
 
     def draw(
         self, array_class: Any, ctx: Context | None, *parameters: Any, shape: Shape, dtype: DType, out: Any
@@ -111,33 +133,33 @@ uniform = Distribution(
 normal = Distribution(
     "normal",
     lambda key, shape, dtype, loc, scale: _affine("normal", key, shape, dtype, scale, loc),
-    _at_least_0(1, "scale"),
+    at_least_0(1, "scale"),
 )
 exponential = Distribution(
     "exponential",
     lambda key, shape, dtype, scale: _affine("exponential", key, shape, dtype, scale),
-    _at_least_0(0, "scale"),
+    at_least_0(0, "scale"),
 )
 exponential_by_rate = Distribution(
     "exponential_by_rate",
     lambda key, shape, dtype, lam: _affine("exponential", key, shape, dtype, 1 / lam),
-    _positive(0, "lam"),
+    positive(0, "lam"),
 )
 gamma = Distribution(
     "gamma",
     lambda key, shape, dtype, alpha, beta: sample.gamma(key, alpha, shape) * beta,
-    _at_least_0(0, "alpha"),
-    _at_least_0(1, "beta"),
+    at_least_0(0, "alpha"),
+    at_least_0(1, "beta"),
 )
-poisson = Distribution("poisson", lambda key, shape, dtype, lam: sample.poisson(key, lam, shape), _at_least_0(0, "lam"))
+poisson = Distribution("poisson", lambda key, shape, dtype, lam: sample.poisson(key, lam, shape), at_least_0(0, "lam"))
 negative_binomial = Distribution(
     "negative_binomial",
     lambda key, shape, dtype, k, p: _poisson_of_gamma(key, shape, k, (1 - p) / p),
-    _positive(0, "k"),
+    positive(0, "k"),
     Rule(slice(1, 2), "p", "above 0 and at most 1", lambda p: (p > 0) & (p <= 1)),
 )
 generalized_negative_binomial = Distribution(
-    "generalized_negative_binomial", _overdispersed, _at_least_0(0, "mu"), _at_least_0(1, "alpha")
+    "generalized_negative_binomial", _overdispersed, at_least_0(0, "mu"), at_least_0(1, "alpha")
 )
 bernoulli = Distribution(
     "bernoulli",

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from numbers import Real
 from typing import Any
+
+import numpy
 
 from engine._core.handles import Array
 from engine._ops import catalog  # noqa: F401 (declares the operators)
 from engine._ops.declare import SPELLINGS, Op, Operator
+from engine._ops.errors import OperatorTypeError
 from engine._runtime import lazy
 from engine._runtime.frontend import invoke
 from engine._runtime.random_keys import next_key
@@ -46,6 +50,8 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
         if parameter.name == "training" and op.follows_training:
             continue
         text = _INPUT_NAMES[space].get((position, parameter.name), parameter.name)
+        if space == "np" and not op.elementwise:
+            text = "a" if (position, parameter.name) == (0, "x") else parameter.name
         if parameter.kind is parameter.KEYWORD_ONLY:
             attributes.append(text)
         else:
@@ -86,6 +92,9 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
         scope.update(_list=list, _tuple=tuple, _type=type)
         body = f"out = _tuple(out) if _type(out) is _list else out; _y = {call}; "
         body += "return _list(_y) if _type(_y) is _tuple else _y"
+    if space == "np" and op.elementwise:
+        scope.update(_refused=OperatorTypeError, _of_numbers=partial(_of_numbers, name))
+        body = f"try: {body}\n except _refused as _error: return _of_numbers(_error, {operands}{', '.join(attributes)})"
     exec(f"def function({', '.join(parameters)}):\n {lookup}{body}", scope)
     function = scope.pop("function")
     function.__name__ = function.__qualname__ = name.rpartition(".")[2]
@@ -93,6 +102,13 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     function.__module__ = f"{_MODULES[space]}.{name}".rpartition(".")[0]
     function.__doc__ = inspect.cleandoc(op.__doc__ or "") + _COMMON_PARAMETERS
     return function
+
+
+def _of_numbers(name: str, error: Exception, *arguments: Any) -> Any:
+    """Given no array at all, an elementwise function of mx.np answers with NumPy's number."""
+    if not all(isinstance(x, (Real, numpy.bool_)) for x in arguments):
+        raise error
+    return getattr(numpy, name.removesuffix("_").replace("bitwise_not", "invert"))(*arguments)
 
 
 def _quick_lookup(op: Op, names: list[str]) -> Callable[..., Operator | None]:

@@ -5,7 +5,21 @@ from typing import TYPE_CHECKING, Any
 from engine._ops.spelling import export
 from engine._runtime.waiting import wait_all
 from engine.ndarray import contrib, linalg, random, random_operators
-from engine.ndarray.creation import arange, array, concatenate, empty, eye, from_numpy, full, linspace, ones, zeros
+from engine.ndarray.creation import (
+    arange,
+    array,
+    concatenate,
+    empty,
+    eye,
+    from_dlpack,
+    from_numpy,
+    full,
+    linspace,
+    ones,
+    to_dlpack_for_read,
+    to_dlpack_for_write,
+    zeros,
+)
 from engine.ndarray.custom import Custom
 from engine.ndarray.files import load, load_frombuffer, save
 from engine.ndarray.ndarray import NDArray
@@ -19,6 +33,7 @@ __all__ = [
     "contrib",
     "empty",
     "eye",
+    "from_dlpack",
     "from_numpy",
     "full",
     "linalg",
@@ -28,6 +43,8 @@ __all__ = [
     "ones",
     "random",
     "save",
+    "to_dlpack_for_read",
+    "to_dlpack_for_write",
     "waitall",
     "zeros",
 ]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from engine._arrays import making
+from engine._arrays import exchange, making
 from engine._arrays.base import require_dense
 from engine._core.handles import Array
 from engine._ops import creation, layout
@@ -28,8 +28,25 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
 
 
 def from_numpy(ndarray: np.ndarray[Any, Any], zero_copy: bool = True) -> NDArray:
-    """A copy of a NumPy array, with its dtype. `zero_copy` is only a hint: the NumPy array stays free to change."""
-    return making.converted(NDArray, ndarray, ndarray.dtype.newbyteorder("="), Context("cpu"))
+    """An array on cpu(0) with a NumPy array's dtype and elements, and with `zero_copy` its very memory.
+
+    Calls on shared memory have finished when they return, so either array may be changed at any time. Memory that is
+    read-only or not C-contiguous is copied.
+    """
+    return exchange.from_numpy(NDArray, ndarray, None if zero_copy else True)
+
+
+def from_dlpack(dlpack: Any) -> NDArray:
+    """`from_numpy` for a DLPack capsule, or for anything with a `__dlpack__` method, such as a PyTorch tensor."""
+    return exchange.from_dlpack(NDArray, dlpack, None)
+
+
+def to_dlpack_for_write(data: NDArray) -> Any:
+    """A DLPack capsule over the array's memory. Waits for its work, and makes later calls on it synchronous."""
+    return data.to_dlpack_for_write()
+
+
+to_dlpack_for_read = to_dlpack_for_write
 
 
 def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None) -> NDArray:

@@ -7,7 +7,6 @@ float32 by default. A number outside its range raises at the call, and an array'
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import Any
 
 from engine._ops import sampling
@@ -203,14 +202,7 @@ def randint(
 ) -> NDArray:
     """Integers from `low` up to but not including `high`, all equally likely; int32 by default."""
     wanted = as_dtype(dtype, INT32 if out is None else as_dtype(out.dtype))
-    for bound in low, high:
-        if type(bound) is not int and not (isinstance(bound, Real) and float(bound).is_integer()):
-            raise OperatorTypeError(f"randint: low and high must be integers, got {low!r} and {high!r}")
-    span = 1 << 8 * wanted.itemsize
-    least = 0 if wanted.kind == "u" else -span // 2
-    if low < least or high > min(least + span, 2**63 - 1):
-        raise OperatorValueError(f"randint: the range from {low} to {high} does not fit {wanted}")
-    return _draw(sampling.randint, (int(low), int(high)), shape, wanted, ctx, out)
+    return _draw(sampling.randint, sampling.integer_bounds(low, high, wanted), shape, wanted, ctx, out)
 
 
 def multinomial(data: NDArray, shape: Any = None, get_prob: bool = False, out: Any = None, dtype: Any = "int32") -> Any:

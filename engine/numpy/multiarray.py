@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import engine
 from engine._arrays.base import arithmetic
 from engine._ops import elementwise, functions, np_math, ordering, products
 from engine._ops.autodiff.tape import recast
@@ -18,6 +19,11 @@ from engine.numpy.methods import Methods
 def require_c_order(order: str) -> None:
     if order not in ("C", "K", "A"):
         raise OperatorValueError(f"arrays are always in C order, so order cannot be {order!r}")
+
+
+def _is_foreign(operand: Any) -> bool:
+    """Whether this is another library's array, which should get its turn."""
+    return hasattr(operand, "__array_ufunc__") and not isinstance(operand, (ndarray, np.ndarray))
 
 
 class ndarray(Methods, NDArray):  # type: ignore[misc]
@@ -81,6 +87,20 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
     def sort(self, axis: int = -1, kind: str | None = None, order: Any = None) -> None:
         """Sort in place, along an axis."""
         ordering.sort(self, axis=axis, kind=kind, order=order, out=self)
+
+    def nonzero(self) -> tuple[ndarray, ...]:
+        """For each axis, the positions of the elements that are not zero. Waits for them."""
+        return engine.np.nonzero(self)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if any(map(_is_foreign, (*inputs, *kwargs.get("out", ())))):
+            return NotImplemented
+        return engine.np.protocols.dispatch_ufunc(ufunc, method, inputs, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if not all(issubclass(kind, (ndarray, np.ndarray)) for kind in types):
+            return NotImplemented
+        return engine.np.protocols.dispatch(function, args, kwargs)
 
     def __floor__(self) -> ndarray:
         return functions.floor(self)

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 from engine._ops.spelling import export
 from engine.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus
 from engine.ndarray import waitall
+from engine.numpy_extension import random, utils
+from engine.numpy_extension.utils import dropout, load, nonzero, save
 from engine.util import is_np_array, is_np_shape, reset_np, set_np, use_np
 
 __all__ = [
@@ -12,13 +14,19 @@ __all__ = [
     "cpu",
     "cpu_pinned",
     "current_context",
+    "dropout",
     "gpu",
     "is_np_array",
     "is_np_shape",
+    "load",
+    "nonzero",
     "num_gpus",
+    "random",
     "reset_np",
+    "save",
     "set_np",
     "use_np",
+    "utils",
     "waitall",
 ]
 export(globals(), "npx")

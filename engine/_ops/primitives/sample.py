@@ -61,9 +61,13 @@ def categorical(key: Value, weights: Value, samples: int, stream: int = 0) -> Va
     return result
 
 
-def required(x: Value, holds: Value, rule: str) -> Value:
-    """`x` as float64 or int64, in the shape of `holds`. The task fails, quoting `rule`, where that is False."""
-    text = _messages.setdefault(rule, ctypes.create_string_buffer(f"{rule}, which element {{}} is not".encode()))
+def required(x: Value, holds: Value, rule: str, exact: bool = False) -> Value:
+    """`x` as float64 or int64, in the shape of `holds`. The task fails, quoting `rule`, where that is False.
+
+    The message goes on to name the element, unless it is to be `exact`.
+    """
+    message = rule if exact else f"{rule}, which element {{}} is not"
+    text = _messages.setdefault(message, ctypes.create_string_buffer(message.encode()))
     result = empty(holds.shape, FLOAT64 if x.dtype.kind == "f" else INT64)
     reads = [contiguous(holds), _spread(converted(x, result.dtype), holds.shape)]
     emit(samplers.REQUIRE, reads, [result], [ctypes.addressof(text)], result.size, 0.5 * result.size)

@@ -1,0 +1,34 @@
+"""Linear algebra over the last two axes. What is not an operator runs in NumPy, and has no gradient."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from engine._ops import linalg, np_linalg
+from engine._ops.spelling import export
+from engine.numpy import fallback
+
+__all__ = ["eigh", "qr", "svd"]
+
+
+def eigh(a: Any, UPLO: str = "L") -> tuple[Any, Any]:
+    """The ascending eigenvalues of each symmetric matrix and its eigenvectors as columns, from one of its triangles."""
+    return linalg.eigh(a, lower=np_linalg.is_lower(UPLO))
+
+
+def svd(a: Any) -> tuple[Any, Any, Any]:
+    """`u`, the descending singular values `s`, and `vt`, as NumPy gives them with `full_matrices=False`."""
+    return linalg.svd(a)
+
+
+def qr(a: Any, mode: str = "reduced") -> Any:
+    """`q` with orthonormal columns and an upper triangular `r`. Only the "reduced" mode has a gradient."""
+    return linalg.qr(a) if mode == "reduced" else fallback.call(np.linalg.qr, (a, mode), {})
+
+
+export(globals(), "np", "linalg.")
+fallback.extend(globals(), np.linalg)
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
