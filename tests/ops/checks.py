@@ -36,8 +36,8 @@ def as_list(results):
 
 def unaligned(values):
     """An array of these values that starts in the middle of its memory."""
-    memory = nd.from_numpy(np.concatenate([np.ones(1, values.dtype), values.ravel()]))
-    return memory[1:].reshape(values.shape) if values.size else nd.from_numpy(values)
+    memory = nd.from_numpy(np.concatenate([np.ones(1, values.dtype), values.ravel()]), zero_copy=False)
+    return memory[1:].reshape(values.shape) if values.size else nd.from_numpy(values, zero_copy=False)
 
 
 def check_values(case):
@@ -82,7 +82,7 @@ def gradient_of(function):
 
 def check_first_gradient(function, inputs):
     def run(values):
-        arrays = [nd.from_numpy(np.asarray(x)) for x in values]
+        arrays = [nd.from_numpy(np.asarray(x), zero_copy=False) for x in values]
         for array in arrays:
             array.attach_grad()
         with autograd.record():

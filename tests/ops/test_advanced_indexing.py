@@ -47,7 +47,7 @@ def respelled(key, generator):
     def respell(item):
         if not isinstance(item, np.ndarray):
             return item
-        forms = [item, nd.from_numpy(item), item.tolist() if item.size else item]
+        forms = [item, nd.from_numpy(item, zero_copy=False), item.tolist() if item.size else item]
         return [*forms, forms[1] if item.dtype == bool else nd.array(item)][generator.integers(4)]
 
     return tuple(map(respell, key))

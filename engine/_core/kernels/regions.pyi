@@ -1,0 +1,1 @@
+LOCATE: dict[str, int]

@@ -1,0 +1,79 @@
+"""Anchor boxes over an image, and pooling over regions of one."""
+
+from __future__ import annotations
+
+from math import sqrt
+from typing import Any
+
+from engine._core.kernels import regions as kernels
+from engine._ops.declare import op
+from engine._ops.dtypes import FLOAT32, FLOAT64, INT64, floating
+from engine._ops.elementwise import clip as clipped
+from engine._ops.elementwise import maximum, where
+from engine._ops.functions import ceil, floor, round_half_away
+from engine._ops.gathering import gather, positions
+from engine._ops.layout import stack
+from engine._ops.shapes import Shape, as_shape
+from engine._ops.tracing import Value, constant, contiguous, emit, empty
+
+
+@op(name="MultiBoxPrior", nd="contrib.MultiBoxPrior", npx="multibox_prior", own_dtype=True, differentiable=False)
+def multibox_prior(
+    x: Value,
+    *,
+    sizes: Any = (1,),
+    ratios: Any = (1,),
+    clip: bool = False,
+    steps: Any = (-1, -1),
+    offsets: Any = (0.5, 0.5),
+) -> Value:
+    """The corners of anchor boxes around each pixel, as fractions of the image, in shape (1, boxes, 4).
+
+    A pixel gets each size at the first ratio of width to height, and then the first size at each other ratio. `steps`
+    is the distance between centres, down and across, by default one pixel; `offsets` places the first, in steps.
+    """
+    sizes, ratios = [each if isinstance(each, tuple) else (each,) for each in (sizes, ratios)]
+    if x.ndim < 4 or 0 in x.shape[2:4] or not sizes or min(ratios, default=0) <= 0:
+        raise ValueError("the input must be (batch, channels, height, width), with a size and a positive ratio")
+    height, width = x.shape[2:4]
+    if steps[0] <= 0 or steps[1] <= 0:
+        steps = 1 / height, 1 / width
+    down, across = [(positions(n).astype(FLOAT64) + offsets[i]) * steps[i] for i, n in enumerate((height, width))]
+    shapes = [(size, sqrt(ratios[0])) for size in sizes] + [(sizes[0], sqrt(ratio)) for ratio in ratios[1:]]
+    halves = [(size * height / width * root / 2, size / root / 2) for size, root in shapes]
+    corners = constant([(-w, -h, w, h) for w, h in halves], FLOAT64)
+    centres = where(constant([True, False] * 2), across[:, None, None], down[:, None, None, None])
+    boxes = (centres + corners).reshape((1, -1, 4)).astype(floating(x.dtype))
+    return clipped(boxes, 0, 1) if clip else boxes
+
+
+def _cells(first: Value, last: Value, count: int) -> Value:
+    """The start and stop of each of `count` cells that cover each region along one axis."""
+    steps, length = positions(count).astype(first.dtype), (maximum(last - first + 1, 1) / count)[:, None]
+    return contiguous((stack(floor(steps * length), ceil((steps + 1) * length), axis=2) + first[:, None, None]).astype(INT64))
+
+
+@op(own_dtype=True, differentiable=False)
+def region_peaks(x: Value, rois: Value, *, cells: Shape, scale: float) -> Value:
+    """The flat position of each cell's largest element, or -1."""
+    dtype = FLOAT64 if x.dtype is FLOAT64 else FLOAT32
+    corners = round_half_away(rois[:, 1:].astype(dtype) * scale)
+    rows, columns = _cells(corners[:, 1], corners[:, 3], cells[0]), _cells(corners[:, 0], corners[:, 2], cells[1])
+    reads = [contiguous(x.astype(dtype)), contiguous(rois[:, 0].astype(INT64)), rows, columns]
+    peaks, units = empty((rois.shape[0], x.shape[1], *cells), INT64), rois.shape[0] * x.shape[1]
+    emit(kernels.LOCATE[dtype.name], reads, [peaks], [*x.shape, *cells], units, units * x.shape[2] * x.shape[3] / 4)
+    return peaks
+
+
+@op(name="ROIPooling", nd="ROIPooling", npx="roi_pooling", indices="rois")
+def roi_pooling(x: Value, rois: Value, *, pooled_size: Any, spatial_scale: float) -> Value:
+    """The maximum in each cell of a `pooled_size` grid over each region, or 0 for a cell outside the images.
+
+    A row of `rois` is an image's position in the batch and the region's left, top, right and bottom, which
+    `spatial_scale` turns into pixels.
+    """
+    cells = as_shape(pooled_size)
+    if x.ndim != 4 or rois.shape[1:] != (5,) or len(cells) != 2 or min(cells) < 1:
+        raise ValueError(f"expected images with 4 axes, rois with 5 columns and two positive sizes, not {cells}")
+    peaks = region_peaks(x, rois, cells=cells, scale=float(spatial_scale))
+    return where(peaks < 0, 0, gather(x.reshape((x.size,)), peaks, axis=0, mode="clip"))
