@@ -21,8 +21,10 @@ from engine._ops import (
     ordering,
     products,
     reductions,
+    regions,
     sampling,
     selection,
+    sequences,
     softmax,
     updates,
 )
@@ -48,8 +50,10 @@ __all__ = [
     "ordering",
     "products",
     "reductions",
+    "regions",
     "sampling",
     "selection",
+    "sequences",
     "softmax",
     "updates",
 ]

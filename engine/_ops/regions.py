@@ -50,7 +50,9 @@ def multibox_prior(
 def _cells(first: Value, last: Value, count: int) -> Value:
     """The start and stop of each of `count` cells that cover each region along one axis."""
     steps, length = positions(count).astype(first.dtype), (maximum(last - first + 1, 1) / count)[:, None]
-    return contiguous((stack(floor(steps * length), ceil((steps + 1) * length), axis=2) + first[:, None, None]).astype(INT64))
+    return contiguous(
+        (stack(floor(steps * length), ceil((steps + 1) * length), axis=2) + first[:, None, None]).astype(INT64)
+    )
 
 
 @op(own_dtype=True, differentiable=False)

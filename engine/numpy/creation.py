@@ -20,6 +20,7 @@ from engine._ops.tracing import Value, constant
 from engine._ops.tracing.record import active
 from engine._runtime.context import Context, current_context
 from engine._runtime.frontend import abi, invoke, submit
+from engine._runtime.scopes import recording
 from engine.numpy import fallback
 from engine.numpy.multiarray import ndarray, require_c_order
 
@@ -149,7 +150,8 @@ def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Where = None, *, 
 
 def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None) -> Any:
     """`full` with the shape of `a`, and by default its dtype and context."""
-    if isinstance(a, ndarray):
+    # The operator needs a plan for each shape, but keeps the result in a recorded graph.
+    if isinstance(a, ndarray) and (ctx is not None or not recording.get()):
         return full(a.shape, fill_value, a.dtype if dtype is None else dtype, order, ctx or a.context, out)
     require_c_order(order)
     return np_math.full_like(a, fill_value, dtype=dtype, out=out)

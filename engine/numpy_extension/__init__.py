@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from engine._arrays.multibox import multibox_detection, multibox_target
 from engine._ops.spelling import export
 from engine.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus
 from engine.ndarray import waitall
@@ -19,6 +20,8 @@ __all__ = [
     "is_np_array",
     "is_np_shape",
     "load",
+    "multibox_detection",
+    "multibox_target",
     "nonzero",
     "num_gpus",
     "random",
