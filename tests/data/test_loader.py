@@ -258,3 +258,33 @@ def test_ctrl_c_reaches_only_the_loop_and_the_program_can_exit_mid_epoch(run_pro
         next(epoch)
     """)
     assert (done.stdout, done.stderr) == (f"{list(range(8))}\n", "")
+
+
+def test_workers_start_while_other_threads_hold_numpys_and_stdouts_locks(run_program):
+    done = run_program(
+        """
+        import threading
+        import numpy as np
+        from engine import nd
+        from engine.gluon.data import DataLoader, SimpleDataset
+
+        def sample(index):
+            print("sample")
+            return nd.ones(1) * index + int(np.random.rand())
+
+        def busy(work):
+            while not stop.is_set():
+                work()
+
+        stop = threading.Event()
+        works = lambda: np.random.rand(10**5), lambda: print(end=" ", flush=True), lambda: nd.ones(10**5).sum().item()
+        for work in works:
+            threading.Thread(target=busy, args=[work], daemon=True).start()
+        for _ in range(8):
+            loader = DataLoader(SimpleDataset(range(2)).transform(sample), 1, num_workers=2, timeout=20)
+            assert [batch.item() for batch in loader] == [0, 1]
+        stop.set()
+    """,
+        PYTHONUNBUFFERED="",
+    )
+    assert done.stdout.count("sample") == 16

@@ -77,7 +77,11 @@ class _Worker:
             self._process = process
 
     def is_alive(self) -> bool:
-        return self._parent == os.getpid() and self._process is not None and self._process.is_alive()
+        if self._parent != os.getpid() or self._process is None:
+            return False
+        hang_up = select.poll()
+        hang_up.register(self.channel.socket, 0)
+        return not hang_up.poll(0) and self._process.is_alive()
 
     def stop(self) -> None:
         process, self._process = self._process, None
@@ -91,8 +95,10 @@ class _Worker:
             process.join()
 
     def obituary(self) -> MXNetError:
-        self._process.join(1)  # its socket closes a moment before it can be waited for
-        status = self._process.exitcode
+        # Its socket closes before it can be waited for. `join` would return early if another thread reaped it.
+        deadline = time.monotonic() + 2
+        while (status := self._process.exitcode) is None and time.monotonic() < deadline:
+            time.sleep(0.001)
         if status is None:
             cause = "closed its connection"
         elif status >= 0:

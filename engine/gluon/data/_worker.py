@@ -2,6 +2,7 @@
 
 import contextvars
 import fcntl
+import io
 import os
 import pickle
 import random
@@ -81,8 +82,22 @@ def _die_with(lifeline: socket.socket) -> None:
         os._exit(1)
 
 
+def _renew_locks() -> list[Any]:
+    """Replace what another of the parent's threads may have had locked at the fork. The result must be kept alive."""
+    np.random.set_bit_generator(type(np.random.get_bit_generator())(0))
+    inherited = [sys.stdout, sys.stderr]
+    for name, stream in zip(("stdout", "stderr"), inherited, strict=True):
+        if isinstance(stream, io.TextIOWrapper):
+            # By lines, because a worker ends by SIGKILL.
+            with suppress(OSError, ValueError):
+                file = open(stream.fileno(), "w", 1, stream.encoding, stream.errors, closefd=False)  # noqa: SIM115
+                setattr(sys, name, file)
+    return inherited
+
+
 def main(maker: BatchMaker, connection: socket.socket, lifeline: socket.socket) -> None:
     _die_with(lifeline)
+    _inherited = _renew_locks()
     signal.set_wakeup_fd(-1)
     signal.signal(
         signal.SIGINT, signal.SIG_IGN
@@ -91,6 +106,7 @@ def main(maker: BatchMaker, connection: socket.socket, lifeline: socket.socket) 
     connection.setblocking(True)
     with suppress(EOFError):
         contextvars.Context().run(_serve, maker, Channel(connection))  # the forking thread's scopes do not apply
+    os._exit(0)  # a normal exit would finish, and report on, the tasks that it inherited
 
 
 def _serve(maker: BatchMaker, channel: Channel) -> None:
@@ -108,7 +124,4 @@ def _serve(maker: BatchMaker, channel: Channel) -> None:
             reply = pickled, buffers, descriptor is not None
         except BaseException as error:
             reply = Failure.of(error)
-        for stream in sys.stdout, sys.stderr:  # a worker ends by SIGKILL, which would lose what the data set printed
-            with suppress(AttributeError, OSError, ValueError):
-                stream.flush()
         channel.send(reply, descriptor)

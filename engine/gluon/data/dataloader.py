@@ -1,7 +1,9 @@
 """The DataLoader."""
 
+import hashlib
 import math
 import os
+import pickle
 import random
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -165,21 +167,19 @@ def _on_processes(
         del crew, idle  # or a traceback would keep the workers
 
 
+def _numpy_state() -> int:
+    """A hash of the state of NumPy's global generator."""
+    state = pickle.dumps(np.random.get_state(legacy=False))
+    return int.from_bytes(hashlib.blake2b(state, digest_size=8).digest())
+
+
 def _seeded(batch_sampler: Iterable[Sequence[Any]]) -> tuple[Setting, Iterator[Sequence[Any]]]:
     """Start the sampler, and take a seed from each random generator for its namesake in the workers."""
-
-    def upcoming() -> int:
-        """NumPy's next draw, without making it."""
-        state = np.random.get_state(legacy=False)
-        number = int.from_bytes(np.random.bytes(8))
-        np.random.set_state(state)
-        return number
-
-    before = upcoming()
+    before = _numpy_state()
     batches = iter(batch_sampler)
     first = list(islice(batches, 1))
-    # After a shuffle the seed is new already, and drawing it would make later orders depend on having workers.
-    if (numpy_seed := upcoming()) == before:
+    # After a shuffle the state is new already, and a draw would make later orders depend on having workers.
+    if (numpy_seed := _numpy_state()) == before:
         np.random.bytes(8)
     seeds = numpy_seed, random.getrandbits(64), int(random_keys.next_fraction(Context("cpu")) * 2**53)
     return Setting(numpy_shapes.get(), numpy_arrays.get(), *seeds), chain(first, batches)
