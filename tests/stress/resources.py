@@ -19,11 +19,12 @@ class Sample(NamedTuple):
     variables: int
     tasks: int
     failures: int
+    segments: int
     python_objects: int
 
 
 # How far the median may rise. The engine's threads come and go with the load, and its caches take a while to fill.
-SLACK = Sample(8, 16, 1, 0, 0, 0, 0, 2000)
+SLACK = Sample(8, 16, 1, 0, 0, 0, 0, 0, 2000)
 LEAST_SAMPLES = 12  # so that one thread caught on its way out cannot move a median
 
 
@@ -42,6 +43,7 @@ def sample():
         stats.live_variables,
         stats.live_tasks,
         stats.live_failures,
+        stats.live_segments,
         len(gc.get_objects()),
     )
 

@@ -6,6 +6,7 @@ go of all that it made, and leaves no failure of its own unread.
 
 import faulthandler
 import gc
+import itertools
 import os
 import signal
 import subprocess
@@ -21,6 +22,7 @@ import numpy as np
 
 import engine
 from engine import nd
+from engine.gluon import data
 from tests.conformance.driver import PATIENCE, Trial
 from tests.conformance.programs import SIZES, generate
 
@@ -146,6 +148,36 @@ def fork(rng, this_round):
 def spawn(rng, this_round):
     status = rng.randrange(100)
     assert subprocess.run([sys.executable, "-S", "-c", f"raise SystemExit({status})"]).returncode == status
+
+
+@scenario(weight=1)
+def loaders(rng, this_round):
+    """Created beside busy threads, then abandoned, or bereft of a worker, and read to the end afterwards."""
+    size, count, threads = rng.choice([1, 100_000]), rng.randint(1, 3), rng.random() < 0.2
+    dataset = data.SimpleDataset(range(16)).transform(lambda i: (nd.full(size, i), os.getpid()))
+    loader = data.DataLoader(dataset, 2, num_workers=count, thread_pool=threads, timeout=PATIENCE / 4)
+
+    def check(number, batch):
+        assert [count_in(sample) for sample in batch[0]] == [2 * number, 2 * number + 1]
+
+    epoch = enumerate(loader)
+    kept = list(itertools.islice(epoch, rng.randint(1, 4)))
+    if not threads and rng.random() < 0.5:
+        os.kill(victim := int(kept[-1][1][1][0]), signal.SIGKILL)
+        with suppress(ChildProcessError):  # another thread has reaped it
+            os.waitid(os.P_PID, victim, os.WEXITED | os.WNOWAIT)
+        try:
+            kept.extend(epoch)
+            assert len(kept) == 8  # the worker had made all of its batches
+        except engine.MXNetError as error:
+            assert "killed by signal 9" in str(error), error
+    del epoch
+    if rng.random() < 0.7:
+        kept.extend(enumerate(loader))
+        assert kept[-1][0] == 7
+    del loader
+    for number, batch in kept:
+        check(number, batch)
 
 
 def interrupt(rng):
