@@ -42,10 +42,13 @@ __all__ = [
 
 # Attribute: "module" or "module:name" under this package, imported on first use.
 _LAZY = {
+    "AttrScope": "attribute:AttrScope",
+    "attribute": "attribute",
     "autograd": "autograd",
     "base": "base",
     "engine": "engine",
     "gluon": "gluon",
+    "executor": "executor",
     "image": "image",
     "img": "image",
     "init": "initializer",
@@ -56,6 +59,7 @@ _LAZY = {
     "kv": "kvstore",
     "kvstore": "kvstore",
     "lr_scheduler": "lr_scheduler",
+    "name": "name",
     "nd": "ndarray",
     "ndarray": "ndarray",
     "np": "numpy",
@@ -69,6 +73,8 @@ _LAZY = {
     "profiler": "profiler",
     "random": "random",
     "recordio": "recordio",
+    "sym": "symbol",
+    "symbol": "symbol",
     "set_np_shape": "util:set_np_shape",
     "use_np": "util:use_np",
     "use_np_array": "util:use_np_array",

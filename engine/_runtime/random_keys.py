@@ -12,6 +12,7 @@ import os
 from itertools import count
 
 from engine._runtime.context import Context
+from engine._runtime.scopes import capturing
 
 _WORD = 2**64 - 1
 
@@ -27,6 +28,8 @@ _counters = _Counters(None)
 
 
 def next_key(context: Context) -> int:
+    if (capture := capturing.get()) is not None:
+        return capture.new_key()
     counters = _counters
     counter = counters.by_context.get(context)
     if counter is None:

@@ -8,11 +8,13 @@ from typing import Any, Self
 
 from engine._core.hooks import recording
 
-__all__ = ["Scope", "numpy_arrays", "numpy_shapes", "recording", "training"]
+__all__ = ["Scope", "capturing", "numpy_arrays", "numpy_shapes", "recording", "training"]
 
 training: ContextVar[bool] = ContextVar("training", default=False)
 numpy_shapes: ContextVar[bool] = ContextVar("numpy_shapes", default=False)
 numpy_arrays: ContextVar[bool] = ContextVar("numpy_arrays", default=False)
+# While a graph is being traced, the engine._graph.capture.Capture that stands in for the core. Recording is then on.
+capturing: ContextVar[Any] = ContextVar("capturing", default=None)
 
 # What the open scopes replaced, innermost first, as nested (values, rest) pairs. It lives here and not on the Scope,
 # so one Scope may be open in several threads, or twice in one.

@@ -17,7 +17,7 @@ from engine._runtime.failures import Report
 from engine._runtime.frontend import abi
 from engine._runtime.futures import Future
 from engine._runtime.jobs import name_of
-from engine._runtime.scopes import Scope
+from engine._runtime.scopes import Scope, capturing
 from engine._runtime.waiting import await_urgent, block
 
 MAX_PRIORITY = 2**31 - 2
@@ -43,6 +43,8 @@ def push_job(
         raise ValueError(f"priority must be an int from {-MAX_PRIORITY} to {MAX_PRIORITY}, got {priority!r}")
     context = copy_context()
     if _is_recording():
+        if (capture := capturing.get()) is not None:
+            capture.refuse()
         context.run(recording.set, False)
     if ctx is not None:
         context.run(usable(ctx).__enter__)

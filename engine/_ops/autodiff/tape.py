@@ -19,7 +19,7 @@ from engine._ops.elementwise import store
 from engine._runtime.context import kind_of
 from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import abi, submit
-from engine._runtime.scopes import Scope, recording, training
+from engine._runtime.scopes import Scope, capturing, recording, training
 
 STORE = store.operator({})
 GRAD_REQS = ("write", "add", "null")
@@ -173,6 +173,8 @@ def refuse_in_place(name: str) -> MXNetError:
 
 def record(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Any:
     """Make the call, and put it on the tape if a gradient can reach one of its inputs."""
+    if (capture := capturing.get()) is not None:
+        return capture.call(operator, inputs, out)
     edges = []
     key: list[Any] = []
     for operand in inputs:

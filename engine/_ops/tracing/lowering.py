@@ -99,7 +99,7 @@ class _Layout:
 
     def place(self, buffer: Buffer, offset: int) -> Place:
         if buffer.slot is not None:
-            return Place(buffer.slot, offset)
+            return Place(buffer.slot, buffer.base + offset)
         slot, start = self._starts[buffer]
         return Place(slot, start + offset)
 

@@ -19,11 +19,12 @@ OPS: dict[str, Any] = {}
 class Buffer:
     """Memory that Values look into. It gets an address only if some step needs it to have one."""
 
-    __slots__ = ("data", "formula", "nbytes", "opaque", "slot", "uses", "weight")
+    __slots__ = ("base", "data", "formula", "nbytes", "opaque", "slot", "uses", "weight")
 
     def __init__(self, nbytes: int, slot: int | None = None) -> None:
         self.nbytes = nbytes
         self.slot = slot  # of an operand or an output; None for the arena and for constants
+        self.base = 0  # where it starts in its slot, which several buffers may share
         self.data: bytes | None = None  # a constant's contents
         # Nonzero for one element that never changes: a scalar operand, a constant, or a `formula` over such elements,
         # which each tile program that reads it computes for itself. It counts the registers which that takes.

@@ -1,0 +1,10 @@
+"""The one graph form behind Symbol, `hybridize` and checkpoints. docs/graphs.md describes it.
+
+`nodes` is the form, `attributes` its text values and `jsonfile` its file. `definitions` finds the array function behind
+an operator's name, and `layers` knows what a signature does not tell. `capture` traces those functions, for `inference`
+and for `program`, which makes a forward and a backward plan. `compiled` runs them.
+"""
+
+from engine._graph.compiled import CompiledGraph
+
+__all__ = ["CompiledGraph"]

@@ -1,0 +1,184 @@
+"""Walking a graph over Values.
+
+A node's array function is called with stand-ins: arrays without memory, whose `_node` holds a Value. The operators that
+it invokes reach `Capture.call` in place of the core, and are traced. So a function that is written by hand needs no
+second version for graphs. One that reads elements, pushes a Python task or brings in an array of its own is
+`Untraceable`, and its nodes run by themselves.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NoReturn
+
+from engine._core.handles import Array
+from engine._graph import control, layers
+from engine._graph.definitions import array_class, definition_of
+from engine._graph.nodes import VARIABLE, Entry, Graph, Node
+from engine._ops import calls
+from engine._ops.declare import Operator
+from engine._ops.dtypes import INT64, as_dtype
+from engine._ops.errors import REFUSALS, OperatorValueError, refusal
+from engine._ops.shapes import Shape, as_shape
+from engine._ops.tracing.record import constant, scalar_operand
+from engine._ops.tracing.value import Value
+from engine._runtime.context import Context, kind_of
+from engine._runtime.frontend import abi
+from engine._runtime.scopes import Scope, capturing, numpy_shapes, recording, training
+
+_CPU = Context("cpu")
+_CONSTANTS = ("_zeros", "_ones", "_full", "_npi_zeros", "_npi_ones", "_npi_full")
+
+
+class Untraceable(BaseException):
+    """Not an Exception, so that no function on the way mistakes it for a wrong call."""
+
+    op = ""
+
+
+class _Traced:
+    """The `_node` of a stand-in."""
+
+    __slots__ = ("value",)
+    live = True
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+class _Key(int):
+    """What `next_key` gives a traced function. The plan takes the real key as an operand."""
+
+    value: Value
+
+
+@cache
+def _stand_in_class(numpy: bool) -> type[Array]:
+    base = array_class(numpy)
+    return type(base.__name__, (base,), {"__slots__": (), "asnumpy": Capture.refuse, "wait_to_read": Capture.refuse})
+
+
+def _stand_in(value: Value, numpy: bool) -> Array:
+    array = abi.new_array(kind_of(value.dtype, _CPU, _stand_in_class(numpy)).spec(value.shape))
+    array._node = _Traced(value)
+    return array
+
+
+def _value_of(array: Any) -> Value:
+    node = getattr(array, "_node", None)
+    if type(node) is not _Traced:
+        raise Untraceable
+    return node.value
+
+
+def blame(node: Node, error: Exception, inputs: Sequence[Any]) -> Exception:
+    """The error, with the node at which it arose and what that was given."""
+    given = [
+        f"{source.output_names[index]} {as_dtype(x.dtype)} {x.shape}"
+        for (source, index), x in zip(node.inputs, inputs, strict=True)
+        if x is not None
+    ]
+    return refusal(error, f"{node}: {error}" + (f" (inputs: {', '.join(given)})" if given else ""))
+
+
+def open_shape(node: Node) -> Shape | None:
+    """For a constant that leaves some lengths to be inferred, as a recurrent layer's first state does: 0 for those."""
+    if node.op not in _CONSTANTS:
+        return None
+    unknown = -1 if node.op.startswith("_np") or numpy_shapes.get() else 0
+    shape = as_shape(node.settings.get("shape", ()))
+    return tuple([max(length, 0) for length in shape]) if unknown in shape or -1 in shape else None
+
+
+def counted(node: Node, results: Any) -> tuple[Any, ...]:
+    results, expected = calls.as_tuple(results), len(layers.outputs(node))
+    if len(results) != expected:
+        raise OperatorValueError(f"it gave {len(results)} results, but the graph expects {expected}")
+    return results
+
+
+class Capture(Scope):
+    """Traces nodes into the active Trace, within its `with` block."""
+
+    def __init__(self, train_mode: bool, numpy: bool = False) -> None:
+        super().__init__((capturing, self), (recording, True), (training, train_mode), *[(numpy_shapes, True)] * numpy)
+        self.keys: list[Value] = []  # the scalar operands that the trace needs
+
+    def graph(self, graph: Graph, variables: dict[str, Value]) -> list[Value]:
+        values: dict[Entry, Value] = {}
+        for node in graph.nodes:
+            if node.op == VARIABLE:
+                values[node, 0] = variables[node.name]
+            else:
+                for index, value in enumerate(self.node(node, [values[entry] for entry in node.inputs])):
+                    values[node, index] = value
+        return [values[entry] for entry in graph.outputs]
+
+    def node(self, node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
+        try:
+            inputs = _closed(node, inputs)
+            if node.subgraphs:
+                if node.op != "_foreach":
+                    raise Untraceable
+                return counted(node, control.foreach(node, inputs, lambda given: self.graph(node.subgraphs[0], given)))
+            if layers.family(node.op) == "Custom":
+                raise Untraceable
+            definition, shape = definition_of(node), open_shape(node)
+            overrides = {} if shape is None else {"shape": tuple([length or 1 for length in shape])}
+            results = definition.call(node, [_stand_in(x, definition.numpy) for x in inputs], **overrides)
+            return [_value_of(y) for y in counted(node, results)]
+        except Untraceable as untraceable:
+            untraceable.op = node.op
+            raise
+        except REFUSALS as error:
+            raise blame(node, error, inputs) from None
+
+    # ---- What array functions reach
+
+    def call(self, operator: Operator, inputs: tuple[Any, ...], out: Any) -> Any:
+        operands = calls.coerce(operator, inputs)
+        if operands is NotImplemented:
+            return operands
+        values = [
+            given.value if type(given) is _Key else _value_of(x) if isinstance(x, Array) else constant(x)
+            for given, x in zip(inputs, operands, strict=True)
+        ]
+        targets = calls.as_tuple(out)
+        _, home = calls.home_of(operator, [x for x in (*operands, *targets) if isinstance(x, Array)])
+        results = calls.evaluate(operator, values, home._numpy_semantics)
+        if not targets:
+            arrays = tuple([_stand_in(y.astype(y.dtype), home._numpy_semantics) for y in results])
+            return arrays[0] if len(arrays) == 1 else arrays or None
+        for target, y in zip(targets, results, strict=True):
+            if target._node is not None:  # only a new array can become a result, since it has no views to keep in step
+                raise Untraceable
+            target._node = _Traced(y.astype(as_dtype(target._spec.kind.dtype)).broadcast_to(target.shape))
+        return out
+
+    def new_key(self) -> int:
+        key = _Key()
+        key.value = scalar_operand(INT64, -1)
+        self.keys.append(key.value)
+        return key
+
+    def refuse(self) -> NoReturn:
+        raise Untraceable
+
+
+def _closed(node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
+    """The inputs, with open lengths, which are 1 so far, repeated to what this node needs."""
+    shapes = [open_shape(source) for source, _ in node.inputs]
+    if not any(shapes):
+        return inputs
+    needed = None if shapes[0] else layers.implied_shapes(node, inputs[0].shape)
+    if needed is None and node.op == "_foreach":
+        return control.with_closed_states(node, inputs, shapes)
+    closed = list(inputs)
+    for position, shape in enumerate(shapes):
+        if shape:
+            siblings = [x.shape for x, own in zip(inputs, shapes, strict=True) if not own and x.ndim == len(shape)]
+            for model in [needed[position]] if needed else siblings[:1]:
+                lengths = tuple([length or other for length, other in zip(shape, model, strict=True)])
+                closed[position] = inputs[position].broadcast_to(lengths)
+    return closed

@@ -1,0 +1,227 @@
+"""Shapes and dtypes of a graph's entries, as far as those of some variables tell.
+
+Results' shapes come from tracing, as when the graph runs. A variable's shape comes from the node that it feeds: from a
+layer's rule, or from the other operand of an elementwise operator.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from math import prod
+from typing import Any
+
+from engine._graph import control, layers
+from engine._graph.attributes import decode, decode_dtype
+from engine._graph.capture import Capture, Untraceable, blame
+from engine._graph.compiled import CompiledGraph, run_alone
+from engine._graph.definitions import array_class
+from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
+from engine._ops.autodiff.tape import filled
+from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType, as_dtype
+from engine._ops.errors import REFUSALS, OperatorValueError
+from engine._ops.shapes import Shape, as_shape
+from engine._ops.tracing.record import Trace, empty
+from engine._ops.tracing.value import Value
+from engine._runtime.context import Context, kind_of
+from engine._runtime.errors import MXNetError
+from engine._runtime.scopes import Scope, capturing, numpy_shapes, recording
+
+_KEEP_SHAPE = frozenset(
+    "elemwise_add elemwise_sub elemwise_mul elemwise_div add_n _Plus _Minus _Mul _Div _mod _power _maximum _minimum "  # noqa: SIM905
+    "_hypot _equal _not_equal _greater _greater_equal _lesser _lesser_equal where Cast amp_cast _copy BlockGrad "
+    "Activation Dropout MakeLoss make_loss negative abs square sqrt exp log relu sigmoid tanh".split()
+)
+_RESHAPES = ("Reshape", "_np_reshape", "_npx_reshape")
+_PARAMETER_JOINS = ("_rnn_param_concat", "_npi_rnn_param_concat", "Concat", "_npi_concatenate")
+_FIXED_DTYPES = {"shape_array": INT64, "size_array": INT64, "_npx_shape_array": INT64, "_npi_argmax": INT64}
+_FIXED_DTYPES |= {"_npi_argmin": INT64, "_np_all": BOOL, "_np_any": BOOL}
+_DEFAULT_DTYPES = dict.fromkeys(("Embedding", "one_hot", "_npx_one_hot", "argsort"), FLOAT32)
+_DEFAULT_DTYPES |= {"_sample_multinomial": INT32, "_random_randint": INT32}
+_NP_TESTS = ("_npi_equal", "_npi_not_equal", "_npi_less", "_npi_greater", "_npi_is", "_npi_logical")
+
+
+def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DType | None], dict[Entry, DType | None]]:
+    """The variables' dtypes and every entry's. An unknown variable takes that of the node which it feeds."""
+    variables = {name: decode_dtype(node.attributes.get("__dtype__")) for name, node in graph.variables.items()}
+    variables.update(known)
+    entries: dict[Entry, DType | None] = {}
+
+    def of(entry: Entry) -> DType | None:
+        return variables[entry[0].name] if entry[0].op == VARIABLE else entries[entry]
+
+    for node in graph.nodes:
+        if node.op == VARIABLE:
+            continue
+        kind, given = layers.family(node.op), [of(entry) for entry in node.inputs]
+        chosen = node.settings.get("dtype") if kind != "Custom" else None
+        candidates = given[1:] if kind == "Embedding" or node.op in ("where", "_npi_where") else given
+        common = next((dtype for dtype in candidates if dtype is not None), None)
+        if kind == "topk" and node.settings.get("ret_typ") in ("value", "mask"):
+            chosen = None
+        result = as_dtype(chosen) if chosen is not None else _FIXED_DTYPES.get(kind, _DEFAULT_DTYPES.get(kind, common))
+        if kind == "Embedding":
+            result = common = result if common is None else common
+        elif node.op.startswith(_NP_TESTS):
+            result = BOOL
+        elif not node.inputs and result is None:
+            result = FLOAT32
+        wanted = [common] * len(given)
+        results = [result] * len(layers.outputs(node))
+        if kind == "BatchNorm" and common is FLOAT16:
+            wanted[1:] = [FLOAT32] * len(given[1:])
+        elif kind == "Embedding":
+            wanted[0] = None
+        elif kind == "Custom" and common is not None:
+            prop = layers.description(node.attributes)
+            inputs, outputs, *aux = prop.infer_type([(x or common).type for x in given[: len(prop.list_arguments())]])
+            wanted, results = list(map(as_dtype, [*inputs, *(aux and aux[0])])), list(map(as_dtype, outputs))
+        for (source, _), dtype in zip(node.inputs, wanted, strict=False):
+            if source.op == VARIABLE and variables[source.name] is None:
+                variables[source.name] = dtype
+        entries.update(zip(entries_of(node), results, strict=True))
+    entries.update({(node, 0): variables[node.name] for node in graph.nodes if node.op == VARIABLE})
+    return variables, entries
+
+
+def complete_dtypes(graph: Graph, known: Mapping[str, DType]) -> dict[str, DType]:
+    """A dtype for every variable: float32 where nothing says otherwise."""
+    variables = infer_dtypes(graph, known)[0]
+    first = next((name for name, dtype in variables.items() if dtype is None), None)
+    if first is not None:  # which may settle others, as float32 data that is cast does its weights
+        variables = infer_dtypes(graph, {**known, first: FLOAT32})[0]
+    return {name: FLOAT32 if dtype is None else dtype for name, dtype in variables.items()}
+
+
+class Inference:
+    """`values` has a Value for each entry whose shape is known, and `shapes` what is known of each variable's.
+
+    An unknown length is -1 there, and an unknown shape None.
+    """
+
+    def __init__(self, graph: Graph, shapes: Mapping[str, Shape], dtypes: Mapping[str, DType], numpy: bool) -> None:
+        self.values: dict[Entry, Value] = {}
+        self.shapes: dict[str, Shape | None] = {}
+        self.dtypes = complete_dtypes(graph, dtypes)
+        self._numpy = numpy = numpy or numpy_shapes.get()
+        for name, node in graph.variables.items():
+            noted = decode(node.attributes.get("__shape__", "None"))
+            shape = shapes.get(name, None if noted is None else as_shape(noted))
+            if shape is not None and not (numpy and name in shapes):
+                shape = tuple([length or -1 for length in shape]) if shape or numpy else None
+            self.shapes[name] = shape
+
+        pending = graph.nodes
+        with Trace(), Capture(False, numpy) as self._capture:
+            self._learned = True
+            while pending and self._learned:
+                self._learned = False
+                pending = [node for node in pending if not self._visit(node)]
+
+    @property
+    def unknown(self) -> list[str]:
+        """The variables whose shapes are still open."""
+        return [name for name, shape in self.shapes.items() if shape is None or -1 in shape]
+
+    def shape_of(self, entry: Entry) -> Shape | None:
+        if entry[0].op == VARIABLE:
+            return self.shapes[entry[0].name]
+        return self.values[entry].shape if entry in self.values else None
+
+    def _value(self, entry: Entry) -> Value | None:
+        node = entry[0]
+        if entry not in self.values and node.op == VARIABLE:
+            shape = self.shapes[node.name]
+            if shape is not None and -1 not in shape:
+                self.values[entry] = empty(shape, self.dtypes[node.name], -1)
+        return self.values.get(entry)
+
+    def _visit(self, node: Node) -> bool:
+        if node.op == VARIABLE:
+            return self._value((node, 0)) is not None
+        inputs: list[Any] = [self._value(entry) for entry in node.inputs]
+        if any(x is None for x in inputs):
+            try:
+                for entry, x, shape in zip(node.inputs, inputs, self._implied(node, inputs), strict=False):
+                    if x is None and shape is not None:
+                        self._demand(entry, shape)
+            except REFUSALS as error:
+                raise blame(node, error, inputs) from None
+            inputs = [self._value(entry) for entry in node.inputs]
+            if any(x is None for x in inputs):
+                return False
+        try:
+            results = self._capture.node(node, inputs)
+        except Untraceable:
+            results = self._tried(node, inputs)
+        self.values.update(zip(entries_of(node), results, strict=True))
+        return True
+
+    def _implied(self, node: Node, inputs: Sequence[Value | None]) -> Sequence[Shape | None]:
+        shapes = [None if x is None else x.shape for x in inputs]
+        if node.op in _KEEP_SHAPE:
+            return [next((shape for shape in shapes if shape is not None), None)] * len(shapes)
+        if node.subgraphs:
+            return self._implied_by_subgraphs(node, inputs)
+        if shapes[0] is None:
+            return ()
+        if layers.family(node.op) == "Custom":
+            prop = layers.description(node.attributes)
+            found, _, *aux = prop.infer_shape([list(shape or ()) for shape in shapes[: len(prop.list_arguments())]])
+            return [tuple(shape) or None for shape in (*found, *(aux and aux[0]))]
+        return layers.implied_shapes(node, shapes[0]) or ()
+
+    def _implied_by_subgraphs(self, node: Node, inputs: Sequence[Value | None]) -> Sequence[Shape | None]:
+        implied: list[Shape | None] = [None] * len(inputs)
+        for graph, positions, sliced in control.bindings(node):
+            known = {name: x for name, at in positions.items() if (x := inputs[at]) is not None}
+            shapes = {name: x.shape[name in sliced :] or (1,) for name, x in known.items()}
+            inner = Inference(graph, shapes, {name: x.dtype for name, x in known.items()}, self._numpy)
+            for name, at in positions.items():
+                if name not in sliced and inner.shapes[name] is not None:
+                    implied[at] = inner.shapes[name]
+        return implied
+
+    def _demand(self, entry: Entry, shape: Shape) -> None:
+        """Pass a needed shape back to the variables that it comes from, where the way leaves no doubt."""
+        demands = [(entry, shape)]
+        while demands:
+            (node, _), shape = demands.pop()
+            unknown = [source for source in node.inputs if self._value(source) is None]
+            if node.op == VARIABLE:
+                self._settle(node.name, shape)
+            elif node.op in _KEEP_SHAPE or node.op.endswith("_scalar"):
+                demands += [(source, shape) for source in unknown]
+            elif node.op in _RESHAPES and unknown and unknown[0][0].op == VARIABLE:
+                partial = self.shapes[unknown[0][0].name] or ()
+                if partial.count(-1) == 1 and 0 not in partial:
+                    demands.append((unknown[0], tuple([prod(shape) // -prod(partial) if n < 0 else n for n in partial])))
+            elif node.op in _PARAMETER_JOINS and len(shape) == 1 and (len(unknown) == 1 or "rnn" in node.op):
+                # What a recurrent layer leaves unknown is its first weight, once for each direction.
+                rest = shape[0] - sum(x.size for source in node.inputs if (x := self._value(source)) is not None)
+                demands += [(source, (rest // len(unknown),)) for source in unknown]
+
+    def _settle(self, name: str, shape: Shape) -> None:
+        noted = self.shapes[name]
+        if noted is not None:
+            if len(noted) != len(shape) or any(a != b and -1 not in (a, b) for a, b in zip(noted, shape, strict=True)):
+                raise OperatorValueError(f"{name} must have shape {shape}, but is declared as {noted}")
+            shape = tuple(map(max, noted, shape))
+        self._learned |= shape != noted
+        self.shapes[name] = shape
+
+    def _tried(self, node: Node, inputs: Sequence[Value]) -> list[Value]:
+        """The results of a node that cannot be traced: as a CustomOpProp describes them, or as they come out."""
+        if layers.family(node.op) == "Custom":
+            prop = layers.description(node.attributes)
+            inputs = inputs[: len(prop.list_arguments())]
+            shapes = prop.infer_shape([list(x.shape) for x in inputs])[1]
+            dtypes = prop.infer_type([x.dtype.type for x in inputs])[1]
+            return [empty(tuple(shape), as_dtype(dtype)) for shape, dtype in zip(shapes, dtypes, strict=True)]
+        with Scope((capturing, None), (recording, False)):
+            arrays = [filled(kind_of(x.dtype, Context("cpu"), array_class(self._numpy)).spec(x.shape), 1) for x in inputs]
+            results = run_alone(node, arrays, [CompiledGraph(graph) for graph in node.subgraphs])
+            for result in results:
+                with suppress(MXNetError):  # the values were arbitrary, and only the shapes matter
+                    result.wait_to_read()
+        return [empty(y.shape, as_dtype(y.dtype)) for y in results]

@@ -1,0 +1,126 @@
+"""symbol.json: read as MXNet 0.8 to 2.0 wrote it, and written as 1.9.1 does."""
+
+from __future__ import annotations
+
+import json
+from itertools import accumulate
+from typing import Any
+
+from engine._graph import control, layers
+from engine._graph.attributes import PLAIN_NOTES, canonical_key, is_note
+from engine._graph.definitions import definition_of
+from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of, post_order
+from engine._ops.errors import OperatorValueError
+from engine._runtime.scopes import numpy_shapes
+
+MAX_NESTING = 32  # of control flow
+
+
+def dumps(graph: Graph, numpy: bool = False) -> str:
+    document = _document(graph) | {"attrs": {"mxnet_version": ["int", 10901]}}
+    if numpy or numpy_shapes.get():
+        document["attrs"]["is_np_shape"] = ["int", 1]
+    # A node to a line. MXNet's reader knows no \u escapes.
+    nodes = ",\n".join(f"    {json.dumps(node, ensure_ascii=False)}" for node in document.pop("nodes"))
+    rest = "".join(f',\n  "{key}": {json.dumps(value)}' for key, value in document.items())
+    return f'{{\n  "nodes": [\n{nodes}\n  ]{rest}\n}}'
+
+
+def _document(graph: Graph) -> dict[str, Any]:
+    nodes = [node for node in graph.nodes if node.op != VARIABLE or graph.variables[node.name] is node]
+    numbers = {node: number for number, node in enumerate(nodes)}
+
+    def reference(entry: Entry, updated: bool = False) -> list[int]:
+        node, index = entry
+        return [numbers[graph.variables[node.name] if node.op == VARIABLE else node], index, int(updated)]
+
+    def record(node: Node) -> dict[str, Any]:
+        fields: dict[str, Any] = {"op": node.op, "name": node.name}
+        if node.attributes:
+            fields["attrs"] = dict(sorted(node.attributes.items()))
+        updated = layers.auxiliary(node)
+        fields["inputs"] = [reference(entry, entry in updated) for entry in node.inputs]
+        return fields | ({"subgraphs": list(map(_document, node.subgraphs))} if node.subgraphs else {})
+
+    return {
+        "nodes": list(map(record, nodes)),
+        "arg_nodes": [numbers[node] for node in graph.variables.values()],
+        "node_row_ptr": list(accumulate([len(entries_of(node)) for node in nodes], initial=0)),
+        "heads": list(map(reference, graph.outputs)),
+    }
+
+
+def loads(text: str | bytes) -> Graph:
+    try:
+        document = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+    except (ValueError, RecursionError) as error:
+        raise OperatorValueError(f"a graph must be JSON: {error}") from None
+    return _graph(document, 0)
+
+
+def _field(record: Any, key: str, kind: type, owner: str, default: Any = None) -> Any:
+    value = record.get(key, default) if isinstance(record, dict) else None
+    if not isinstance(value, kind):
+        raise OperatorValueError(f"{owner} must have {key!r}, a {kind.__name__}")
+    return value
+
+
+def _references(record: Any, key: str, owner: str, count: int) -> list[tuple[int, int]]:
+    found = _field(record, key, list, owner)
+    for item in found:
+        if not (isinstance(item, list) and [type(n) for n in item[:2]] == [int, int] and 0 <= item[0] < count):
+            raise OperatorValueError(f"{owner} refers to {str(item)[:50]}, which is not an output of its {count} nodes")
+    return [(item[0], item[1]) for item in found]
+
+
+def _graph(document: Any, depth: int) -> Graph:
+    if depth > MAX_NESTING:
+        raise OperatorValueError(f"control flow may be nested {MAX_NESTING} deep at most")
+    records = _field(document, "nodes", list, "a graph")
+    owners = [f"node {_field(record, 'name', str, f'node {number}')!r}" for number, record in enumerate(records)]
+    inputs = [_references(record, "inputs", owner, len(records)) for record, owner in zip(records, owners, strict=True)]
+    heads = _references(document, "heads", "the graph", len(records))
+    if not heads:
+        raise OperatorValueError("the graph has no outputs")
+    nodes: dict[int, Node] = {}
+    counts: dict[int, int] = {}
+
+    def entry(number: int, index: int, owner: str) -> Entry:
+        if number not in nodes:
+            raise OperatorValueError(f"the graph has a cycle through {owner} and {owners[number]}")
+        if not 0 <= index < counts[number]:
+            raise OperatorValueError(f"{owner} uses output {index} of {owners[number]}, which has {counts[number]}")
+        return nodes[number], index
+
+    for number in post_order([number for number, _ in heads], lambda number: [source for source, _ in inputs[number]]):
+        owner = owners[number]
+        nodes[number] = _node(records[number], owner, [entry(*each, owner) for each in inputs[number]], depth)
+        counts[number] = len(entries_of(nodes[number]))
+    return Graph([entry(*head, "the graph") for head in heads])
+
+
+def _node(record: dict[str, Any], owner: str, inputs: list[Entry], depth: int) -> Node:
+    op, name = _field(record, "op", str, owner), record["name"]
+    attributes = {}
+    for section in ("param", "attr", "attrs"):
+        for key, text in _field(record, section, dict, owner, {}).items():
+            if not isinstance(text, str):
+                raise OperatorValueError(f"{owner}: the attribute {key!r} must be a string")
+            # The oldest files have an operator's attributes under "param", and only notes under "attr".
+            noted = section == "attr" and "param" in record and op != VARIABLE and not is_note(key)
+            attributes[f"__{key}__" if noted else canonical_key(key)] = text
+    if op == VARIABLE:
+        return Node(op, name, attributes)
+
+    subgraphs = [_graph(document, depth + 1) for document in _field(record, "subgraphs", list, owner, [])]
+    if len(subgraphs) != control.SUBGRAPHS.get(op, 0):
+        raise OperatorValueError(f"{owner}: {op} cannot have {len(subgraphs)} subgraphs")
+    if layers.family(op) != "Custom":  # old files put a parameter's notes, such as weight_lr_mult, on its layer
+        for key in [key for key in attributes if key.endswith(PLAIN_NOTES)]:
+            attributes[f"__{key}__"] = attributes.pop(key)
+    if layers.family(op) == "BatchNorm" and len(inputs) == 3:  # the oldest files leave auxiliary states out
+        inputs += [(Node(VARIABLE, f"{name}_{state}", {}), 0) for state in ("moving_mean", "moving_var")]
+    node = Node(op, name, attributes, inputs, subgraphs)
+    if not subgraphs:
+        definition_of(node)
+    return node

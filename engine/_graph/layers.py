@@ -1,0 +1,224 @@
+"""What a graph must know of an operator before it has any shapes, and that the operator's signature does not tell.
+
+That is the names of the inputs to make variables for, which of them are auxiliary states, how many outputs there are,
+and the shapes that the data implies for parameters and labels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from engine._arrays import custom
+from engine._graph.attributes import is_note
+from engine._ops.errors import OperatorValueError
+from engine._ops.shapes import Shape, as_shape
+
+if TYPE_CHECKING:
+    from engine._graph.nodes import Entry, Node
+
+Settings = dict[str, Any]
+MAX_OUTPUTS = 1 << 20
+
+# Other names under which a layer appears in graphs.
+_FAMILIES = {
+    "BatchNorm": "BatchNorm_v1 _contrib_SyncBatchNorm _npx_batch_norm",
+    "Convolution": "Convolution_v1 _npx_convolution",
+    "CTCLoss": "ctc_loss _contrib_CTCLoss _contrib_ctc_loss",
+    "Custom": "_npi_Custom",
+    "Deconvolution": "_npx_deconvolution",
+    "Embedding": "_npx_embedding",
+    "FullyConnected": "_npx_fully_connected",
+    "LayerNorm": "_npx_layer_norm",
+    "LeakyReLU": "_npx_leaky_relu",
+    "LinearRegressionOutput": "LogisticRegressionOutput MAERegressionOutput",
+    "RNN": "_npx_rnn",
+    "SequenceMask": "SequenceLast SequenceReverse _npx_sequence_mask",
+    "SliceChannel": "split",
+    "SoftmaxOutput": "Softmax",
+    "topk": "_npx_topk",
+    "_npi_split": "_npi_array_split _npi_hsplit _npi_vsplit _npi_dsplit",
+}
+_FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in names.split()}
+
+
+def family(op: str) -> str:
+    return _FAMILY_OF.get(op, op)
+
+
+def description(attributes: Any) -> Any:
+    """The CustomOpProp of a Custom node with these attributes."""
+    own = {key: text for key, text in attributes.items() if not is_note(key)}
+    return custom.describe(own.pop("op_type", ""), own)
+
+
+# ---- Inputs
+
+
+def _biased(no_bias: bool) -> Callable[[Settings], str]:
+    return lambda s: "data weight" + " bias" * (not s.get("no_bias", no_bias))
+
+
+def _lengths(s: Settings) -> str:
+    return " sequence_length" * bool(s.get("use_sequence_length"))
+
+
+_INPUTS: dict[str, Callable[[Settings], str]] = {
+    "BatchNorm": lambda s: "data gamma beta moving_mean moving_var",
+    "Convolution": _biased(False),
+    "CTCLoss": lambda s: "data label" + "".join(f" {x}_lengths" for x in ("data", "label") if s.get(f"use_{x}_lengths")),
+    "Deconvolution": _biased(True),
+    "Embedding": lambda s: "data weight",
+    "FullyConnected": _biased(False),
+    **dict.fromkeys(("GroupNorm", "InstanceNorm", "LayerNorm"), lambda s: "data gamma beta"),
+    "LeakyReLU": lambda s: "data" + " gamma" * (s.get("act_type") == "prelu"),
+    **dict.fromkeys(("LinearRegressionOutput", "SoftmaxOutput", "SVMOutput"), lambda s: "data label"),
+    "RNN": lambda s: "data parameters state" + " state_cell" * (s.get("mode") == "lstm") + _lengths(s),
+    "SequenceMask": lambda s: "data" + _lengths(s),
+}
+# The `__init__` note that a variable gets from being this input.
+DEFAULT_INITIALIZERS = {
+    ("BatchNorm", "moving_mean"): '["zero", {}]',
+    ("BatchNorm", "moving_var"): '["one", {}]',
+    ("LeakyReLU", "gamma"): '["Constant", {"value": 0.25}]',
+}
+
+
+LAYERS = frozenset(_INPUTS)
+
+
+def inputs(op: str, settings: Settings) -> list[str] | None:
+    """The names of a layer's inputs, or None if the operator is not a layer."""
+    rule = _INPUTS.get(family(op))
+    return None if rule is None else rule(settings).split()
+
+
+def auxiliary(node: Node) -> Sequence[Entry]:
+    """The inputs that the node updates."""
+    kind = family(node.op)
+    if kind == "Custom":
+        return node.inputs[len(description(node.attributes).list_arguments()) :]
+    if node.subgraphs:
+        updated = {name for graph in node.subgraphs for name in graph.auxiliary}
+        return [entry for entry in node.inputs if entry[0].name in updated]
+    return node.inputs[3:5] if kind == "BatchNorm" else ()
+
+
+# ---- Outputs
+
+
+def _parts(cuts: Any) -> int:
+    return len(cuts) + 1 if isinstance(cuts, tuple) else cuts
+
+
+def _statistics(spread: str) -> Callable[[Settings], str]:
+    return lambda s: f"output mean {spread}" if s.get("output_mean_var") else "output"
+
+
+def _recurrent_outputs(s: Settings) -> str:
+    return "output" + (" state_output" + " statecell_output" * (s["mode"] == "lstm")) * bool(s.get("state_outputs"))
+
+
+_PAIRS = (
+    "moments _histogram _linalg_gelqf _linalg_syevd _linalg_slogdet _contrib_bipartite_matching _contrib_box_encode "
+    "_npi_slogdet _npi_eig _npi_eigh _npi_qr _npi_histogram"
+)
+# Their names, or how many there are.
+_OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
+    **dict.fromkeys(_PAIRS.split(), lambda s: 2),
+    **dict.fromkeys(("_npi_svd", "_contrib_MultiBoxTarget", "_npx_multibox_target"), lambda s: 3),
+    **dict.fromkeys(("SliceChannel", "_foreach", "_while_loop", "_cond", "amp_multicast"), lambda s: s["num_outputs"]),
+    "BatchNorm": _statistics("var"),
+    "GroupNorm": _statistics("std"),
+    "LayerNorm": _statistics("std"),
+    "RNN": _recurrent_outputs,
+    "topk": lambda s: 1 + (s.get("ret_typ") == "both"),
+    "_npi_average": lambda s: 1 + bool(s.get("returned")),
+    "_npi_split": lambda s: _parts(s["indices_or_sections"]),
+    "_npi_unique": lambda s: 1 + sum(bool(s.get(f"return_{x}")) for x in ("index", "inverse", "counts")),
+    "_sample_multinomial": lambda s: 1 + bool(s.get("get_prob")),
+    "_split_v2": lambda s: s.get("sections") or len(s["indices"]),
+}
+
+
+def outputs(node: Node) -> Sequence[str]:
+    """What follows the node's name in the name of each output."""
+    kind = family(node.op)
+    if kind == "Custom":
+        return description(node.attributes).list_outputs()
+    if kind not in _OUTPUTS:
+        return ("output",)
+    try:
+        found = _OUTPUTS[kind](node.settings)
+    except (KeyError, TypeError) as error:
+        raise OperatorValueError(f"{node}: an attribute is missing or wrong: {error}") from None
+    if isinstance(found, str) and not isinstance(node.settings.get("num_outputs"), str):
+        return found.split()
+    if not isinstance(found, int) or not 0 < found <= MAX_OUTPUTS:
+        raise OperatorValueError(f"{node}: the number of outputs must be from 1 to {MAX_OUTPUTS}, not {found!r}")
+    return ["output"] if found == 1 else [f"output{index}" for index in range(found)]
+
+
+# ---- The shapes of the inputs after the first
+
+
+def _dense(s: Settings, data: Shape) -> list[Shape]:
+    return [(s["num_hidden"], prod(data[1:]) if s.get("flatten", True) else data[-1]), (s["num_hidden"],)]
+
+
+def _filters(s: Settings, data: Shape, transposed: bool) -> list[Shape]:
+    channels_last = (s.get("layout") or "").endswith("C")
+    channels, filters, kernel = data[-1 if channels_last else 1], s["num_filter"], as_shape(s["kernel"])
+    outer, inner = (channels, filters) if transposed else (filters, channels)
+    inner //= s.get("num_group", 1)
+    return [(outer, *kernel, inner) if channels_last else (outer, inner, *kernel), (filters,)]
+
+
+def _recurrent(s: Settings, data: Shape) -> list[Shape]:
+    gates = {"lstm": 4, "gru": 3}.get(s["mode"], 1) * s["state_size"]
+    directions, layers, projection = 1 + bool(s.get("bidirectional")), s["num_layers"], s.get("projection_size")
+    width = projection or s["state_size"]
+    fan_in = data[2] + (layers - 1) * directions * width
+    size = gates * (fan_in + layers * (width + 2)) + layers * (projection or 0) * s["state_size"]
+    state = (layers * directions, data[1])
+    cell = [(*state, s["state_size"])] if s["mode"] == "lstm" else []
+    return [(directions * size,), (*state, width), *cell, (data[1],)]
+
+
+def _class_labels(s: Settings, data: Shape) -> list[Shape]:
+    return [(data[0], prod(data[2:]))] if s.get("multi_output") else [data[:-1]]
+
+
+_SHAPES: dict[str, Callable[[Settings, Shape], list[Shape]]] = {
+    "BatchNorm": lambda s, data: [(data[s.get("axis", 1)],)] * 4,
+    "Convolution": lambda s, data: _filters(s, data, False),
+    "Deconvolution": lambda s, data: _filters(s, data, True),
+    "Embedding": lambda s, data: [(s["input_dim"], s["output_dim"])],
+    "FullyConnected": _dense,
+    "GroupNorm": lambda s, data: [(s.get("num_groups", 1),)] * 2,
+    "InstanceNorm": lambda s, data: [data[1:2]] * 2,
+    "LayerNorm": lambda s, data: [(data[s.get("axis", -1)],)] * 2,
+    "LeakyReLU": lambda s, data: [data[1:2] or data],
+    "LinearRegressionOutput": lambda s, data: [data[:1] if data[1:] == (1,) else data],
+    "RNN": _recurrent,
+    "SequenceMask": lambda s, data: [(data[1 - s.get("axis", 0)],)],
+    "SoftmaxOutput": _class_labels,
+    "SVMOutput": lambda s, data: [data[:1]],
+    "softmax_cross_entropy": lambda s, data: [data[:1]],
+}
+
+
+def implied_shapes(node: Node, data: Shape) -> list[Shape] | None:
+    """The shape of each of a layer's inputs, given that of the first; or None if the node is not a layer."""
+    rule = _SHAPES.get(family(node.op))
+    if rule is None:
+        return None
+    try:
+        return [data, *map(as_shape, rule(node.settings, data))][: len(node.inputs)]
+    except KeyError as error:
+        raise OperatorValueError(f"the attribute {error} is missing") from None
+    except IndexError:
+        raise OperatorValueError(f"data of shape {data} has too few axes") from None
+    except (ZeroDivisionError, AttributeError) as error:
+        raise OperatorValueError(f"an attribute is wrong: {error}") from None

@@ -1,0 +1,160 @@
+"""A graph's forward and backward operators, for inputs of given specs.
+
+Both passes are traced together, once, and the effects are then cut in two. Whatever the second half reads of the first
+is *saved*: an input, an output, or a part of one extra output, the pack. So nothing is computed twice, and nothing else
+outlives the forward pass. Each operator's body only replays its half, with the buffers of its own operands.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from engine._core.handles import Array, Spec
+from engine._graph.capture import Capture
+from engine._graph.nodes import Graph
+from engine._ops.autodiff.pullback import pullback, taped
+from engine._ops.declare import Home, Op, bind
+from engine._ops.dtypes import UINT8, as_dtype
+from engine._ops.errors import REFUSALS
+from engine._ops.tracing.fusion import live_effects
+from engine._ops.tracing.lowering import deliver
+from engine._ops.tracing.record import Elementwise, KernelCall, Trace, active, copied, empty
+from engine._ops.tracing.value import Buffer, Value
+from engine._runtime.context import kind_of
+
+Effect = Elementwise | KernelCall
+_ALIGNMENT = 64
+_OPERAND = -1  # a slot, until a replay gives the real one
+
+
+def _buffers(effects: Iterable[Effect]) -> dict[Buffer, None]:
+    """Those that the effects touch, in order."""
+    return {x.buffer: None for e in effects for x in (*e.reads, *([e.target] if type(e) is Elementwise else e.writes))}  # type: ignore[union-attr]
+
+
+class _Replay:
+    """Copies effects into the active Trace. A buffer that is not `bound` gets a new one."""
+
+    def __init__(self, bound: Iterable[tuple[Value, Value]]) -> None:
+        self.buffers = {old.buffer: new.buffer for old, new in bound}
+
+    def unpack(self, parts: dict[Buffer, int], slot: int | None) -> None:
+        for buffer, base in parts.items():
+            part = self.buffers[buffer] = Buffer(buffer.nbytes, slot)
+            part.base = base
+
+    def run(self, effects: Sequence[Effect], results: Sequence[Value]) -> list[Value]:
+        active.get().effects += map(self._effect, effects)
+        return self._values(results)
+
+    def _effect(self, effect: Effect) -> Any:
+        if isinstance(effect, Elementwise):
+            return Elementwise(effect.loop, self._values(effect.reads), self._value(effect.target))
+        return KernelCall(effect.kernel, self._values(effect.reads), self._values(effect.writes), effect.settings)
+
+    def _values(self, values: Sequence[Value]) -> list[Value]:
+        return list(map(self._value, values))
+
+    def _value(self, value: Value) -> Value:
+        old = value.buffer
+        new = self.buffers.get(old)
+        if new is None:
+            new = self.buffers[old] = Buffer(old.nbytes)
+            new.data, new.weight = old.data, old.weight
+            new.formula = old.formula and self._effect(old.formula)
+        return Value(new, value.dtype, value.shape, value.strides, value.offset, value.weak)
+
+
+class Program:
+    """`forward` takes the inputs and then `keys` random keys. It gives the outputs and then the pack, if it has one.
+
+    To the tape it is a Derivative, whose `operator` takes the outputs' gradients and then the forward call's operands
+    and results at the positions `kept`.
+    """
+
+    name = "graph"
+    passed = ()
+
+    def __init__(self, graph: Graph, specs: Sequence[Spec], home: Home, train_mode: bool, wanted: list[int]) -> None:
+        self.wanted, self.inputs, self.results = wanted, len(specs), len(graph.outputs)
+        self.computed: list[int] = []
+        self.failure: str | None = None
+        self.kept: list[int] = []
+        self._specs = specs
+        self._parts: dict[Buffer, int] = {}
+        self._pack_size = 0
+
+        with Trace() as trace:
+            inputs = [empty(spec.shape, as_dtype(spec.kind.dtype), _OPERAND) for spec in specs]
+            variables = dict(zip(graph.variables, inputs, strict=True))
+            with Capture(train_mode, home[1]._numpy_semantics) as capture:
+                results, tape = (taped if wanted else _untaped)(lambda: capture.graph(graph, variables))
+            self.keys = len(capture.keys)
+            self._operands = inputs + capture.keys
+            self._outputs = [deliver(y, _OPERAND) for y in results]
+            self._forward_effects, trace.effects = trace.effects, []
+            if wanted:
+                try:
+                    self._differentiate(trace, tape, results)
+                except REFUSALS as error:
+                    self.failure, self.computed = str(error), []
+
+        self.output_specs = [kind_of(y.dtype, *home).spec(y.shape) for y in self._outputs]
+        self.pack_specs = [kind_of(UINT8, *home).spec((self._pack_size,))] if self._parts else []
+        self.forward = bind(Op(self._forward, name="graph", own_dtype=True), {}, home=home)
+        self.operator = bind(Op(self._backward, name="graph_backward", own_dtype=True), {}, home=home)
+        # For a gradient of the gradient, which has to fail and not come out as zero, the pack counts as an input.
+        first_output = self.inputs + self.keys
+        self.saved = [
+            -1 if self.inputs <= at < first_output else at if at < self.inputs else at - self.keys for at in self.kept
+        ]
+        if self._parts:
+            self.saved[-1] = wanted[0]
+
+    def spec(self, index: int, head: Array) -> Spec:
+        return self._specs[self.wanted[self.computed[index]]]
+
+    def _differentiate(self, trace: Trace, tape: Any, results: Sequence[Value]) -> None:
+        made = _buffers(self._forward_effects)
+        self._heads = [empty(y.shape, y.dtype, _OPERAND) for y in results]
+        heads = zip(results, self._heads, strict=True)
+        self._gradients = []
+        for position, gradient in enumerate(pullback(tape, heads, self._operands, self.wanted, {})):
+            if gradient is not None:
+                self.computed.append(position)
+                self._gradients.append(deliver(copied(gradient) if gradient.buffer in made else gradient, _OPERAND))
+        # Single numbers that follow from keys and constants have no memory to save, so they are computed again.
+        scalars = [e for e in self._forward_effects if isinstance(e, Elementwise) and e.target.buffer.weight]
+        self._backward_effects = live_effects([*scalars, *trace.effects])
+        read = _buffers(self._backward_effects)
+
+        values = self._operands + self._outputs
+        self.kept = [at for at, value in enumerate(values) if value.weak or value.buffer in read]
+        for buffer in read:
+            if buffer in made and buffer.slot is None and buffer.data is None and not buffer.weight:
+                self._parts[buffer] = self._pack_size
+                self._pack_size += buffer.nbytes + -buffer.nbytes % _ALIGNMENT
+        if self._parts:
+            self.kept.append(len(values))
+
+    def _forward(self, *operands: Value) -> list[Value]:
+        replay = _Replay(zip(self._operands, operands, strict=True))
+        replay.unpack(self._parts, len(operands) + self.results)
+        outputs = replay.run(self._forward_effects, self._outputs)
+        return [*outputs, empty((self._pack_size,), UINT8)] if self._parts else outputs
+
+    def _backward(self, *operands: Value) -> list[Value]:
+        heads = [
+            copied(dy.astype(y.dtype).broadcast_to(y.shape)) if dy.weak or dy.dtype is not y.dtype else dy
+            for y, dy in zip(self._heads, operands, strict=False)
+        ]
+        values = self._operands + self._outputs
+        saved = [(values[at], x) for at, x in zip(self.kept, operands[self.results :], strict=True) if at < len(values)]
+        replay = _Replay([*zip(self._heads, heads, strict=True), *saved])
+        replay.unpack(self._parts, operands[-1].buffer.slot)
+        return replay.run(self._backward_effects, self._gradients)
+
+
+def _untaped(function: Any) -> tuple[Any, list[Any]]:
+    return function(), []

@@ -1,0 +1,46 @@
+"""Attributes that every symbol made in a `with` block gets."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from typing import Any, Self
+
+from engine._runtime.scopes import Scope
+
+__all__ = ["AttrScope", "current"]
+
+
+class _Current:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return current()
+
+
+class AttrScope:
+    """`with AttrScope(lr_mult="0.1"):` gives these strings to new symbols. An inner scope adds to the outer one's."""
+
+    current = _Current()
+
+    def __init__(self, **kwargs: str) -> None:
+        if wrong := [key for key, value in kwargs.items() if not isinstance(value, str)]:
+            raise ValueError(f"attributes must be strings, and {', '.join(wrong)} is not")
+        self._attributes = kwargs
+
+    def get(self, attr: Mapping[str, str] | None) -> dict[str, str]:
+        """The scope's attributes, overridden by these."""
+        return {**self._attributes, **(attr or {})}
+
+    def __enter__(self) -> Self:
+        Scope((_scope, AttrScope(**current().get(self._attributes)))).__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        Scope().__exit__()
+
+
+_scope: ContextVar[AttrScope] = ContextVar("attributes", default=AttrScope())  # noqa: B039 (never mutated)
+
+
+def current() -> AttrScope:
+    """All the open scopes as one."""
+    return _scope.get()

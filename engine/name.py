@@ -1,0 +1,55 @@
+"""How symbols that are given no name get one."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from itertools import count
+from typing import Any, Self
+
+from engine._runtime.scopes import Scope
+
+__all__ = ["NameManager", "Prefix", "current"]
+
+
+class _Current:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return current()
+
+
+class NameManager:
+    """Numbers each kind of operator from 0. `with manager:` uses it in this thread or asyncio task."""
+
+    current = _Current()
+
+    def __init__(self) -> None:
+        self._counters: dict[str, count[int]] = {}
+
+    def get(self, name: str | None, hint: str) -> str:
+        """`name` if it is given, or else `hint` with the next number."""
+        return name or f"{hint}{next(self._counters.setdefault(hint, count()))}"
+
+    def __enter__(self) -> Self:
+        Scope((_manager, self)).__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        Scope().__exit__()
+
+
+class Prefix(NameManager):
+    """Puts a prefix before every operator's name, whether given or made up."""
+
+    def __init__(self, prefix: str) -> None:
+        super().__init__()
+        self._prefix = prefix
+
+    def get(self, name: str | None, hint: str) -> str:
+        return self._prefix + super().get(name, hint)
+
+
+_manager: ContextVar[NameManager] = ContextVar("names", default=NameManager())  # noqa: B039 (shared on purpose)
+
+
+def current() -> NameManager:
+    """The manager of the innermost `with` block, or the process's own."""
+    return _manager.get()

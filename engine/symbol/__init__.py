@@ -1,0 +1,18 @@
+"""Graphs with MXNet's `mx.sym` conventions. Every operator of mx.nd is here, and takes Symbols for arrays."""
+
+from typing import TYPE_CHECKING, Any
+
+from engine.symbol import contrib, image, linalg, numpy, numpy_extension, random
+from engine.symbol.files import fromjson, load, load_json
+from engine.symbol.spelling import export
+from engine.symbol.symbol import Group, Symbol, Variable, var
+
+np, npx = numpy, numpy_extension
+
+__all__ = ["Group", "Symbol", "Variable", "fromjson", "load", "load_json", "var"]
+__all__ += ["contrib", "image", "linalg", "np", "npx", "random"]
+export(globals(), "nd")
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

@@ -1,0 +1,86 @@
+"""The functions of `mx.np`, for Symbols: `F.np` in `hybrid_forward`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from numpy import bool_, e, float16, float32, float64, inf, int8, int32, int64, nan, newaxis, pi, uint8
+
+from engine._graph import definitions
+from engine.symbol.spelling import CLASSES, apply, export, spelled, submodule
+from engine.symbol.symbol import Symbol
+
+__all__ = ["bool_", "e", "float16", "float32", "float64", "inf", "int8", "int32", "int64", "linalg", "nan", "newaxis"]
+__all__ += ["pi", "random", "uint8"]
+
+
+def _forward(name: str) -> Callable[[Symbol, Any], Any]:
+    return lambda self, other: spelled("np", name)(self, other)
+
+
+def _reflected(name: str) -> Callable[[Symbol, Any], Any]:
+    return lambda self, other: spelled("np", name)(other, self)
+
+
+def _gathered(values: tuple[Any, ...]) -> Any:
+    """A shape or axes, given as one tuple or one by one."""
+    return values[0] if len(values) == 1 and not isinstance(values[0], int) else values
+
+
+class _Symbol(Symbol):
+    """A Symbol with the methods, indexing and arithmetic of mx.np's arrays."""
+
+    __slots__ = ()
+    _numpy_semantics = True
+
+    def __getitem__(self, key: Any) -> Any:
+        """Of a group, an output; of one output, some of its elements."""
+        if len(self) > 1 or isinstance(key, str):
+            return super().__getitem__(key)
+        return apply("_npi_getitem", "_npi_slice", definitions.find("_npi_getitem"), (self, key), {})  # type: ignore[arg-type]
+
+    @property
+    def T(self) -> Any:
+        """The axes in reverse order."""
+        return self.transpose()
+
+    def astype(self, dtype: Any, copy: bool = True) -> Any:  # type: ignore[override]
+        """The elements, converted to `dtype`."""
+        return spelled("npx", "cast")(self, dtype=dtype)
+
+    def reshape(self, *shape: Any) -> Any:  # type: ignore[override]
+        """The elements in another shape, given as one tuple or as separate lengths."""
+        return spelled("np", "reshape")(self, _gathered(shape))
+
+    def transpose(self, *axes: Any) -> Any:
+        """The axes in the given order, or reversed."""
+        return spelled("np", "transpose")(self, _gathered(axes) or None)
+
+    def flatten(self) -> Any:
+        """The elements in one line."""
+        return self.reshape(-1)
+
+    def __neg__(self) -> Any:
+        return spelled("np", "negative")(self)
+
+    def __abs__(self) -> Any:
+        return spelled("np", "absolute")(self)
+
+    __add__, __radd__ = _forward("add"), _reflected("add")
+    __sub__, __rsub__ = _forward("subtract"), _reflected("subtract")
+    __mul__, __rmul__ = _forward("multiply"), _reflected("multiply")
+    __truediv__, __rtruediv__ = _forward("true_divide"), _reflected("true_divide")
+    __floordiv__, __rfloordiv__ = _forward("floor_divide"), _reflected("floor_divide")
+    __mod__, __rmod__ = _forward("mod"), _reflected("mod")
+    __pow__, __rpow__ = _forward("power"), _reflected("power")
+    __matmul__ = _forward("matmul")
+    __lt__, __le__ = _forward("less"), _forward("less_equal")
+    __gt__, __ge__ = _forward("greater"), _forward("greater_equal")
+    __eq__, __ne__ = _forward("equal"), _forward("not_equal")  # type: ignore[assignment]
+    __hash__ = object.__hash__
+
+
+CLASSES[True] = _Symbol
+linalg, random = submodule(__name__, "np", "linalg"), submodule(__name__, "np", "random")
+export(globals(), "np")
