@@ -103,4 +103,6 @@ def bindings(node: Node) -> list[tuple[Graph, dict[str, int], Sequence[str]]]:
         return [(node.subgraphs[0], {name: at for at, name in enumerate(data + states + rest)}, data)]
     keys = ("cond", "func") if node.op == "_while_loop" else ("cond", "then", "else")
     positions = range(len(node.inputs))
-    return [(g, _picked(node, positions, g, f"{key}_input_locs"), ()) for g, key in zip(node.subgraphs, keys, strict=True)]
+    return [
+        (g, _picked(node, positions, g, f"{key}_input_locs"), ()) for g, key in zip(node.subgraphs, keys, strict=True)
+    ]

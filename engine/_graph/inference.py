@@ -195,7 +195,9 @@ class Inference:
             elif node.op in _RESHAPES and unknown and unknown[0][0].op == VARIABLE:
                 partial = self.shapes[unknown[0][0].name] or ()
                 if partial.count(-1) == 1 and 0 not in partial:
-                    demands.append((unknown[0], tuple([prod(shape) // -prod(partial) if n < 0 else n for n in partial])))
+                    demands.append(
+                        (unknown[0], tuple([prod(shape) // -prod(partial) if n < 0 else n for n in partial]))
+                    )
             elif node.op in _PARAMETER_JOINS and len(shape) == 1 and (len(unknown) == 1 or "rnn" in node.op):
                 # What a recurrent layer leaves unknown is its first weight, once for each direction.
                 rest = shape[0] - sum(x.size for source in node.inputs if (x := self._value(source)) is not None)
@@ -219,7 +221,9 @@ class Inference:
             dtypes = prop.infer_type([x.dtype.type for x in inputs])[1]
             return [empty(tuple(shape), as_dtype(dtype)) for shape, dtype in zip(shapes, dtypes, strict=True)]
         with Scope((capturing, None), (recording, False)):
-            arrays = [filled(kind_of(x.dtype, Context("cpu"), array_class(self._numpy)).spec(x.shape), 1) for x in inputs]
+            arrays = [
+                filled(kind_of(x.dtype, Context("cpu"), array_class(self._numpy)).spec(x.shape), 1) for x in inputs
+            ]
             results = run_alone(node, arrays, [CompiledGraph(graph) for graph in node.subgraphs])
             for result in results:
                 with suppress(MXNetError):  # the values were arbitrary, and only the shapes matter

@@ -67,7 +67,9 @@ def _lengths(s: Settings) -> str:
 _INPUTS: dict[str, Callable[[Settings], str]] = {
     "BatchNorm": lambda s: "data gamma beta moving_mean moving_var",
     "Convolution": _biased(False),
-    "CTCLoss": lambda s: "data label" + "".join(f" {x}_lengths" for x in ("data", "label") if s.get(f"use_{x}_lengths")),
+    "CTCLoss": lambda s: (
+        "data label" + "".join(f" {x}_lengths" for x in ("data", "label") if s.get(f"use_{x}_lengths"))
+    ),
     "Deconvolution": _biased(True),
     "Embedding": lambda s: "data weight",
     "FullyConnected": _biased(False),

@@ -31,7 +31,12 @@ class Outputs:
 
 CLASSES: dict[bool, Any] = {}  # the Symbol classes, by whether they follow NumPy
 _ELEMWISE = {"plus": "elemwise_add", "minus": "elemwise_sub", "mul": "elemwise_mul", "div": "elemwise_div"}
-_REFLECTED = {"greater": "lesser", "lesser": "greater", "greater_equal": "lesser_equal", "lesser_equal": "greater_equal"}
+_REFLECTED = {
+    "greater": "lesser",
+    "lesser": "greater",
+    "greater_equal": "lesser_equal",
+    "lesser_equal": "greater_equal",
+}
 _REFLECTED |= {name: f"r{name}" for name in ("minus", "div", "mod", "power")}
 _NP_REFLECTED = {"greater": "less", "less": "greater", "greater_equal": "less_equal", "less_equal": "greater_equal"}
 _NP_REFLECTED |= {name: f"r{name}" for name in ("subtract", "true_divide", "mod", "power", "arctan2", "copysign")}
@@ -133,7 +138,9 @@ def _layer_inputs(op: str, name: str, definition: Definition, given: Any, attrib
         if role in symbols or role in texts:
             inputs.append(sole_entry(symbols.get(role, given.get(role)), f"{name}: {role}"))
         else:
-            inputs.append(_variable(f"{name}_{role}", attributes, layers.DEFAULT_INITIALIZERS.get((layers.family(op), role))))
+            inputs.append(
+                _variable(f"{name}_{role}", attributes, layers.DEFAULT_INITIALIZERS.get((layers.family(op), role)))
+            )
     return inputs
 
 
@@ -200,7 +207,9 @@ def _split_v2(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _constant(given: dict[str, Any]) -> dict[str, Any]:
-    return {"value" if key == "val" else key: x for key, x in given.items()} | {"dtype": given.get("dtype") or "float32"}
+    return {"value" if key == "val" else key: x for key, x in given.items()} | {
+        "dtype": given.get("dtype") or "float32"
+    }
 
 
 # From a function's parameters to MXNet's attributes, where they differ or MXNet has other defaults.
@@ -304,9 +313,20 @@ def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
         return function
 
     def listed() -> list[str]:
-        source = reduce(lambda m, step: getattr(m, step, None), prefix.split(".")[:-1], lazy.load(definitions.MODULES[space]))
+        source = reduce(
+            lambda m, step: getattr(m, step, None), prefix.split(".")[:-1], lazy.load(definitions.MODULES[space])
+        )
         candidates = {*dir(source), *[name.removeprefix(prefix) for name in SPELLINGS[space]]}
-        return sorted({*own, *[name for name in candidates if name.isidentifier() and name[0] != "_" and spelled(space, prefix + name)]})
+        return sorted(
+            {
+                *own,
+                *[
+                    name
+                    for name in candidates
+                    if name.isidentifier() and name[0] != "_" and spelled(space, prefix + name)
+                ],
+            }
+        )
 
     own = module.pop("__all__", [])
     module["__getattr__"], module["__dir__"] = find, listed
