@@ -12,7 +12,7 @@ from engine._core import hooks
 from engine._core.handles import Array, Kind
 from engine._core.plan import FlatPlan, Output, Place, Plan, Strided
 from engine._core.tiles import strided_step
-from engine._ops.declare import Home, Operator
+from engine._ops.declare import Home, Operator, from_text
 from engine._ops.dtypes import BOOL, SCALAR_DTYPES, DType, as_dtype
 from engine._ops.errors import REFUSALS, OperatorTypeError, refusal
 from engine._ops.shapes import Shape, broadcast_shapes, broadcast_strides, dense_strides
@@ -33,6 +33,8 @@ def coerce(operator: Operator, inputs: tuple[Any, ...]) -> Any:
     for operand in inputs:
         if isinstance(operand, np.ndarray) and operand.ndim == 0:
             operand = operand[()]
+        elif isinstance(operand, str) and coerced and not operator.defers:
+            operand = from_text(operand)  # what is an input here may be an attribute in MXNet
         if isinstance(operand, Array):
             coerced.append(operand)
         elif isinstance(operand, (bool, np.bool_)):

@@ -1,8 +1,10 @@
 """Importing this declares every operator, and lets the core ask for their plans."""
 
 from engine._ops import (
+    boxes,
     calls,
     creation,
+    densities,
     elementwise,
     functions,
     gathering,
@@ -10,6 +12,7 @@ from engine._ops import (
     layers,
     layout,
     linalg,
+    nd_extras,
     nd_layout,
     nd_linalg,
     np_algebra,
@@ -30,8 +33,10 @@ from engine._ops import (
 )
 
 __all__ = [
+    "boxes",
     "calls",
     "creation",
+    "densities",
     "elementwise",
     "functions",
     "gathering",
@@ -39,6 +44,7 @@ __all__ = [
     "layers",
     "layout",
     "linalg",
+    "nd_extras",
     "nd_layout",
     "nd_linalg",
     "np_algebra",

@@ -16,7 +16,9 @@ raising ValueError, TypeError or IndexError, to which the operator's name and in
 
 from __future__ import annotations
 
+from ast import literal_eval
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from numpy import generic
@@ -171,11 +173,17 @@ class Op:
         key = (zero_dim, home, *attributes, *[v if type(v) in _PLAIN else _key(v) for v in attributes.values()])
         operator = self._operators.get(key)
         if operator is None:
-            operator = bind(self, {name: _frozen(value) for name, value in attributes.items()}, zero_dim, home)
+            operator = bind(self, {name: self._meant(name, value) for name, value in attributes.items()}, zero_dim, home)
             if len(self._operators) >= _MAX_OPERATORS:
                 self._operators.clear()
             self._operators[key] = operator
         return operator
+
+    def _meant(self, name: str, value: Any) -> Any:
+        """MXNet passes attributes as text, so programs may write "(3, 3)" or "True" wherever no string is expected."""
+        if isinstance(value, str) and "str" not in str(self.function.__annotations__.get(name, "str")):
+            value = from_text(value)
+        return _frozen(value)
 
     def __repr__(self) -> str:
         return f"<operator {self.name}>"
@@ -210,6 +218,14 @@ def _key(value: Any) -> object:
     if isinstance(value, handles.Array) or kind.__hash__ is None:
         raise OperatorTypeError(f"an attribute must be a number, a string or a tuple of them, not {kind.__name__}")
     return kind, value
+
+
+def from_text(text: str) -> Any:
+    """The number, truth value, None or sequence that the text spells, or else the text."""
+    for parse in (int, float, literal_eval, lambda word: literal_eval(word.capitalize())):
+        with suppress(ValueError, SyntaxError, TypeError):
+            return parse(text)
+    return text
 
 
 def _frozen(value: Any) -> Any:

@@ -41,12 +41,19 @@ def decoded(source: Shape, codes: Shape, reverse: bool = False) -> Shape:
 
 
 @op(name="Reshape", nd="reshape Reshape")
-def reshape(x: Value, *, shape: Any, reverse: bool = False) -> Value:
+def reshape(
+    x: Value, *, shape: Any = None, reverse: bool = False, target_shape: Any = None, keep_highest: bool = False
+) -> Value:
     """A copy in another shape, in which some lengths may be codes.
 
     0 keeps an axis, -1 is worked out from the rest, -2 keeps all remaining axes, -3 merges two axes, and -4 splits an
     axis into the two lengths that follow. With `reverse`, codes and axes are matched from the right.
+
+    The older `target_shape` has 0 for the length to work out, and `keep_highest` keeps its first axis.
     """
+    if not shape and target_shape:
+        shape = [length or -1 for length in as_shape(target_shape)]
+        shape[0] = 0 if keep_highest else shape[0]
     return x.reshape(decoded(x.shape, as_shape(shape), reverse))
 
 
@@ -80,10 +87,14 @@ def permute(x: Value, *, axes: Any = None) -> Value:
 @op(nd="slice crop", npx="slice", method=True)
 def slice_(x: Value, *, begin: Any, end: Any, step: Any = ()) -> Value:
     """A copy of `x[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`. Entries may be None."""
-    begin, end, step = [bound if isinstance(bound, tuple) else (bound,) for bound in (begin, end, step or ())]
+    return x[slices(begin, end, step)]
+
+
+def slices(begin: Any, end: Any, step: Any) -> tuple[slice, ...]:
+    begin, end, step = [bound if isinstance(bound, (tuple, list)) else (bound,) for bound in (begin, end, step or ())]
     if len(begin) != len(end) or len(step) not in (0, len(begin)):
         raise ValueError(f"begin {begin}, end {end} and step {step} must have one length")
-    return x[tuple([slice(*bounds) for bounds in zip_longest(begin, end, step)])]
+    return tuple([slice(*bounds) for bounds in zip_longest(begin, end, step)])
 
 
 @op(nd="slice_axis", method=True)

@@ -87,7 +87,7 @@ def trmm(
 def trsm(
     A: Value, B: Value, *, transpose: bool = False, rightside: bool = False, lower: bool = True, alpha: float = 1.0
 ) -> Value:
-    """The `X` for which `A @ X`, or `X @ A` with `rightside`, is `alpha * B`, for one triangle of `A` or its transpose."""
+    """The `X` for which `A @ X`, or `X @ A` with `rightside`, is `alpha * B`. The options are those of `trmm`."""
     a, b = _floats(A), _scaled(_floats(B, square=False), alpha)
     if bool(transpose) != bool(rightside):
         a, lower = transposed(a), not lower
@@ -127,7 +127,7 @@ def slogdet(A: Value) -> tuple[Value, Value]:
 
 @_linalg
 def syevd(A: Value) -> tuple[Value, Value]:
-    """The eigenvectors of a symmetric matrix, as rows whose largest entry is positive, and its ascending eigenvalues."""
+    """A symmetric matrix's eigenvectors, as rows whose largest entry is positive, and its ascending eigenvalues."""
     values, vectors = linalg.eigh(_floats(A))
     rows = transposed(vectors)
     if not rows.size:
@@ -164,13 +164,13 @@ def makediag(A: Value, *, offset: int = 0) -> Value:
 
 
 def _triangle_positions(side: int, offset: int, lower: bool) -> Value:
-    rows, columns = (np.tril_indices if offset < 0 or (lower and not offset) else np.triu_indices)(side, offset)
-    return constant(rows * side + columns)
+    rows, columns = np.tril_indices(side, -abs(offset))
+    return constant(rows * side + columns if offset < 0 or (lower and not offset) else columns * side + rows)
 
 
 @_linalg
 def extracttrian(A: Value, *, offset: int = 0, lower: bool = True) -> Value:
-    """The entries of a triangle, row by row. It is the upper one if `offset` is positive, and the lower if negative."""
+    """The lower triangle's entries row by row, or the upper one's column by column. `offset`'s sign decides which."""
     side = _floats(A).shape[-1]
     return gather(A.reshape((*A.shape[:-2], side * side)), _triangle_positions(side, offset, lower), axis=-1)
 

@@ -13,7 +13,7 @@ import numpy
 from engine._core.handles import Array
 from engine._ops import catalog  # noqa: F401 (declares the operators)
 from engine._ops.declare import SPELLINGS, Op, Operator
-from engine._ops.errors import OperatorTypeError
+from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._runtime import lazy
 from engine._runtime.frontend import invoke
 from engine._runtime.random_keys import next_key
@@ -34,6 +34,11 @@ _COMMON_PARAMETERS = """
 def _key_for(x: Any) -> int:
     """Anything but an array is about to be refused."""
     return next_key(x._spec.kind.context) if isinstance(x, Array) else 0
+
+
+def _check_count(name: str, num_args: Any, inputs: tuple[Any, ...]) -> None:
+    if int(num_args) != len(inputs):
+        raise OperatorValueError(f"{name}: num_args is {num_args}, but there are {len(inputs)} inputs")
 
 
 @cache
@@ -66,6 +71,11 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
             parameters.append("*")
             variadic = True
         parameters.append(text)
+    prelude = ""
+    if space != "np" and inputs and inputs[-1].startswith("*") and "num_args" not in attributes:
+        parameters.append("num_args=None")
+        scope["_check_count"] = partial(_check_count, name)
+        prelude = f"if num_args is not None: _check_count(num_args, ({', '.join(inputs)},))\n "
     parameters += ["out=None"] if space == "np" else ["out=None", "name=None"]  # only a graph has a use for names
 
     settings = {each: each for each in attributes}
@@ -95,7 +105,7 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     if space == "np" and op.elementwise:
         scope.update(_refused=OperatorTypeError, _of_numbers=partial(_of_numbers, name))
         body = f"try: {body}\n except _refused as _error: return _of_numbers(_error, {operands}{', '.join(attributes)})"
-    exec(f"def function({', '.join(parameters)}):\n {lookup}{body}", scope)
+    exec(f"def function({', '.join(parameters)}):\n {prelude}{lookup}{body}", scope)
     function = scope.pop("function")
     function.__name__ = function.__qualname__ = name.rpartition(".")[2]
     function.__code__ = function.__code__.replace(co_name=function.__name__, co_filename=f"<{space}.{name}>")
@@ -123,8 +133,11 @@ def _quick_lookup(op: Op, names: list[str]) -> Callable[..., Operator | None]:
     return lookup
 
 
-def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
-    """Give a module, by its `globals()`, the Ops named `prefix + name` in this namespace. Its own names win."""
+def export(module: dict[str, Any], space: str, prefix: str = "", lacking: str = "") -> None:
+    """Give a module, by its `globals()`, the Ops named `prefix + name` in this namespace. Its own names win.
+
+    `lacking` lists the names that MXNet has there and we do not.
+    """
     names = {name.removeprefix(prefix) for name in SPELLINGS[space] if name.startswith(prefix)}
     submodules = {name.partition(".")[0] for name in names if "." in name}
     names = {name for name in names if "." not in name}
@@ -133,6 +146,8 @@ def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
         if name in submodules:
             return lazy.load(f"{module['__name__']}.{name}")
         if name not in names:
+            if name in lacking.split():
+                raise AttributeError(f"engine does not have MXNet's {space}.{prefix}{name}")
             raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
         function = module[name] = spelled(space, prefix + name)
         return function

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from engine._ops.spelling import export
 from engine._runtime.waiting import wait_all
-from engine.ndarray import contrib, linalg, random, random_operators
+from engine.ndarray import _internal as _internal
+from engine.ndarray import contrib, functions, lacking, linalg, op, random, random_operators, sparse
 from engine.ndarray.creation import (
     arange,
     array,
@@ -22,6 +23,7 @@ from engine.ndarray.creation import (
 )
 from engine.ndarray.custom import Custom
 from engine.ndarray.files import load, load_frombuffer, save
+from engine.ndarray.functions import histogram, onehot_encode
 from engine.ndarray.ndarray import NDArray
 
 __all__ = [
@@ -36,13 +38,17 @@ __all__ = [
     "from_dlpack",
     "from_numpy",
     "full",
+    "histogram",
     "linalg",
     "linspace",
     "load",
     "load_frombuffer",
+    "onehot_encode",
     "ones",
+    "op",
     "random",
     "save",
+    "sparse",
     "to_dlpack_for_read",
     "to_dlpack_for_write",
     "waitall",
@@ -55,9 +61,9 @@ def waitall() -> None:
     wait_all()
 
 
-globals().update(random_operators.OPERATORS)
+globals().update(random_operators.OPERATORS, **functions.BINARY)
 __all__ += list(random_operators.OPERATORS)
-export(globals(), "nd")
+export(globals(), "nd", lacking=lacking.OPERATORS)
 
 if TYPE_CHECKING:
 

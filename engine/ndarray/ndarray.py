@@ -28,6 +28,7 @@ class NDArray(BaseArray):
 
     __slots__ = ()
     _numpy_semantics = False
+    writable = True
     _arithmetic = arithmetic(
         add=elementwise.add,
         sub=elementwise.subtract,
@@ -97,6 +98,15 @@ class NDArray(BaseArray):
     def squeeze(self, axis: Any = None, inplace: bool = False) -> NDArray:
         """The array without these axes of length 1, or without all such: a copy, or with `inplace` a view."""
         return (_SQUEEZE_VIEW if inplace else layout.squeeze)(self, axis=axis)
+
+    def slice_assign(self, rhs: Any, begin: Any, end: Any, step: Any) -> NDArray:
+        """Assign an array or a number to the part that `slice` would copy, and return this array."""
+        self[nd_layout.slices(begin, end, step)] = rhs
+        return self
+
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> NDArray:
+        """The same as `slice_assign`."""
+        return self.slice_assign(value, begin, end, step)
 
     def __repr__(self) -> str:
         return f"\n{self.asnumpy()}\n<NDArray {'x'.join(map(str, self.shape))} @{self.context}>"

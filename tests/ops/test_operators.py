@@ -120,6 +120,33 @@ CASES = [
     moved("broadcast_to", lambda x: x.broadcast_to((2, 0, 4)), lambda x: np.broadcast_to(x, (2, 3, 4)), [[(3, 1)]]),
     moved("broadcast_axes", lambda x: x.broadcast_axes(1, 4), lambda x: x.repeat(4, 1), [[(3, 1)]]),
     moved("broadcast_like", nd.broadcast_like, lambda a, b: np.broadcast_to(a, b.shape), [[(1, 3), (2, 3)]]),
+    moved("diag", lambda x: x.diag(1, 2, 0), lambda x: x.diagonal(1, 2, 0)),
+    moved("diag_vector", lambda x: nd.diag(x, -1), lambda x: np.diag(x, -1), [[(3,)]]),
+    moved("blocks", lambda x: x.space_to_depth(2).depth_to_space(2), np.copy, [[(2, 3, 4, 6)]]),
+    moved("space_to_depth", lambda x: x.space_to_depth(2)[:, 3:6], lambda x: x[..., ::2, 1::2], [[(2, 3, 4, 6)]]),
+    moved("arange_like", lambda x: nd.contrib.arange_like(x, 1, 2, axis=1), lambda x: [np.array([1, 3, 5])]),
+    moved(
+        "index_copy",
+        lambda x, new: nd.contrib.index_copy(x, nd.array([2, 0]), new),
+        lambda x, new: np.stack([new[1], x[1], new[0]]),
+        [[(3, 2), (2, 2)]],
+    ),
+    moved(
+        "fill_element_0index",
+        lambda x, new: nd.fill_element_0index(x, new, nd.arange(3)),
+        lambda x, new: np.where(np.eye(3), new, x),
+        [[(3, 3), (3,)]],
+    ),
+    Case("khatri_rao", nd.khatri_rao, lambda a, b: (a[:, None] * b).reshape(6, 4), [[(2, 4), (3, 4)]]),
+    Case("quadratic", lambda x: nd.contrib.quadratic(x, 1, 2, 3), lambda x: x * x + 2 * x + 3, ONE),
+    Case("div_sqrt_dim", nd.contrib.div_sqrt_dim, lambda x: x / 2, CUBE),
+    Case(
+        "pdf_normal",
+        nd.random_pdf_normal,
+        lambda x, mu, sigma: each(lambda x, *p: NormalDist(*p).pdf(x))(x, mu[:, None], sigma[:, None]),
+        [[(2, 3), (2,), (2,)]],
+        POSITIVE,
+    ),
 ]
 
 

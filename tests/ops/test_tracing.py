@@ -121,7 +121,7 @@ def test_attributes_that_compare_equal_have_their_own_plans():
 
 def test_spellings_have_signatures_and_docstrings():
     assert str(inspect.signature(nd.slice_axis)) == "(data, axis, begin, end, out=None, name=None)"
-    assert str(inspect.signature(nd.concat)) == "(*data, dim=1, out=None, name=None)"
+    assert str(inspect.signature(nd.concat)) == "(*data, dim=1, num_args=None, out=None, name=None)"
     assert nd.NDArray.sigmoid.__doc__.startswith("The logistic function")
     for name in nd.__all__:
         assert getattr(nd, name).__doc__.split("`out` is")[0].strip(), name

@@ -17,7 +17,10 @@ nd = mx.nd
 def arrays():
     cube = nd.array(np.arange(24).reshape(2, 3, 4) / 4 - 2.5)
     x = nd.array([[0.25, 0.5, 1.5], [2.5, 0.75, 1]])
-    return dict(nd=nd, np=np, mx=mx, c=cube, x=x, r=nd.array([2, 0.5, -1]), i=nd.array([-7, 7, 3], dtype="int32"))
+    m = nd.array([[4, 1, 2], [1, 5, -1], [2, -1, 6]])
+    b = nd.array([[0, 5, 1, 1, 2, 2], [1, 4, 1, 1, 2, 2], [0, 3, 1, 1, 3, 3], [2, 6, 5, 5, 7, 8], [0, 0, 6, 6, 9, 9]])
+    modules = dict(nd=nd, np=np, mx=mx, L=nd.linalg, C=nd.contrib)
+    return dict(modules, m=m, b=b, c=cube, x=x, r=nd.array([2, 0.5, -1]), i=nd.array([-7, 7, 3], dtype="int32"))
 
 def observe(code):
     names = arrays()
@@ -25,11 +28,11 @@ def observe(code):
     results = results if isinstance(results, list) else [results]
     seen = {"layout": [[y.shape, np.dtype(y.dtype).name] for y in results]}
     seen["values"] = [y.asnumpy().ravel().tolist() for y in results]
-    for name in "cxri":
+    for name in "cxrimb":
         names[name][:] = 77
     seen["shared"] = [bool((y.asnumpy() == 77).all()) for y in results]
     names = arrays()
-    used = [name for name in "cxr" if name in compile(code, "", "eval").co_names]
+    used = [name for name in "cxrmb" if name in compile(code, "", "eval").co_names]
     if used and seen["layout"][0][1] == "float32":
         for name in used:
             names[name].attach_grad()
@@ -89,6 +92,32 @@ nd.scatter_nd(x, nd.array([[3, 0]]), (4, 3)); i.sort(); i.sort(is_ascend=False);
 x.topk(k=2, ret_typ="both"); c.topk(1, 2, "value", True); i.topk(); i.topk(None, 2, "mask"); x.topk(k=4); x.sort(None)
 nd.random.uniform(1, 1, (2, 3)); nd.random.randint(4, 5, 3); nd.sample_poisson(nd.zeros(2), 3); nd.random.normal(0, -1)
 nd.random.multinomial(nd.eye(3), 2, True); nd.shuffle(nd.ones((2, 2))); nd.random_uniform(2, 2, 3, dtype="float64")
+c[[1, 0]]; c[nd.array([1, 1.5])]; c[:, [0, 2], 1:3]; c[[1, 0], :, [3, 0]]; c[0, :, np.array([[1], [2]])]; c[..., [2]]
+x[[0], [2]]; c[None, [1]]; c[[0, 1], [0, 1, 2]]; r[i % 3]; nd.sum(c, axis="(0, 1)", keepdims="True")
+nd.concat(x, x, num_args=2); nd.reshape(c, target_shape=(5, 0, 4), keep_highest=True); c.max(np.int64(1)); nd.op.exp(x)
+nd._internal._rdiv_scalar(x, scalar=2); nd._internal._mul(x, x); nd._internal._maximum_scalar(x, 0.8); x.clip("1", "2")
+L.gemm2(c, c, False, True, 2); L.gemm2(c, c, True, axis=0); L.gemm(x, m, x, beta=3); L.gemm(x, m, r); L.syrk(x, True, 2)
+L.potrf(m); L.potri(m); L.potrf(-m); L.trmm(m, x, True, True); L.trsm(m, x.T); L.trsm(m, x, False, True, False, 2)
+L.syevd(m); L.syevd(m)[1]; L.gelqf(x); L.gelqf(x)[1]; L.gelqf(x.T); L.inverse(m); L.inverse(m * 0); L.det(m); L.det(x)
+L.slogdet(-m)[1]; L.sumlogdiag(m); L.extractdiag(m, 1); L.makediag(x, -1); L.extracttrian(m, 0, False)
+L.extracttrian(m, -1); L.maketrian(x, 1); L.maketrian(x.T); nd.linalg_potrf(m[None])
+nd.diag(c, 1); nd.diag(c, 0, 2, 1); nd.diag(r, -1); c.reshape(1, 4, 2, 3).depth_to_space(2)
+nd.khatri_rao(nd.eye(2), nd.eye(3, 2))
+c.reshape(1, 3, 2, 4).space_to_depth(2); nd.ravel_multi_index(nd.array([[1, 2], [0, 3]]), (3, 4))
+nd.unravel_index(nd.array([5, 11]), (-1, 4)); nd.amp_cast(i, "float16"); nd.all_finite(1 / nd.eye(2))
+nd.choose_element_0index(x, i[:2]); nd.multi_sum_sq(nd.eye(2), nd.eye(3), num_arrays=2)
+nd.histogram(c, 4, (-1, 3)); nd.histogram(c, nd.array([-1, 0.1, 2.1]))
+nd.random_pdf_normal(x, r[:2], r[:2]); nd.random_pdf_gamma(x, r[:2], r[:2] + 1, True); nd.random_pdf_poisson(x, r[:2])
+nd.random_pdf_exponential(x, r[:2]); nd.random_pdf_uniform(x, -r[:2], r[:2] + 3); nd.random_pdf_dirichlet(x / 5, x + 1)
+nd.random_pdf_negative_binomial(x, r[:2], r[:2] / 3); nd.random_pdf_generalized_negative_binomial(x, r[:2], r[:2] / 3)
+C.arange_like(x, 1, 2, 2); C.arange_like(c, axis=1); C.index_array(c, (2, 0)); C.index_copy(m, nd.array([2, 0]), x)
+C.boolean_mask(m, i - 7); C.quadratic(x, 1, 2, 3); C.div_sqrt_dim(c); C.gradientmultiplier(x, -2); C.round_ste(c)
+C.box_iou(b[:2, 2:], b[None, :, 2:]); C.box_iou(b[:, 2:], b[:, 2:], "center"); C.box_nms(b); C.box_nms(b, id_index=0)
+C.box_nms(b[None], 0.1, 3.5, 3, id_index=0, background_id=2); C.box_nms(b, 0.2, in_format="center", out_format="center")
+C.bipartite_matching(c, threshold=0.1); C.bipartite_matching(m, True, 3); C.box_decode(c[:1] / 3, b[None, :3, 2:])
+C.box_decode(c, b[None, :3, 2:], 0.1, 0.2, 0.3, 0.4, 0.5, "corner"); C.foreach(lambda v, s: (v * s, s + v), x, r)[0]
+C.box_encode(r[None], nd.array([[1, 0, 0]]), b[None, :3, 2:], b[None, 2:, 2:], nd.arange(4), nd.arange(1, 5))
+C.while_loop(lambda s: s.sum() < 5, lambda s: (s * s, [s * 2]), [r], 2)[0]; C.cond(r[2] > 0, lambda: 0, (r * 2).copy)
 """
 CALLS = [
     *[f"nd.{name}(x)" for name in UNARY.split()],

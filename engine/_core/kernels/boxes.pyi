@@ -1,0 +1,2 @@
+SUPPRESS: int
+MATCH: int

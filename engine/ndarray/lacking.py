@@ -1,0 +1,17 @@
+"""The names of MXNet 1.9.1 that are not here, so that asking for one can say so."""
+
+OPERATORS = """
+BilinearSampler CTCLoss CachedOp Correlation Crop GridGenerator IdentityAttachKLSparseReg SVMOutput SpatialTransformer
+col2im ctc_loss im2col imdecode multi_lars preloaded_multi_mp_sgd_mom_update preloaded_multi_mp_sgd_update
+preloaded_multi_sgd_mom_update preloaded_multi_sgd_update
+"""
+
+CONTRIB = """
+BatchNormWithReLU CTCLoss DeformableConvolution DeformablePSROIPooling ModulatedDeformableConvolution MultiBoxDetection
+MultiBoxTarget MultiProposal PSROIPooling Proposal RROIAlign SparseEmbedding calibrate_entropy count_sketch ctc_loss
+dequantize dgl_adjacency dgl_csr_neighbor_non_uniform_sample dgl_csr_neighbor_uniform_sample dgl_graph_compact
+dgl_subgraph edge_id fft getnnz hawkesll ifft interleaved_matmul_encdec_qk interleaved_matmul_encdec_valatt
+interleaved_matmul_selfatt_qk interleaved_matmul_selfatt_valatt quantize quantize_asym quantize_v2 quantized_act
+quantized_batch_norm quantized_concat quantized_conv quantized_elemwise_add quantized_elemwise_mul quantized_embedding
+quantized_flatten quantized_fully_connected quantized_pooling quantized_rnn rand_zipfian requantize
+"""
