@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from importlib import import_module
 from typing import Any
 
@@ -109,3 +110,38 @@ def expression(library: str) -> Work:
 
     expected = formula(*values)
     return lambda: finished(formula(*arrays)), 1, lambda y: np.allclose(to_numpy(y), expected, atol=1e-6)
+
+
+def new_shapes(library: str, recorded: bool) -> Work:
+    """A small model's loss over batches whose number of rows has not been seen before."""
+    mx, count = import_module(library), 500
+    sizes = itertools.count(1)
+    data, weight, bias = mx.nd.ones((100_000, 4)), mx.nd.ones((4, 4)), mx.nd.ones(4)
+    weight.attach_grad()
+
+    def loss(x: Any) -> Any:
+        return (mx.nd.relu(mx.nd.dot(x, weight) + bias) * 0.5).mean()
+
+    def work() -> Any:
+        for _ in range(count):
+            x = data[: next(sizes)]
+            if recorded:
+                with mx.autograd.record():
+                    y = loss(x)
+                y.backward()
+            else:
+                y = loss(x)
+        mx.nd.waitall()
+        return y
+
+    return work, count, lambda y: abs(y.asscalar() - 2.5) < 1e-3
+
+
+@row("`(relu(dot(x, w) + b) * 0.5).mean()`, shapes that never repeat", peer="mxnet", reach=1, goal=2)
+def new_shapes_forward(library: str) -> Work:
+    return new_shapes(library, recorded=False)
+
+
+@row("The same, recorded and with its backward pass", peer="mxnet", reach=1, goal=2)
+def new_shapes_backward(library: str) -> Work:
+    return new_shapes(library, recorded=True)

@@ -1,0 +1,125 @@
+"""Times every native operator against NumPy at three sizes, and prints NumPy's time over ours, the worst first."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from engine import nd
+
+# Rows and columns: 16, 10,000 and 10 million elements.
+SHAPES = {16: (4, 4), 10_000: (100, 100), 10_000_000: (2_500, 4_000)}
+FLOOR = 0.9
+RUN_SECONDS = 0.005
+RUNS = 5
+
+UNARY = """abs negative sign square sqrt cbrt reciprocal exp expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan
+sinh cosh tanh arcsinh arctanh degrees floor ceil trunc logical_not zeros_like ones_like"""
+# Code that means the same to both, with `xp` as the module. `a` and `b` are matrices between 0 and 1, `whole` is one of
+# integers, `line` and `column` broadcast against them, `picks` indexes their rows and `places` each row.
+SHARED = """
+a + b; a - b; a * b; a / b; a % b; a ** b; a // b; a + 1; 2 * a; a ** 2; a ** 0.5; a ** 3; whole + whole; whole * 3
+a + line; a * column; xp.maximum(a, b); xp.minimum(a, 0.5); xp.logical_and(a, b); a.clip(0.2, 0.8); xp.where(a, a, b)
+a.copy(); a.astype("float64"); a.astype("float16"); a.astype("int32"); a.astype("uint8"); whole.astype("float32")
+a[1]; a[1:]; a.reshape(-1); a.sum(); a.sum(0); a.sum(1); a.mean(); a.prod(1); a.max(); a.max(0); a.min(1)
+a.argmax(1); a.argmin(0); xp.cumsum(a, 1); xp.sort(a); xp.argsort(a); a[picks]; a[picks, places]; a.take(picks, 0)
+xp.tile(line, (rows, 1)); a.repeat(2, 0); xp.dot(a, line); xp.ones(shape, dtype="float32")
+xp.full(shape, 3, dtype="float32"); xp.arange(size, dtype="float32"); b.__iadd__(a); b.__setitem__(..., 1)
+b.__setitem__((slice(None), slice(None, None, 2)), 1); b.__setitem__(picks, a)
+"""
+# Ours, and NumPy's way to the same array. In mx.nd a comparison has its inputs' dtype, and a transpose is a copy.
+PAIRED = {
+    "a > b": "(a > b).astype('float32')",
+    "a == 0.5": "(a == 0.5).astype('float32')",
+    "a.T": "a.T.copy()",
+    "a[:, ::2]": "a[:, ::2].copy()",
+    "a[:, 1:]": "a[:, 1:].copy()",
+    "a.flip(1)": "a[:, ::-1].copy()",
+    "xp.concat(a, b, dim=0)": "xp.concatenate((a, b), 0)",
+    "xp.concat(a, b, dim=1)": "xp.concatenate((a, b), 1)",
+    "xp.stack(a, b)": "xp.stack((a, b))",
+    "xp.zeros(shape)": "xp.full(shape, 0, 'float32')",  # NumPy's zeros leaves the filling to the first page faults
+    "a.relu()": "xp.maximum(a, 0)",
+    "a.sigmoid()": "1 / (1 + xp.exp(-a))",
+    "a.softmax()": "(e := xp.exp(a - a.max(1, keepdims=True))) / e.sum(1, keepdims=True)",
+    "a.norm()": "xp.linalg.norm(a)",
+    "a.pick(places)": "xp.take_along_axis(a, places[:, None], 1)",
+    "xp.dot(a, b[:64], False, True)": "a @ b[:64].T",
+    "xp.linalg.potrf(definite)": "xp.linalg.cholesky(definite)",
+    "xp.linalg.inverse(definite)": "xp.linalg.inv(definite)",
+    "xp.random.uniform(shape=shape)": "generator.random(shape, 'float32')",
+    "xp.random.normal(shape=shape)": "generator.standard_normal(shape, 'float32')",
+}
+CALLS = {f"xp.{name}(a)": f"xp.{name}(a)" for name in UNARY.split()}
+CALLS |= {call.strip(): call.strip() for call in SHARED.replace("\n", ";").split(";") if call} | PAIRED
+
+
+def operands(size: int) -> dict[str, Any]:
+    generator, (rows, columns) = np.random.default_rng(0), SHAPES[size]
+    a, b = generator.uniform(0.01, 0.99, (2, rows, columns)).astype("float32")
+    side = min(rows, 100)
+    return {
+        "a": a,
+        "b": b,
+        "whole": (a * 100).astype("int32"),
+        "line": a[0].copy(),
+        "column": a[:, :1].copy(),
+        "picks": generator.permutation(rows),
+        "places": generator.integers(columns, size=rows),
+        "definite": a.reshape(-1, side, side) + side * np.eye(side, dtype="float32"),
+        "generator": generator,
+        "rows": rows,
+        "shape": (rows, columns),
+        "size": size,
+    }
+
+
+def timer(code: str, names: dict[str, Any], wait: Callable[[], None]) -> Callable[[int], float]:
+    """A function that gives the seconds for each of so many calls, through the final wait."""
+    # Each result is kept until the next has been asked for, so that none can be skipped as unused.
+    exec(f"def repeat(count):\n for _ in range(count): result = {code}\n return result", names)
+    repeat = names.pop("repeat")
+
+    def seconds(count: int) -> float:
+        start = time.perf_counter()
+        result = repeat(count)
+        wait()
+        del result
+        return (time.perf_counter() - start) / count
+
+    return seconds
+
+
+def measure(size: int, calls: list[str]) -> dict[str, tuple[float, float]]:
+    """Our best time and NumPy's, for each call."""
+    theirs = operands(size) | {"xp": np}
+    ours = {name: nd.from_numpy(x) if isinstance(x, np.ndarray) else x for name, x in theirs.items()} | {"xp": nd}
+    times = {}
+    for call in calls:
+        timers = timer(call, ours, nd.waitall), timer(CALLS[call], theirs, lambda: None)
+        count = max(1, int(RUN_SECONDS / max(min(each(1), each(1)) for each in timers)))
+        runs = [[each(count) for each in timers] for _ in range(RUNS)]
+        times[call] = min(run[0] for run in runs), min(run[1] for run in runs)
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.sweep", description=__doc__)
+    parser.add_argument("words", nargs="*", metavar="WORD", help="time only the calls that contain one of these")
+    parser.add_argument("--sizes", type=int, nargs="+", choices=SHAPES, default=list(SHAPES))
+    options = parser.parse_args()
+    calls = [call for call in CALLS if any(word in call for word in options.words or [""])]
+    columns = [measure(size, calls) for size in options.sizes]
+    rows = {call: [(times[call][1] / times[call][0], times[call][0]) for times in columns] for call in calls}
+    print(f"| Call | {' | '.join(f'{size:,}' for size in options.sizes)} |\n|---{'|---' * len(columns)}|")
+    for call in sorted(calls, key=lambda call: min(rows[call])):
+        cells = [f"{ratio:.2f}x, {ours * 1e6:,.2f} us{' (miss)' * (ratio < FLOOR)}" for ratio, ours in rows[call]]
+        print(f"| `{call}` | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()
