@@ -107,6 +107,7 @@ CASES = [
             (2, 17, "num_layers=2"),
         )
     ],
+    "LeakyReLU(r(3, 4), act_type='leaky') + nd.LeakyReLU(kept(3, 4) - 0.75, act_type='rrelu')[0] # predict",
     "UpSampling(r(2, 3, 4, 2), scale=3, sample_type='nearest')",
     "UpSampling(r(2, 3, 4, 2), r(2, 1, 2, 1), scale=2, sample_type='nearest', num_args=2)",
     "UpSampling(r(2, 3, 4, 2), r(2, 3, 2, 1), scale=2, sample_type='nearest', multi_input_mode='sum')",

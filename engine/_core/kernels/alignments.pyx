@@ -22,12 +22,14 @@ cdef struct Sequences:
     int64_t wants_gradient
 
 
-cdef inline double arriving(const double* paths, const int64_t* symbols, int64_t at, int64_t room, int way) noexcept nogil:
+cdef inline double arriving(double* paths, int64_t* symbols, int64_t at, int64_t room, int way) noexcept nogil:
     """The paths that stay at a place, or move there from behind it in this direction, where `room` places lie."""
     cdef double stay = paths[at], move = paths[at - way] if room > 0 else -INFINITY
     cdef double skip = paths[at - 2 * way] if room > 1 and symbols[at] != symbols[at - 2 * way] else -INFINITY
     cdef double peak = max(stay, move, skip)
-    return stay + move + skip if peak == -INFINITY else peak + log(exp(stay - peak) + exp(move - peak) + exp(skip - peak))
+    if peak == -INFINITY:
+        return stay + move + skip  # which keeps a NaN
+    return peak + log(exp(stay - peak) + exp(move - peak) + exp(skip - peak))
 
 
 cdef const char* align(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
@@ -66,7 +68,8 @@ cdef const char* align(Call* call, int64_t begin, int64_t end, int _v, floating*
             onward[s] = -INFINITY if s < places - 1 else 0
         for t in range(steps):
             for s in range(places):
-                paths[(t + 1) * places + s] = arriving(paths + t * places, symbols, s, s, 1) + scores[t * row + symbols[s]]
+                total = arriving(paths + t * places, symbols, s, s, 1)
+                paths[(t + 1) * places + s] = total + scores[t * row + symbols[s]]
         total = arriving(paths + steps * places, symbols, places - 1, min(places - 1, 1), 1)
         (<floating*>call.data[4])[example] = 0 if total == -INFINITY else -total
 

@@ -39,7 +39,7 @@ cdef inline void tanh(const Recurrence* p, floating* target, floating* source, P
 
 
 # The logistic function of x is (1 + tanh(x / 2)) / 2, so one call serves all gates.
-cdef inline void add_scaled(floating* y, const floating* a, const floating* b, floating scale, int64_t n) noexcept nogil:
+cdef inline void add_scaled(floating* y, floating* a, floating* b, floating scale, int64_t n) noexcept nogil:
     cdef int64_t i
     for i in range(n):
         y[i] = (a[i] + b[i]) * scale
@@ -112,7 +112,9 @@ cdef const char* forward(Call* call, int64_t begin, int64_t end, int _v, floatin
         rows = min(p.block, p.examples - unit * p.block)
         for step in range(p.steps):
             at = step * p.examples + unit * p.block
-            multiply_block(Rows(fed_back, p.stride), data[2], 0, data[3] + at * p.size, data[1], rows, p.size, p.features)
+            multiply_block(
+                Rows(fed_back, p.stride), data[2], 0, data[3] + at * p.size, data[1], rows, p.size, p.features
+            )
             for row in range(rows):
                 advance(p, data, at + row, fed_back + row * p.stride)
     return NULL

@@ -4,57 +4,64 @@ from __future__ import annotations
 
 from math import prod
 from operator import index
+from typing import Any
 
 from engine._ops.declare import op
 from engine._ops.elementwise import filled, maximum, stop_gradient
 from engine._ops.functions import rsqrt, sqrt
 from engine._ops.layers.arguments import along_axis, require_axes, require_choice, require_shape, working
 from engine._ops.layers.pooling import window_sum
-from engine._ops.primitives.layout import around
 from engine._ops.primitives.moments import centred_sums, is_one_pass
 from engine._ops.primitives.windows import Windows
 from engine._ops.reductions import sum_of_squares
 from engine._ops.shapes import as_axis
 from engine._ops.tracing import Value, assign
 
+# These three keep the statistics of each position along the axes `kept`, which are adjacent, in a shape that broadcasts
+# against `x`. And `x` keeps its own shape, so that the arithmetic shares a pass with its neighbours.
+
 
 @op()
-def channel_moments(x: Value) -> tuple[Value, Value]:
-    """The mean and the biased variance over the first and last of three axes, each of shape (1, channels, 1)."""
-    count = x.shape[0] * x.shape[2]
+def channel_moments(x: Value, *, kept: range) -> tuple[Value, Value]:
+    """The mean and the biased variance."""
+    others = tuple([axis for axis in range(x.ndim) if axis not in kept])
+    count = prod(x.shape[axis] for axis in others)
     # Sums about a value that is near the mean do not cancel. Only the kernel's are exact enough for a mere sample.
-    centre = x[:1, :, :1] if count and is_one_pass(x) else x.sum((0, 2), keepdims=True) / count
-    offset, square = [total / count for total in centred_sums(x, x, centre, centre)]
+    if count and is_one_pass(x, kept):
+        centre = x[tuple([slice(None if axis in kept else 1) for axis in range(x.ndim)])]
+    else:
+        centre = x.sum(others, keepdims=True) / count
+    offset, square = [total / count for total in centred_sums(x, x, centre, centre, kept)]
     return (centre + offset).astype(x.dtype), maximum(square - offset * offset, 0).astype(x.dtype)
 
 
 @channel_moments.gradient
-def _(dy: tuple[Value, Value], y: tuple[Value, Value], x: Value) -> Value:
-    share = 1 / max(x.shape[0] * x.shape[2], 1)
+def _(dy: tuple[Value, Value], y: tuple[Value, Value], x: Value, *, kept: range) -> Value:
+    share = y[0].size / max(x.size, 1)
     return (x - y[0]) * (dy[1] * (2 * share)) + dy[0] * share
 
 
 @op()
-def weighted_totals(weights: Value, x: Value, mean: Value) -> tuple[Value, Value]:
-    """The sums of `weights` and of `weights * (x - mean)`, over the same axes as `channel_moments`."""
-    total, moment = centred_sums(weights, x, filled(mean.shape, 0, x.dtype), mean)
+def weighted_totals(weights: Value, x: Value, mean: Value, *, kept: range) -> tuple[Value, Value]:
+    """The sums of `weights` and of `weights * (x - mean)`."""
+    total, moment = centred_sums(weights, x, filled(mean.shape, 0, x.dtype), mean, kept)
     return total.astype(x.dtype), moment.astype(x.dtype)
 
 
 @weighted_totals.gradient
-def _(dy: tuple[Value, Value], y: tuple[Value, Value], weights: Value, x: Value, mean: Value) -> tuple[Value, ...]:
+def _(dy: tuple[Value, ...], y: tuple[Value, ...], weights: Value, x: Value, mean: Value, *, kept: range) -> Any:
     return dy[0] + dy[1] * (x - mean), dy[1] * weights, -dy[1] * y[0]
 
 
 @op()
-def rescaled(x: Value, mean: Value, scale: Value, shift: Value) -> Value:
-    """`(x - mean) * scale + shift`, where the last three have the shape of `channel_moments(x)`."""
+def rescaled(x: Value, mean: Value, scale: Value, shift: Value, *, kept: range) -> Value:
+    """`(x - mean) * scale + shift`."""
     return (x - mean) * scale + shift
 
 
 @rescaled.gradient
-def _(dy: Value, y: Value, x: Value, mean: Value, scale: Value, shift: Value) -> tuple[Value, ...]:
-    total, moment = weighted_totals(dy, x, mean)
+def _(dy: Value, y: Value, x: Value, mean: Value, scale: Value, shift: Value, *, kept: range) -> tuple[Value, ...]:
+    total, moment = weighted_totals(dy, x, mean, kept=kept)
     return dy * scale, -total * scale, moment, total
 
 
@@ -92,28 +99,26 @@ def batch_norm(
     place. Otherwise they are the moving ones. `fix_gamma` takes gamma as 1. `output_mean_var` adds two results: the
     mean and `1 / sqrt(variance + eps)`.
     """
-    source = working(x).reshape(around(x.shape, as_axis(axis, x.ndim)))
-    channels = source.shape[1]
+    source, axis = working(x), as_axis(axis, x.ndim)
+    channels, kept = x.shape[axis], range(axis, axis + 1)
     vectors = _vectors(channels, source, gamma=gamma, beta=beta, moving_mean=moving_mean, moving_var=moving_var)
-    gamma, beta, mean, variance = [along_axis(vector, 1, 3) for vector in vectors]
+    gamma, beta, mean, variance = [along_axis(vector, axis, x.ndim) for vector in vectors]
     if training and not use_global_stats and x.size:
-        mean, variance = channel_moments(source)
+        mean, variance = channel_moments(source, kept=kept)
         _update(moving_mean, mean.reshape((channels,)), momentum=float(momentum))
         _update(moving_var, variance.reshape((channels,)), momentum=float(momentum))
     else:
         mean, variance = stop_gradient(mean), stop_gradient(variance)
     inverse = rsqrt(variance + float(eps))
-    y = rescaled(source, mean, inverse if fix_gamma else inverse * gamma, beta).reshape(x.shape).astype(x.dtype)
+    y = rescaled(source, mean, inverse if fix_gamma else inverse * gamma, beta, kept=kept).astype(x.dtype)
     return (y, mean.reshape((channels,)), inverse.reshape((channels,))) if output_mean_var else y
 
 
 def _standardized(x: Value, axes: int, eps: float) -> tuple[Value, Value, Value]:
     """`x` with mean 0 and variance 1 at each position along its first `axes` axes, and what it had of both."""
-    lines = x.reshape((1, prod(x.shape[:axes]), prod(x.shape[axes:])))
-    mean, variance = channel_moments(lines)
+    mean, variance = channel_moments(x, kept=range(axes))
     deviation = sqrt(variance + float(eps))
-    y = rescaled(lines, mean, 1 / deviation, filled(mean.shape, 0, x.dtype))
-    return y.reshape(x.shape), mean.reshape(x.shape[:axes]), deviation.reshape(x.shape[:axes])
+    return rescaled(x, mean, 1 / deviation, filled(mean.shape, 0, x.dtype), kept=range(axes)), mean, deviation
 
 
 @op(name="LayerNorm", nd="LayerNorm", npx="layer_norm")
@@ -127,7 +132,7 @@ def layer_norm(
     source = working(x).swapaxes(axis, -1)
     gamma, beta = _vectors(source.shape[-1], source, gamma=gamma, beta=beta)
     y, mean, deviation = _standardized(source, x.ndim - 1, eps)
-    results = y * gamma + beta, mean.reshape((*mean.shape, 1)), deviation.reshape((*mean.shape, 1))
+    results = y * gamma + beta, mean, deviation
     y, mean, deviation = [each.swapaxes(axis, -1).astype(x.dtype) for each in results]
     return (y, mean, deviation) if output_mean_var else y
 
@@ -159,7 +164,8 @@ def group_norm(
     length = channels if channels and gamma.shape == (channels,) else num_groups
     gamma, beta = [along_axis(each, 1, 3) for each in _vectors(length, y, gamma=gamma, beta=beta)]
     y = (y.reshape((batch, length, size // length)) * gamma + beta).reshape(x.shape).astype(x.dtype)
-    return (y, mean.astype(x.dtype), deviation.astype(x.dtype)) if output_mean_var else y
+    mean, deviation = [each.reshape((batch, num_groups)).astype(x.dtype) for each in (mean, deviation)]
+    return (y, mean, deviation) if output_mean_var else y
 
 
 @op(name="LRN", nd="LRN")

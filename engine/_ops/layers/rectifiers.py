@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import sqrt
 
 from engine._ops.declare import op
-from engine._ops.elementwise import minimum, where
+from engine._ops.elementwise import filled, minimum, where
 from engine._ops.functions import erf, expm1
 from engine._ops.layers.arguments import along_axis, require_choice, working
 from engine._ops.sampling import uniform
@@ -38,11 +38,12 @@ def leaky_relu(
     lower_bound: float = 0.125,
     upper_bound: float = 0.334,
     training: bool = False,
-) -> Value:
+) -> Value | tuple[Value, Value]:
     """The activation "leaky", "prelu", "rrelu", "elu", "selu" or "gelu".
 
     Below zero, "leaky" has the given `slope`, and "elu" is `slope * (exp(x) - 1)`. The slope of "prelu" is gamma, with
-    one value or one for each channel. That of "rrelu" is uniform between the bounds in training, and else their mean.
+    one value or one for each channel. That of "rrelu" is uniform between the bounds in training, and else their mean;
+    the slopes are its second result.
     """
     require_choice("act_type", act_type, ("leaky", "prelu", "rrelu", "elu", "selu", "gelu"))
     if (gamma is not None) != (act_type == "prelu"):
@@ -54,10 +55,14 @@ def leaky_relu(
         y = _exponential(source, float(slope))
     elif act_type == "selu":
         y = _SELU_SCALE * _exponential(source, _SELU_ALPHA)
+    elif act_type == "rrelu":
+        if lower_bound > upper_bound:
+            raise ValueError(f"lower_bound {lower_bound} exceeds upper_bound {upper_bound}")
+        if training:
+            slopes = uniform.op(key, float(lower_bound), float(upper_bound), shape=x.shape, dtype=x.dtype)
+        else:
+            slopes = filled(x.shape, (lower_bound + upper_bound) / 2, x.dtype)
+        return where(x > 0, x, x * slopes), slopes
     else:
-        factor: Value | float = float(slope) if gamma is None else _learned_slope(x, gamma)
-        if act_type == "rrelu":
-            bounds = float(lower_bound), float(upper_bound)
-            factor = uniform.op(key, *bounds, shape=x.shape, dtype=source.dtype) if training else sum(bounds) / 2
-        y = where(source > 0, source, source * factor)
+        y = where(source > 0, source, source * (float(slope) if gamma is None else _learned_slope(x, gamma)))
     return y.astype(x.dtype)

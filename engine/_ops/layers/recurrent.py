@@ -7,7 +7,7 @@ from math import prod
 from operator import index
 
 from engine._ops.declare import op
-from engine._ops.elementwise import filled, where
+from engine._ops.elementwise import filled, where, zeros_like
 from engine._ops.layers.arguments import require_choice, require_shape, working
 from engine._ops.layout import concat, split, stack
 from engine._ops.primitives import recur
@@ -39,13 +39,27 @@ def _rows(x: Value) -> Value:
     return x.reshape((x.shape[0] * x.shape[1], x.shape[2]))
 
 
-def parameter_shapes(mode: str, features: int, state_size: int, num_layers: int, directions: int) -> list[Shape]:
-    """The flat parameters: for each layer and direction the input's and the state's weight, then the biases."""
+def parameter_shapes(
+    mode: str, features: int, state_size: int, num_layers: int, directions: int, projection_size: int | None = None
+) -> list[Shape]:
+    """What the flat parameters hold, in order."""
     require_choice("mode", mode, _GATES)
-    rows = _GATES[mode] * state_size
-    inputs = [features] * directions + [directions * state_size] * (directions * (num_layers - 1))
-    weights: list[Shape] = [(rows, columns) for own in inputs for columns in (own, state_size)]
-    return weights + [(rows,)] * len(weights)
+    rows, width = _GATES[mode] * state_size, projection_size or state_size
+    shapes: list[Shape] = []
+    for inputs in [features] * directions + [directions * width] * (directions * (num_layers - 1)):
+        shapes += [(rows, inputs), (rows, width)] + [(width, state_size)] * bool(projection_size)
+    return shapes + [(rows,)] * (2 * num_layers * directions)
+
+
+def _run(x: Value, weights: list[Value], biases: list[Value], state: Value, cell: Value, mode: str) -> list[Value]:
+    """One layer in one direction: its states from the initial one on, and its last cell."""
+    fed = (product(_rows(x), weights[0], transpose_b=True) + biases[0]).reshape((*x.shape[:2], biases[0].size))
+    if len(weights) == 2:
+        return recurrence(fed, weights[1], biases[1], state, cell, mode=mode)[:2]
+    # A projection folds into the state's weight. Only the initial state comes projected already.
+    fed = concat(fed[:1] + product(state, weights[1], transpose_b=True), fed[1:], dim=0)
+    states, cell = recurrence(fed, product(*weights[1:]), biases[1], zeros_like(cell), cell, mode=mode)[:2]
+    return [concat(state[None], product(states[1:], weights[2], transpose_b=True), dim=0), cell]
 
 
 @op(name="RNN", nd="RNN", npx="rnn", indices="key sequence_length")
@@ -75,9 +89,12 @@ def rnn(
     `state`, and an LSTM's `state_cell`, have shape (layers * directions, batch, state_size); `state_outputs` adds their
     final values as results. `parameters` holds each layer's and direction's input and state weights, then the biases in
     the same order. In training, each layer's input but the first is dropped out with probability `p`.
+
+    With `projection_size`, an LSTM's state and output pass through a third weight, and have that size.
     """
     lacking = {
-        "projection_size": bool(projection_size),
+        f"projection_size={projection_size} in the mode {mode!r}": projection_size
+        and (projection_size < 0 or mode != "lstm"),
         "clipping the LSTM's state": (lstm_state_clip_min, lstm_state_clip_max) != (None, None) or lstm_state_clip_nan,
         "sequence_length": use_sequence_length or sequence_length is not None,
     }
@@ -90,22 +107,23 @@ def rnn(
             f" below 1; got {x.shape}, {state_size}, {num_layers} and {p}"
         )
     (steps, batch, features), directions, dtype = x.shape, 1 + bool(bidirectional), x.dtype
-    shapes = parameter_shapes(mode, features, state_size, num_layers, directions)
+    shapes = parameter_shapes(mode, features, state_size, num_layers, directions, projection_size)
     *cuts, total = accumulate(map(prod, shapes))
     require_shape("parameters", parameters, (total,))
     if (state_cell is None) == (mode == "lstm"):
         raise ValueError("state_cell must be given exactly when the mode is 'lstm'")
-    x, runs = working(x), num_layers * directions
-    require_shape("state", state, (runs, batch, state_size))
+    x, runs, width = working(x), num_layers * directions, projection_size or state_size
+    require_shape("state", state, (runs, batch, width))
     if state_cell is None:
         state_cell = filled((runs, batch, 0), 0, dtype)
     else:
-        require_shape("state_cell", state_cell, state.shape)
+        require_shape("state_cell", state_cell, (runs, batch, state_size))
     state, state_cell = state.astype(x.dtype), state_cell.astype(x.dtype)
     flat = split(parameters.astype(x.dtype), indices_or_sections=tuple(cuts))
     parts = [part.reshape(shape) for part, shape in zip(flat, shapes, strict=True)]
+    weights, biases, each = parts[: -2 * runs], parts[-2 * runs :], 3 if projection_size else 2
     if training and p and num_layers > 1:
-        kept = survivors(key, p=p, shape=(num_layers - 1, steps, batch, directions * state_size))
+        kept = survivors(key, p=p, shape=(num_layers - 1, steps, batch, directions * width))
 
     last_states, last_cells = [], []
     for layer in range(num_layers):
@@ -113,10 +131,8 @@ def rnn(
             x = where(kept[layer - 1], x * (1 / (1 - p)), 0)
         outputs = []
         for run, way in zip(range(layer * directions, (layer + 1) * directions), (1, -1), strict=False):
-            input_weight, weight, input_bias, bias = parts[2 * run : 2 * run + 2] + parts[2 * (runs + run) :][:2]
-            fed = product(_rows(x if way > 0 else x[::-1]), input_weight, transpose_b=True) + input_bias
-            fed = fed.reshape((steps, batch, bias.size))
-            states, cell, _, _ = recurrence(fed, weight, bias, state[run], state_cell[run], mode=mode)
+            own = weights[run * each : (run + 1) * each], biases[2 * run : 2 * run + 2]
+            states, cell = _run(x if way > 0 else x[::-1], *own, state[run], state_cell[run], mode)
             outputs.append(states[1:] if way > 0 else states[:0:-1])
             last_states.append(states[-1])
             last_cells.append(cell)
@@ -124,7 +140,7 @@ def rnn(
     if not state_outputs:
         return x.astype(dtype)
     results = [x, stack(*last_states), stack(*last_cells)]
-    return tuple([each.astype(dtype) for each in results[: 3 if mode == "lstm" else 2]])
+    return tuple([y.astype(dtype) for y in results[: 3 if mode == "lstm" else 2]])
 
 
 @op(name="_rnn_param_concat", nd="_rnn_param_concat")
