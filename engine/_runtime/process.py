@@ -17,7 +17,7 @@ from contextlib import suppress
 from functools import partial
 
 from engine._core.scheduler import Status
-from engine._runtime import dispatch, jobs, lazy  # noqa: F401 (dispatch fills its hook)
+from engine._runtime import dispatch, jobs, launcher, lazy  # noqa: F401 (dispatch fills its hook)
 from engine._runtime.errors import MXNetError, StallError
 from engine._runtime.explain import dump
 from engine._runtime.frontend import abi
@@ -89,6 +89,10 @@ def _finish_work() -> None:
         traceback.print_exception(error.with_traceback(None))
 
 
+def work_was_abandoned() -> bool:
+    return _abandoned
+
+
 def _before_multiprocessing_exit() -> None:
     # Such a child leaves through os._exit as soon as its other threads end, so their pushes must not run ahead.
     multiprocessing = sys.modules.get("multiprocessing")
@@ -114,6 +118,8 @@ def _after_all_exit_functions(_: object) -> None:
 
 
 abi.configure(settings, jobs.serve)
+if launcher.RANKS > 1:
+    last_words.append(lazy.load("engine._runtime.ranks").end_job_if_failed)
 os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent)
 with suppress(RuntimeError):  # the main thread has already ended
     threading._register_atexit(_before_multiprocessing_exit)  # type: ignore[attr-defined]

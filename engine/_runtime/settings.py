@@ -7,6 +7,8 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
+from engine._runtime import launcher
+
 ENGINE_TYPES = ("ThreadedEnginePerDevice", "ThreadedEngine", "NaiveEngine")
 MAX_THREADS = 1024
 MEBIBYTE = 1 << 20
@@ -25,6 +27,7 @@ class Settings(NamedTuple):
     stall_is_error: bool
     profiler_records: int
     profiler_autostart: bool
+    join_seconds: float
 
 
 def _choice(name: str, choices: tuple[str, ...]) -> str | None:
@@ -82,7 +85,9 @@ def _read() -> Settings:
         enable_cython=enable_cython,
         enforce_cython=enforce_cython,
         engine_type=_choice("MXNET_ENGINE_TYPE", ENGINE_TYPES) or ENGINE_TYPES[0],
-        workers=int(_number("MXNET_CPU_WORKER_NTHREADS", min(usable_cores(), MAX_THREADS), 1, MAX_THREADS)),
+        workers=int(
+            _number("MXNET_CPU_WORKER_NTHREADS", min(launcher.own_share(usable_cores()), MAX_THREADS), 1, MAX_THREADS)
+        ),
         runners=int(_number("MXNET_CUSTOM_OP_NUM_THREADS", 16, 1, MAX_THREADS)),
         pending_tasks=int(_number("MXNET_ENGINE_MAX_PENDING_TASKS", 16384, 1, 1 << 30)),
         pending_bytes=int(_number("MXNET_ENGINE_MAX_PENDING_MB", 512, 1, 1 << 30)) * MEBIBYTE,
@@ -91,6 +96,7 @@ def _read() -> Settings:
         stall_is_error=bool(_switch("MXNET_ENGINE_STALL_ERROR")),
         profiler_records=int(_number("MXNET_PROFILER_MAX_RECORDS", 1_000_000, 1, 1 << 40)),
         profiler_autostart=bool(_switch("MXNET_PROFILER_AUTOSTART")),
+        join_seconds=_number("MXNET_KVSTORE_JOIN_SECONDS", 300, 0.1, 1e6, float),
     )
 
 

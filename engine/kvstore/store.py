@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from engine._core.handles import Array
@@ -23,12 +23,12 @@ class OneProcess:
     rank = 0
     size = 1
 
-    def from_first(self, arrays: list[Any]) -> list[Any]:
+    def from_first(self, keys: Sequence[Any], arrays: list[Any]) -> list[Any]:
         """The first worker's values of these arrays, which may be overwritten."""
         return arrays
 
-    def summed(self, arrays: list[Any]) -> list[Any]:
-        """Each array summed over the workers. The arrays may be the caller's, and must not be changed."""
+    def summed(self, keys: Sequence[Any], arrays: list[Any], in_place: bool = False) -> list[Any]:
+        """Each array summed over the workers. Unless `in_place`, the arrays are not changed."""
         return arrays
 
     def barrier(self) -> None:
@@ -71,13 +71,13 @@ class KVStore(KVStoreBase):
         if known := [each for each in groups if each in self._values]:
             raise MXNetError(f"the key {known[0]!r} has already been initialized")
         copies = [copy_as(arrays[0]._spec, arrays[0]) for arrays in groups.values()]
-        self._values.update(zip(groups, self._workers.from_first(copies), strict=True))
+        self._values.update(zip(groups, self._workers.from_first(list(groups), copies), strict=True))
 
     def push(self, key: Any, value: Any, priority: int = 0) -> None:
         """Sum each key's values. The sum replaces the stored array or, with an optimizer, is its gradient."""
         groups = self._checked(key, value)
         sums = [arrays[0] if len(arrays) == 1 else submit(_SUM, tuple(arrays), None) for arrays in groups.values()]
-        sums, stored = self._workers.summed(sums), [self._values[each] for each in groups]
+        sums, stored = self._workers.summed(list(groups), sums), [self._values[each] for each in groups]
         if isinstance(self._updater, Updater):
             self._updater(list(groups), sums, stored)
             return
