@@ -64,7 +64,7 @@ def _finish(request: Any, eager: float) -> None:
 
 def _disagreement(reports: list[tuple[int, Call]]) -> str:
     other = next(rank for rank, report in enumerate(reports) if report != reports[0])
-    numbers, calls = zip(reports[0], reports[other], strict=True)
+    numbers, calls = (reports[0][0], reports[other][0]), (reports[0][1], reports[other][1])
     pairs = itertools.zip_longest(calls[0].items, calls[1].items, fillvalue="")
     items = next((pair for pair in pairs if pair[0] != pair[1]), [" ".join(call.items[:1]) for call in calls])
     first, second = [

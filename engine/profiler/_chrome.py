@@ -101,8 +101,8 @@ class TraceFile:
             elif event == _MERGED:
                 dependencies.leaders[c] = d
             elif event == _PENDING:
-                yield f'{pending} tasks","ts":{time / 1e3:.3f},"args":{{"tasks":{a}}}}}'
-                yield f'{pending} bytes","ts":{time / 1e3:.3f},"args":{{"bytes":{b}}}}}'
+                yield f'{pending} tasks","ts":{time / 1e3:.3f},"args":{{"value":{a}}}}}'
+                yield f'{pending} bytes","ts":{time / 1e3:.3f},"args":{{"value":{b}}}}}'
             else:
                 label, head = heading(a)
                 if label.kind == timeline.COUNTER:
@@ -122,6 +122,7 @@ class TraceFile:
                         head += f',"args":{{"task":{c}}}' if c else ',"args":{"inline":true}'
                     elif event == _STEP:
                         head += f',"args":{{"step":{c}}}'
+                        b, time = b + 2, max(b + 2, time - 2)  # the clock may not have ticked since its task's edge
                     yield f'{head},"ph":"X","ts":{b / 1e3:.3f},"dur":{(time - b) / 1e3:.3f}}}'
 
         # An end of an arrow belongs to the innermost span around it, so each lies just inside its span's edge.

@@ -99,7 +99,7 @@ def test_spans_nest_on_named_lanes_and_counters_follow_the_work(path):
     for tid in lanes:
         own = sorted((each["ts"], each["ts"] + each["dur"]) for each in spans(events) if each["tid"] == tid)
         assert all(second[0] >= first[1] - 0.002 or second[1] <= first[1] for first, second in pairwise(own))
-    pending = [each["args"]["tasks"] for each in events if each["name"] == "pending tasks"]
+    pending = [each["args"]["value"] for each in events if each["name"] == "pending tasks"]
     memory = [each["args"]["value"] for each in events if each["name"] == "Memory: cpu/0"]
     assert max(pending) > 0 == pending[-1]
     assert max(memory) - min(memory) >= 500 * 500 * 4
