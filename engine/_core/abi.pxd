@@ -27,7 +27,7 @@ cdef object expose(object array, int shared_with_host)  # an ndarray over the sa
 # Tasks.
 cdef object push(object job, object reads, object writes, int priority, int flags)  # a Ticket or a Status
 cdef object follow(object ticket, object job)
-cdef object mark(object handle, int exclusive)  # a Ticket that ends when the handle is free, a Status, or None if it is
+cdef object mark(object handle, int readers_too)  # None if it is free, a Ticket that ends when it is, or a Status
 cdef object cancel(object ticket)
 cdef object state(object ticket)
 cdef object failure(object ticket, int observe)  # (origin, name, message, report) or None; observing marks it seen
@@ -41,7 +41,7 @@ cdef object running_ticket()
 cdef object answer(object ticket, object report)
 
 cdef Blocking wait_for_job() noexcept nogil
-cdef Blocking wait_for_task(PyObject* ticket, int or_quiet, double seconds) noexcept nogil
+cdef Blocking wait_for_task(PyObject* ticket, PyObject* lender, int or_quiet, double seconds) noexcept nogil
 cdef Blocking wait_for_scope(long horizon, PyObject* lender, int or_quiet, double seconds) noexcept nogil
 cdef Blocking wait_for_room(double seconds) noexcept nogil
 cdef Blocking wait_before_fork(long horizon, double seconds) noexcept nogil

@@ -20,6 +20,7 @@ cpdef enum Mode:
     WRITES = 2  # makes a new version, which fails if the task does
     INHERITS = 4  # the task is skipped if the variable has failed
     CLEARS = 8  # the new version owes nothing to the old one
+    AFTER_READERS = 16  # a shared access that still waits for all earlier ones: it holds no later reader back
     READ = 4
     UPDATE = 7
     OVERWRITE = 11
@@ -63,6 +64,7 @@ cdef struct Access
 
 cdef struct Queue:
     # Live accesses, oldest first. Those granted form a prefix: one exclusive access, or any number of shared ones.
+    # An AFTER_READERS access may be in that prefix without being granted, until it is the oldest.
     Access* last
     Access* first_blocked
 
@@ -226,7 +228,7 @@ cdef bint answer(Task* task, void* report) noexcept nogil
 
 # These block.
 cdef Status wait_for_job() noexcept nogil
-cdef Status wait_for_task(Task* task, bint or_quiet, int64_t timeout) noexcept nogil
+cdef Status wait_for_task(Task* task, Task* lender, bint or_quiet, int64_t timeout) noexcept nogil
 cdef Status wait_for_scope(int64_t horizon, Task* lender, bint or_quiet, int64_t timeout) noexcept nogil
 cdef Status wait_for_room(int64_t timeout) noexcept nogil
 cdef Status wait_before_fork(int64_t horizon, int64_t timeout) noexcept nogil

@@ -57,8 +57,8 @@ def follow(ticket, job):
     return abi.follow(ticket, job)
 
 
-def mark(handle, int exclusive):
-    return abi.mark(handle, exclusive)
+def mark(handle, int readers_too):
+    return abi.mark(handle, readers_too)
 
 
 def cancel(ticket):
@@ -103,9 +103,9 @@ def wait_for_job():
     return status
 
 
-def wait_for_task(ticket, int or_quiet, double seconds):
+def wait_for_task(ticket, lender, int or_quiet, double seconds):
     with nogil:
-        status = abi.wait_for_task(<PyObject*>ticket, or_quiet, seconds)
+        status = abi.wait_for_task(<PyObject*>ticket, <PyObject*>lender, or_quiet, seconds)
     return status
 
 

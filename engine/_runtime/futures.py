@@ -8,6 +8,7 @@ from collections.abc import Generator
 from typing import Any, NoReturn
 
 from engine._core.handles import Ticket
+from engine._core.hooks import acting_for
 from engine._core.scheduler import State
 from engine._runtime.failures import as_error
 from engine._runtime.frontend import abi
@@ -48,7 +49,7 @@ class Future(Job, _Base):
     def exception(self, timeout: float | None = None) -> BaseException | None:
         """The function's own exception, or an MXNetError if it was skipped because an input had failed."""
         if not self.done():
-            block(abi.wait_for_task, self._ticket, False, timeout=timeout)
+            block(abi.wait_for_task, self._ticket, acting_for.get(), False, timeout=timeout)
         if self.cancelled():
             raise concurrent.futures.CancelledError
         return self._error(observe=True)

@@ -74,7 +74,7 @@ def block(entry: Callable[..., int], *args: Any, timeout: float | None = None) -
 
 def await_urgent(ticket: Ticket) -> None:
     """Follow a push with the wait that it asks for. A failure is left for whoever reads the result."""
-    block(abi.wait_for_task, ticket, ticket.urgency == Urgency.WAIT_WHILE_BUSY)
+    block(abi.wait_for_task, ticket, None, ticket.urgency == Urgency.WAIT_WHILE_BUSY)
 
 
 def _await_result(answer: Ticket | int, timeout: float | None = None) -> Any:
@@ -82,7 +82,7 @@ def _await_result(answer: Ticket | int, timeout: float | None = None) -> Any:
         raise deadlock_error("a wait")
     try:
         if answer.urgency:
-            block(abi.wait_for_task, answer, False, timeout=timeout)
+            block(abi.wait_for_task, answer, None, False, timeout=timeout)
     except BaseException:
         abi.cancel(answer)
         raise

@@ -259,7 +259,7 @@ class Driver:
                         declare(Use.READ, names[name].var)
                         outcome = names[name].var.wait_to_read()
                     case p.Wait(_, name):
-                        declare(Use.READ | Use.ALONE, names[name].var)
+                        declare(Use.READ | Use.LAST, names[name].var)
                         outcome = engine.wait(names[name].var, 0 if times_out else None)
             except TimeoutError:
                 outcome = "timed out"

@@ -24,7 +24,7 @@ def rebind(name, replacement):
 
 
 def gil_held_in_a_wait():
-    parameters = ctypes.py_object, ctypes.c_int, ctypes.c_double
+    parameters = ctypes.py_object, ctypes.py_object, ctypes.c_int, ctypes.c_double
     rebind("wait_for_task", exported(core, "wait_for_task", ctypes.c_int, *parameters))
 
 

@@ -27,7 +27,7 @@ ENDED_BY_REQUEST = -1  # stands in the trace for the origin of a cancellation
 class Use(enum.IntFlag):
     NONE = 0
     READ = Mode.INHERITS
-    ALONE = Mode.EXCLUSIVE
+    LAST = Mode.AFTER_READERS
     WRITE = Mode.EXCLUSIVE | Mode.WRITES
     UPDATE = READ | WRITE
     OVERWRITE = WRITE | Mode.CLEARS
@@ -100,8 +100,8 @@ class Thread:
     over_limit: Task | None = None
 
 
-def conflict(first, second):
-    return (first | second) & Mode.EXCLUSIVE
+def conflict(later, earlier):
+    return (later | earlier) & Mode.EXCLUSIVE or later & Mode.AFTER_READERS
 
 
 def essence(mode):
@@ -177,7 +177,8 @@ class Model:
             for task in self.queues[key]:
                 if variable not in task.granted:
                     self.require(self.blockers(task, variable), "grant", f"{task} is denied free variable {variable}")
-                    break
+                    if not task.modes[variable] & Mode.AFTER_READERS:
+                        break
         if task := self.thread.over_limit:
             self.thread.over_limit = None
             if not (task.started or task.ended):

@@ -1,4 +1,5 @@
 import contextvars
+import queue
 import random
 import threading
 
@@ -91,6 +92,26 @@ def test_wait_covers_readers_and_times_out_without_a_trace(gate):
     gate.set()
     wait(v)
     assert engine.stats().pending_tasks == 0
+
+
+def test_a_wait_does_not_hold_back_later_readers(gate):
+    v = Var()
+    push(gate.wait, reads=[v])
+    waiter = threading.Thread(target=wait, args=(v,))
+    waiter.start()
+    while "(wait)" not in engine.dump():
+        pass
+    push(gate.set, reads=[v]).result(30)
+    waiter.join()
+
+
+def test_a_cycle_through_with_done_is_refused():
+    v, handed = Var(), queue.Queue()
+    future = push_async(handed.put, writes=[v])
+    later = push(int, writes=[v])
+    with handed.get():
+        later.result(30)
+    assert isinstance(future.exception(), engine.DeadlockError)
 
 
 def test_wait_all_ignores_work_pushed_after_it_began(gate):

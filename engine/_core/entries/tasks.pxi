@@ -53,10 +53,10 @@ cdef object follow(object ticket, object job):
     scheduler.push_follower(task, task_of(ticket))
 
 
-cdef object mark(object handle, int exclusive):
-    enter(b"mark", number_if_tracing(as_handle(handle)), exclusive)
+cdef object mark(object handle, int readers_too):
+    enter(b"mark", number_if_tracing(as_handle(handle)), readers_too)
     cdef Task* lender = lender_for(<Handle>handle)
-    cdef Request request = Request((<Handle>handle).variable, INHERITS | (EXCLUSIVE if exclusive else 0))
+    cdef Request request = Request((<Handle>handle).variable, INHERITS | (scheduler.AFTER_READERS if readers_too else 0))
     if scheduler.enter_if_free(&request, 1, lender):
         scheduler.leave()
         return None
@@ -139,20 +139,23 @@ cdef inline int64_t nanoseconds(double seconds) noexcept nogil:
     return <int64_t>(min(max(seconds, 0.0), 1e6) * 1e9)
 
 
+cdef inline Task* task_or_null(PyObject* ticket) noexcept nogil:
+    return (<Ticket>ticket).task if ticket != <PyObject*>None else NULL
+
+
 cdef Blocking wait_for_job() noexcept nogil:
     enter(b"wait_for_job")
     return scheduler.wait_for_job()
 
 
-cdef Blocking wait_for_task(PyObject* ticket, int or_quiet, double seconds) noexcept nogil:
+cdef Blocking wait_for_task(PyObject* ticket, PyObject* lender, int or_quiet, double seconds) noexcept nogil:
     enter(b"wait_for_task", (<Ticket>ticket).task.serial, or_quiet)
-    return scheduler.wait_for_task((<Ticket>ticket).task, or_quiet, nanoseconds(seconds))
+    return scheduler.wait_for_task((<Ticket>ticket).task, task_or_null(lender), or_quiet, nanoseconds(seconds))
 
 
 cdef Blocking wait_for_scope(long horizon, PyObject* lender, int or_quiet, double seconds) noexcept nogil:
     enter(b"wait_for_scope", horizon, or_quiet)
-    cdef Task* task = (<Ticket>lender).task if lender != <PyObject*>None else NULL
-    return scheduler.wait_for_scope(horizon, task, or_quiet, nanoseconds(seconds))
+    return scheduler.wait_for_scope(horizon, task_or_null(lender), or_quiet, nanoseconds(seconds))
 
 
 cdef Blocking wait_for_room(double seconds) noexcept nogil:

@@ -27,7 +27,7 @@ cdef void reach(Search* search, Task* task, Task* source) noexcept nogil:
 cdef void reach_blockers(Search* search, Access* ahead, int mode, Task* source) noexcept nogil:
     # The nearest exclusive access stands for everything ahead of it.
     while ahead:
-        if (mode | ahead.mode) & EXCLUSIVE:
+        if (mode | ahead.mode) & EXCLUSIVE or mode & AFTER_READERS:
             reach(search, ahead.task, source)
             if ahead.mode & EXCLUSIVE:
                 return

@@ -50,7 +50,7 @@ cdef inline Queue* queue_for(Variable* variable, int mode, Task* scope) noexcept
 
 
 cdef inline bint is_free(Queue* queue, int mode) noexcept nogil:
-    return not queue.last or not (queue.first_blocked or (mode | queue.last.mode) & EXCLUSIVE)
+    return not queue.last or not (queue.first_blocked or (mode | queue.last.mode) & EXCLUSIVE or mode & AFTER_READERS)
 
 
 cdef inline void declare(int64_t serial, Variable* variable, int mode, Task* scope) noexcept nogil:
@@ -90,14 +90,21 @@ cdef void dequeue(Access* access) noexcept nogil:
     access.variable.pending -= 1
     if not access.variable.pending:
         shared.pending_bytes -= access.variable.weight
+    if access.next and not (access.previous or access.next.granted or access.next == queue.first_blocked):
+        grant_access(access.next)
     grant(queue)
 
 
 cdef inline void grant(Queue* queue) noexcept nogil:
     cdef Access* access = queue.first_blocked
     while access and not (access.previous and (access.mode | access.previous.mode) & EXCLUSIVE):
-        access.granted = True
         queue.first_blocked = access.next
-        note(Event.GRANT, access.task.serial, access.variable.number, 0, 0)
-        unblock(access.task)
+        if not (access.previous and access.mode & AFTER_READERS):
+            grant_access(access)
         access = access.next
+
+
+cdef inline void grant_access(Access* access) noexcept nogil:
+    access.granted = True
+    note(Event.GRANT, access.task.serial, access.variable.number, 0, 0)
+    unblock(access.task)

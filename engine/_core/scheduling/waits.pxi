@@ -146,12 +146,12 @@ cdef inline void aim(Waiter* waiter, Goal goal, Task* task, int64_t horizon, bin
     waiter.goal, waiter.task, waiter.horizon, waiter.or_quiet = goal, task, horizon, or_quiet
 
 
-cdef Status wait_for_task(Task* task, bint or_quiet, int64_t timeout) noexcept nogil:
+cdef Status wait_for_task(Task* task, Task* lender, bint or_quiet, int64_t timeout) noexcept nogil:
     cdef Waiter waiter
     cdef Status status = DEADLOCK
     aim(&waiter, TASK_ENDED, task, 0, or_quiet)
     acquire(SCHEDULER)
-    cdef Task* waiting = current_scope(NULL)
+    cdef Task* waiting = current_scope(lender)
     if waiting == root or task.state == ENDED:
         status = wait(&waiter, timeout)
     elif not wait_closes_cycle(waiting, task):
