@@ -270,6 +270,7 @@ def strided_step(program, shape, memory):
             layouts.append((GATHER if r in read_first else 0) | (SCATTER if r in written else 0))
         layouts += strides
 
+    memset(&code, 0, sizeof(TileCode))  # equal steps have equal bytes
     encode(&code, program, uniform)
     if moved:
         for r in range(code.register_count):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,21 +11,20 @@ import numpy as np
 
 from engine._core import hooks
 from engine._core.handles import Array, Kind
-from engine._core.plan import FlatPlan, Output, Place, Plan, Strided
-from engine._core.tiles import strided_step
-from engine._ops.declare import Home, Operator, from_text
+from engine._core.plan import FlatPlan, Output, Plan
+from engine._ops.declare import Home, Operator, bind, from_text
 from engine._ops.dtypes import BOOL, SCALAR_DTYPES, DType, as_dtype
 from engine._ops.errors import REFUSALS, OperatorTypeError, refusal
-from engine._ops.shapes import Shape, broadcast_shapes, broadcast_strides, dense_strides
+from engine._ops.families import recalled
+from engine._ops.shapes import Shape
 from engine._ops.tracing.lowering import deliver, lower, lower_flat
 from engine._ops.tracing.record import Trace, assign, empty, scalar_operand
+from engine._ops.tracing.unknowns import deferred
 from engine._ops.tracing.value import Value
 from engine._runtime.context import Context, kind_of
 
 # An elementwise operator is traced over this shape to get its plan for every shape.
 ANY_SHAPE = (2,)
-# Nanoseconds per element below which it is no loss to repeat work on an operand that is broadcast.
-_CHEAP = 0.6
 
 
 def coerce(operator: Operator, inputs: tuple[Any, ...]) -> Any:
@@ -59,13 +59,13 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return () if results is None else (results,)
 
 
-def symbolic(operands: Sequence[Any], shape: Shape | None = None) -> list[Value]:
-    """A Value for each operand, in its slot. Arrays take `shape` if it is given."""
+def symbolic(kinds: Sequence[Any], shapes: Sequence[Shape]) -> list[Value]:
+    """A Value for each operand, in its slot. A number's kind is its type."""
     return [
-        empty(x.shape if shape is None else shape, as_dtype(x._spec.kind.dtype), slot)
-        if isinstance(x, Array)
-        else scalar_operand(SCALAR_DTYPES[type(x)], slot)
-        for slot, x in enumerate(operands)
+        empty(shape, as_dtype(kind.dtype), slot)
+        if isinstance(kind, Kind)
+        else scalar_operand(SCALAR_DTYPES[kind], slot)
+        for slot, (kind, shape) in enumerate(zip(kinds, shapes, strict=True))
     ]
 
 
@@ -93,20 +93,17 @@ def _sole_dtype(inputs: Sequence[Value], exempt: frozenset[int]) -> DType | None
     return None if dtype is BOOL else dtype  # a count or a product of booleans is no boolean
 
 
-def home_of(operator: Operator, arrays: Sequence[Array]) -> Home:
+def _home_of(operator: Operator, kinds: Sequence[Any]) -> Home:
     """The context and class of the results: those of the first array, but in memory that is not shared."""
-    if not arrays:
-        if operator.home is None:
-            raise TypeError("at least one input must be an array")
+    arrays = [kind for kind in kinds if isinstance(kind, Kind)]
+    if len({kind.array_class._numpy_semantics for kind in arrays}) > 1:
+        raise TypeError("mx.nd and mx.np arrays cannot be mixed; convert with as_np_ndarray or as_nd_ndarray")
+    if operator.home is not None:
         return operator.home
-    kind = arrays[0]._spec.kind
-    for array in arrays[1:]:
-        if array._spec.kind.array_class._numpy_semantics != kind.array_class._numpy_semantics:
-            raise TypeError("mx.nd and mx.np arrays cannot be mixed; convert with as_np_ndarray or as_nd_ndarray")
-    return operator.home or (
-        Context("cpu") if kind.context.device_type == "cpu_shared" else kind.context,
-        kind.array_class,
-    )
+    if not arrays:
+        raise TypeError("at least one input must be an array")
+    context = arrays[0].context
+    return Context("cpu") if context.device_type == "cpu_shared" else context, arrays[0].array_class
 
 
 def has_one_shape(arrays: Sequence[Array]) -> bool:
@@ -114,77 +111,64 @@ def has_one_shape(arrays: Sequence[Array]) -> bool:
 
 
 def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | FlatPlan:
-    outs = as_tuple(out)
+    operands, count = inputs if out is None else inputs + as_tuple(out), len(inputs)
+    kinds: list[Any] = []
+    shapes: list[Shape] = []
+    for x in operands:
+        kinds.append(x._spec.kind if isinstance(x, Array) else type(x))
+        shapes.append(x.shape if isinstance(x, Array) else ())
     try:
-        if not all(isinstance(array, Array) for array in outs):
+        if out is not None and not all(isinstance(kind, Kind) for kind in kinds[count:]):
             raise TypeError(f"out must be an array or several, not {type(out).__name__}")
-        arrays = [x for x in inputs + outs if isinstance(x, Array)]
-        home = home_of(operator, arrays)
-        plan = _elementwise_plan(operator, inputs, outs, arrays, home) if operator.op.elementwise and arrays else None
-        return plan or _build(operator, inputs, outs, home, None)
+        key = operator.op, operator.zero_dim, operator.home, count, *kinds
+        if operator.op.elementwise and has_one_shape([x for x in operands if isinstance(x, Array)]):
+            if key not in operator.flat_plans:
+                stand_ins = [ANY_SHAPE] * len(kinds)
+                operator.flat_plans[key] = _build(operator, count, kinds, True, operator.attributes, stand_ins)
+            if flat := operator.flat_plans[key]:
+                return flat
+        build = partial(_build, operator, count, kinds, False)
+        return recalled(operator.families, key, operator.attributes, shapes, build)
     except REFUSALS as error:
-        described = f" (inputs: {', '.join(map(repr, symbolic(inputs)))})" if inputs else ""
+        described = f" (inputs: {', '.join(map(repr, symbolic(kinds[:count], shapes[:count])))})" if inputs else ""
         raise refusal(error, f"{operator.name}: {error}{described}") from None
 
 
-def _elementwise_plan(
-    operator: Operator, inputs: tuple[Any, ...], outs: tuple[Array, ...], arrays: list[Array], home: Home
-) -> Plan | FlatPlan | None:
-    """A plan from the one trace that serves all shapes, if that will do. Much quicker than a trace of its own."""
-    operands = inputs + outs
-    kinds = (len(inputs), *[x._spec.kind if isinstance(x, Array) else type(x) for x in operands])
-    if kinds not in operator.flat_plans:
-        operator.flat_plans[kinds] = _build(operator, inputs, outs, home, ANY_SHAPE)
-    flat: FlatPlan | None = operator.flat_plans[kinds]
-    if flat is None or has_one_shape(arrays):
-        return flat
-    if flat.updated or flat.program.cost > _CHEAP:
-        return None
-    shape = broadcast_shapes([x.shape for x in inputs if isinstance(x, Array)])
-    if 0 in shape or any(array.shape != shape for array in outs):
-        return None
-    outputs = [Output(kind.spec(shape)) for kind in flat.outputs]
-    shapes = [getattr(x, "shape", ()) for x in operands] + [shape] * len(outputs)
-    memory = [
-        Strided(Place(slot), broadcast_strides(own, dense_strides(own, itemsize), shape))
-        for slot, (own, itemsize) in enumerate(zip(shapes, flat.program.itemsizes, strict=False))
-    ]
-    may_alias = [slot for slot in flat.may_alias if shapes[slot] == shape]
-    return Plan(outputs, [strided_step(flat.program, shape, memory)], (), may_alias)
-
-
 def _build(
-    operator: Operator, inputs: tuple[Any, ...], outs: tuple[Array, ...], home: Home, shape: Shape | None
+    operator: Operator,
+    count: int,
+    kinds: Sequence[Any],
+    flat: bool,
+    attributes: dict[str, Any],
+    shapes: Sequence[Shape],
 ) -> Any:
-    """The plan for these operands or, given a stand-in `shape`, the flat plan if there is one."""
-    operands = symbolic(inputs + outs, shape)
-    count, numpy_semantics = len(inputs), home[1]._numpy_semantics
+    """The plan for `count` inputs and then the `out` arrays. Given `flat`, the plan for any one shape, or None."""
+    home = _home_of(operator, kinds)
+    operands, numpy_semantics = symbolic(kinds, shapes), home[1]._numpy_semantics
     outputs: list[Output] = []
-    kinds: list[Kind] = []
+    made: list[Kind] = []
     delivered: list[Value] = []
     with Trace() as trace:
-        results = evaluate(operator, operands[:count], numpy_semantics)
-        if shape is not None and not operator.op.fills_out and any(y.shape != shape for y in results):
+        results = evaluate(bind(operator.op, attributes, operator.zero_dim), operands[:count], numpy_semantics)
+        if flat and not operator.op.fills_out and any(y.shape != ANY_SHAPE for y in results):
             return None
-        if outs:
-            if len(outs) != len(results):
-                raise ValueError(f"out has {len(outs)} arrays for {len(results)} results")
+        if len(operands) > count:
+            if len(operands) - count != len(results):
+                raise ValueError(f"out has {len(operands) - count} arrays for {len(results)} results")
             for slot, result in enumerate(results, count):
                 operands[slot] = _fill(operator, operands[slot], result, numpy_semantics)
         else:
             for slot, result in enumerate(results, count):
-                kind, source = kind_of(result.dtype, *home), result.buffer.slot
+                source = result.buffer.slot
                 shared = source is not None and source < count and not result.buffer.weight
-                if operator.op.view and shape is None and shared and result.is_contiguous:
-                    kind = kind_of(result.dtype, inputs[source]._spec.kind.context, home[1])  # type: ignore[index]
-                    outputs.append(Output(kind.spec(result.shape), source, result.offset if result.size else 0))
+                if source is not None and operator.op.view and not flat and shared and result.is_contiguous:
+                    spec = deferred(kind_of(result.dtype, kinds[source].context, home[1]).spec, result.shape)
+                    outputs.append(Output(spec, source, result.offset if result.size else 0))
                 else:
-                    kinds.append(kind)
-                    outputs.append(Output(kind.spec(result.shape)))
+                    made.append(kind_of(result.dtype, *home))
+                    outputs.append(Output(deferred(made[-1].spec, result.shape)))
                     delivered.append(deliver(result, slot))
-    if shape is None:
-        return lower(trace, count, len(operands), outputs)
-    return lower_flat(trace, count, operands, delivered, kinds)
+    return lower_flat(trace, count, operands, delivered, made) if flat else lower(trace, count, len(operands), outputs)
 
 
 def _fill(operator: Operator, target: Value, result: Value, numpy_semantics: bool) -> Value:

@@ -49,14 +49,22 @@ class Operator(handles.Operator):
     home: Home | None  # where the results go when no operand is an array
     flat_plans: dict[object, Any]  # by the operands' kinds
     derivatives: dict[object, Any]  # autograd's cache
+    families: dict[object, Any]  # see `families`; Operators may share the table
     defers = False  # it is a special method, which answers an operand of a foreign type with NotImplemented
 
 
-def bind(op: Op, attributes: dict[str, Any], zero_dim: bool = True, home: Home | None = None) -> Operator:
-    """A new Operator, which shares no plans with any other."""
+def bind(
+    op: Op,
+    attributes: dict[str, Any],
+    zero_dim: bool = True,
+    home: Home | None = None,
+    families: dict[object, Any] | None = None,
+) -> Operator:
+    """A new Operator. Its attributes must be hashable."""
     operator = Operator(op.label)
     operator.op, operator.attributes, operator.zero_dim, operator.home = op, attributes, zero_dim, home
     operator.flat_plans, operator.derivatives = {}, {}
+    operator.families = op.families if families is None else families
     return operator
 
 
@@ -114,6 +122,7 @@ class Op:
         # Public functions supply these two themselves: a first input `key`, and an attribute `training`.
         self.takes_key = function.__code__.co_varnames[: function.__code__.co_argcount][:1] == ("key",)
         self.follows_training = "training" in self.defaults
+        self.families: dict[object, Any] = {}
         self._operators: dict[object, Operator] = {}
 
     def gradient(self, rule: Callable[..., Any]) -> Callable[..., Any]:
@@ -173,7 +182,9 @@ class Op:
         key = (zero_dim, home, *attributes, *[v if type(v) in _PLAIN else _key(v) for v in attributes.values()])
         operator = self._operators.get(key)
         if operator is None:
-            operator = bind(self, {name: self._meant(name, value) for name, value in attributes.items()}, zero_dim, home)
+            operator = bind(
+                self, {name: self._meant(name, value) for name, value in attributes.items()}, zero_dim, home
+            )
             if len(self._operators) >= _MAX_OPERATORS:
                 self._operators.clear()
             self._operators[key] = operator

@@ -10,7 +10,7 @@ from typing import Any
 
 from engine._ops.declare import op
 from engine._ops.dtypes import promote
-from engine._ops.shapes import Shape, as_axes, as_axis, as_shape, broadcast_shapes, dense_strides, sliced
+from engine._ops.shapes import Shape, as_axes, as_axis, as_shape, broadcast_shapes, dense_strides, sliced, walked
 from engine._ops.tracing import Value, assign, copied, empty
 
 
@@ -191,7 +191,7 @@ def _(dy: Value, y: Value, *data: Value, dim: int) -> Sequence[Value]:
 @op(nd="stack")
 def stack(*data: Value, axis: int = 0) -> Value:
     """The inputs, all of one shape, joined along a new axis."""
-    if len({x.shape for x in data}) > 1:
+    if any(x.shape != data[0].shape for x in data):
         raise ValueError("the inputs must have one shape")
     return concat(*[expand_dims(x, axis=axis) for x in data], dim=axis)
 
@@ -202,7 +202,7 @@ def split(x: Value, *, indices_or_sections: Any, axis: int = 0) -> tuple[Value, 
     axis = as_axis(axis, x.ndim)
     length = x.shape[axis]
     if isinstance(indices_or_sections, (tuple, list)):
-        cuts = [0, *[slice(cut).indices(length)[1] for cut in indices_or_sections], length]
+        cuts = [0, *[walked(slice(cut), length)[2] for cut in indices_or_sections], length]
         if cuts != sorted(cuts):
             raise ValueError(f"the positions {indices_or_sections} must ascend")
     else:

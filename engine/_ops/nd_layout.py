@@ -9,7 +9,7 @@ from typing import Any
 from engine._ops import layout
 from engine._ops.declare import op
 from engine._ops.dtypes import INT64
-from engine._ops.shapes import Shape, as_axes, as_axis, as_shape
+from engine._ops.shapes import Shape, as_axes, as_axis, as_shape, walked
 from engine._ops.tracing import Value, constant
 
 
@@ -102,7 +102,7 @@ def slice_axis(x: Value, *, axis: int, begin: int, end: int | None) -> Value:
     """A copy of the entries from `begin` up to `end` along one axis. Negative bounds count from its end."""
     axis = as_axis(axis, x.ndim)
     length = x.shape[axis]
-    start, stop, _ = slice(begin, end).indices(length)
+    start, stop = [walked(slice(bound), length)[2] for bound in (begin or 0, end)]
     if start > stop or any(abs(bound or 0) > length for bound in (begin, end)):
         raise IndexError(f"the range from {begin} to {end} does not fit axis {axis} of length {length}")
     return x[layout.along(axis, slice(start, stop))]

@@ -20,7 +20,7 @@ from engine._ops.dtypes import BOOL, INT64
 from engine._ops.elementwise import filled, where
 from engine._ops.gathering import flat_index, gather, positions
 from engine._ops.primitives import gather as kernels
-from engine._ops.shapes import Shape, broadcast_shapes
+from engine._ops.shapes import Shape, broadcast_shapes, walked
 from engine._ops.tracing import Value, assign, constant, copied
 
 # Places in a pattern: positions along an axis, and along a new axis of length 1, which is what a 0-d mask means.
@@ -92,13 +92,13 @@ def _locate(shape: Shape, indices: Sequence[Value], pattern: Pattern) -> tuple[S
     if skipped < 0:
         raise IndexError(f"{len(shape) - skipped} indices are too many for shape {shape}")
     lengths, arrays = iter(shape), iter(indices)
-    axes: list[tuple[int, Any]] = []  # each one's length, and its range or array of positions
+    axes: list[tuple[int, Any]] = []  # each one's length, and its array of positions or (start, step, count)
     for item in pattern if Ellipsis in pattern else (*pattern, Ellipsis):
         for each in [slice(None)] * skipped if item is Ellipsis else [item]:
             length = 1 if each in (None, NEW_AXIS) else next(lengths)
-            axes.append((length, next(arrays) if isinstance(each, str) else range(length)[each or slice(None)]))
+            axes.append((length, next(arrays) if isinstance(each, str) else walked(each or slice(None), length)))
 
-    partial = [i for i, (length, taken) in enumerate(axes) if isinstance(taken, Value) or taken != range(length)]
+    partial = [i for i, (length, taken) in enumerate(axes) if isinstance(taken, Value) or taken != (0, 1, length)]
     # Arrays with a slice between them put their axes first in the result.
     first, last = partial[0] if adjacent else 0, partial[-1] + 1
     before, merged, after = [[length for length, _ in part] for part in (axes[:first], axes[first:last], axes[last:])]
@@ -107,14 +107,14 @@ def _locate(shape: Shape, indices: Sequence[Value], pattern: Pattern) -> tuple[S
         together = broadcast_shapes([each.shape for each in indices])
     except ValueError as error:
         raise IndexError(f"the index arrays' {error}") from None
-    picked = [len(each) for each in taken if isinstance(each, range)]
+    picked = [each[2] for each in taken if isinstance(each, tuple)]
     start = next(i for i, each in enumerate(taken) if isinstance(each, Value)) if adjacent else 0
     picked[start:start] = together
 
     spread, ranges = [], iter([*range(start), *range(start + len(together), len(picked))])
     for each in taken:
-        if isinstance(each, range):
-            end, each = next(ranges) + 1, arange(each.start, each.step, count=len(each), dtype=INT64)
+        if isinstance(each, tuple):
+            end, each = next(ranges) + 1, arange(*each[:2], count=each[2], dtype=INT64)
         else:
             end = start + len(together)
         spread.append(each.reshape(each.shape + (1,) * (len(picked) - end)))

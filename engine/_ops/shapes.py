@@ -13,10 +13,15 @@ Shape = tuple[int, ...]
 _BASIC = frozenset((int, slice, type(None), type(...)))
 
 
+def as_length(length: Any) -> int:
+    """`operator.index`, except that an Unknown stays one."""
+    return length if isinstance(length, int) and type(length) is not bool else index(length)
+
+
 def as_shape(shape: Any) -> Shape:
     """An integer or a sequence of integers, as a tuple."""
     try:
-        return tuple(map(index, shape)) if hasattr(shape, "__len__") else (index(shape),)
+        return tuple(map(as_length, shape)) if hasattr(shape, "__len__") else (as_length(shape),)
     except TypeError:
         raise TypeError(f"expected an integer or a sequence of integers, got {shape!r}") from None
 
@@ -84,7 +89,26 @@ def is_dense(shape: Shape, strides: Shape, itemsize: int) -> bool:
 
 def is_basic(key: Any) -> bool:
     """Whether an index holds only integers, slices, None and Ellipsis."""
-    return all(type(item) in _BASIC or isinstance(item, integer) for item in (key if type(key) is tuple else (key,)))
+    for item in key if type(key) is tuple else (key,):
+        if type(item) not in _BASIC and (type(item) is bool or not isinstance(item, (int, integer))):
+            return False
+    return True
+
+
+def walked(part: slice, length: int) -> tuple[int, int, int]:
+    """A slice's start, step and count along an axis. Unlike `slice.indices`, this keeps Unknowns general."""
+    step = 1 if part.step is None else as_length(part.step)
+    if not step:
+        raise ValueError("a slice's step cannot be zero")
+    low, high = (0, length) if step > 0 else (-1, length - 1)
+    start, stop = (low, high) if step > 0 else (high, low)
+    if part.start is not None:
+        start = as_length(part.start)
+        start = max(start + length, low) if start < 0 else min(start, high)
+    if part.stop is not None:
+        stop = as_length(part.stop)
+        stop = max(stop + length, low) if stop < 0 else min(stop, high)
+    return start, step, max(stop - start if step == 1 else -((start - stop) // step), 0)
 
 
 def sliced(shape: Shape, strides: Shape, key: Any) -> tuple[Shape, Shape, int]:
@@ -109,13 +133,13 @@ def sliced(shape: Shape, strides: Shape, key: Any) -> tuple[Shape, Shape, int]:
             steps += strides[axis:end]
             axis = end
         elif isinstance(item, slice):
-            start, stop, step = item.indices(shape[axis])
-            lengths.append(len(range(start, stop, step)))
-            steps.append(strides[axis] * (step if lengths[-1] > 1 else 1))
+            start, step, length = walked(item, shape[axis])
+            lengths.append(length)
+            steps.append(strides[axis] * (step if length > 1 else 1))
             offset += start * strides[axis]
             axis += 1
         else:
-            position = index(item)
+            position = as_length(item)
             if not -shape[axis] <= position < shape[axis]:
                 raise IndexError(f"index {position} is out of range for axis {axis} of length {shape[axis]}")
             offset += position % shape[axis] * strides[axis]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from engine._core.handles import Array, Kind
 from engine._ops.autodiff.pullback import pullback, taped
@@ -11,6 +12,7 @@ from engine._ops.calls import ANY_SHAPE, coerce, evaluate, has_one_shape, symbol
 from engine._ops.declare import Op, Operator, bind
 from engine._ops.dtypes import DType
 from engine._ops.errors import REFUSALS
+from engine._ops.families import recalled
 from engine._ops.shapes import Shape
 from engine._ops.tracing.fusion import live_effects
 from engine._ops.tracing.lowering import deliver
@@ -23,90 +25,130 @@ _MAX_DERIVATIVES = 1024  # for each operator
 _unsaved = Op(lambda *, shape, dtype: empty(shape, dtype), name="unsaved", differentiable=False)
 
 
+class _Recipe(NamedTuple):
+    """All that a backward pass depends on but the call's attributes and shapes. See Derivative for the terms."""
+
+    op: Op
+    zero_dim: bool
+    numpy_semantics: bool
+    flat: bool  # it serves every shape
+    dtypes: tuple[DType, ...]  # of the values
+    inputs: int
+    wanted: tuple[int, ...]
+    saved: tuple[int, ...]
+    updated: tuple[int, ...] = ()
+    computed: tuple[int, ...] = ()
+    passed: tuple[int, ...] = ()
+
+
 class Derivative:
     """How to get the gradients of the `wanted` inputs, for calls like this one.
 
     A call's *values* are its inputs and then its results. `operator` takes one gradient for each result (0.0 if there
     is none) and then the `saved` values, and returns the gradients at the positions `computed` of `wanted`. Those at
-    the positions `passed` are the result's gradient itself, and the rest are zero.
+    the positions `passed` are the result's gradient itself, and the rest are zero. The forward call changes the inputs
+    that are `updated`.
     """
 
     def __init__(
         self, forward: Operator, values: Sequence[Any], inputs: int, wanted: Sequence[int], flat: bool
     ) -> None:
         self.name = forward.name
-        self.wanted = wanted
+        self.wanted = wanted = tuple(wanted)
         self.inputs = inputs
         self.results = len(values) - inputs
-        self.saved: Sequence[int] = range(len(values))
-        self.computed: list[int] = []
-        self.passed: list[int] = []
-        self.updated: set[int] = set()  # inputs that the forward call changes
         self.failure: str | None = None  # why there is no gradient; it matters only if one is asked for
-        self._forward = forward
-        self._flat = flat  # it serves every shape
+        self._flat = flat
 
-        first: Kind = values[wanted[0]]._spec.kind
-        self._numpy_semantics = first.array_class._numpy_semantics
+        kinds = tuple([x._spec.kind if isinstance(x, Array) else type(x) for x in values])
+        shapes = tuple([(ANY_SHAPE if flat else x.shape) if isinstance(x, Array) else () for x in values])
+        call = forward.op, forward.zero_dim, flat, kinds, inputs, wanted
         try:
-            self._analyse(values)
+            recipe = recalled(forward.families, call, forward.attributes, shapes, partial(_analysed, *call))
         except REFUSALS as error:
-            self.failure, self.saved = str(error), ()
+            self.failure, self.saved, self.updated, self.computed, self.passed = str(error), (), (), (), ()
+            return
+        self.saved, self.updated, self.computed, self.passed = recipe[-4:]
         self._specs = [values[wanted[position]]._spec for position in self.computed]
-        op = Op(self._backward, name=f"{self.name}_backward", elementwise=flat, view=not flat, own_dtype=True)
-        self.operator = bind(op, {}, home=(first.context, first.array_class))
+        first: Kind = values[wanted[0]]._spec.kind
+        attributes = {"recipe": recipe, "attributes": forward.attributes, "shapes": shapes}
+        home = first.context, first.array_class
+        self.operator = bind(_backward_op(self.name, flat), attributes, True, home, forward.families)
 
     def spec(self, index: int, head: Array) -> Any:
         """The Spec of one of `operator`'s results."""
         return self._specs[index].kind.spec(head.shape) if self._flat else self._specs[index]
 
-    def _analyse(self, values: Sequence[Any]) -> None:
-        """Trace the backward pass with every value at hand, to see what it computes and which values it reads."""
-        operands = symbolic(values, ANY_SHAPE if self._flat else None)
-        self._layouts: list[tuple[Shape, DType]] = [(value.shape, value.dtype) for value in operands]
-        with Trace() as trace:
-            heads = [empty(*layout, slot=-1) for layout in self._layouts[self.inputs :]]
-            gradients = self._gradients([*heads, *operands])
-            targets = [v for e in trace.effects for v in ([e.target] if isinstance(e, Elementwise) else e.writes)]
-            if updated := {value.buffer.slot for value in targets if value.buffer.slot is not None}:
-                if self.updated:
-                    raise TypeError("its gradient rule writes to an argument")
-                self.updated = updated
-                return self._analyse(values)
-            for position, gradient in enumerate(gradients):
-                if gradient is None:
-                    continue
-                same_spec = self.results == 1 and values[self.wanted[position]]._spec is values[-1]._spec
-                if same_spec and gradient.buffer is heads[0].buffer and gradient.is_contiguous:
-                    self.passed.append(position)
-                else:
-                    self.computed.append(position)
-                    deliver(gradient, -1)
-        live_effects(trace.effects)
-        self.saved = [slot for slot, value in enumerate(operands) if value.weak or value.buffer.uses]
 
-    def _gradients(self, operands: Sequence[Value]) -> list[Value | None]:
-        any_shape = next(value.shape for value in operands if not value.weak)
-        layouts = [(any_shape if self._flat else shape, dtype) for shape, dtype in self._layouts]
-        given = dict(zip(self.saved, operands[self.results :], strict=True))
-        inputs = [
-            given[slot] if slot in given else _unsaved(shape=shape, dtype=dtype)
-            for slot, (shape, dtype) in enumerate(layouts[: self.inputs])
-        ]
-        # The forward pass is traced again only for what the rules read of it, and must not repeat its updates.
-        inputs = [copied(x) if slot in self.updated else x for slot, x in enumerate(inputs)]
-        results, tape = taped(lambda: evaluate(self._forward, inputs, self._numpy_semantics))
-        heads, stored, own = [], {}, set(inputs)
-        for slot, (y, dy) in enumerate(zip(results, operands, strict=False), self.inputs):
-            shape, dtype = layouts[slot]
-            heads.append((y, dy.astype(dtype).broadcast_to(shape)))
-            if slot in given and y not in own and (y.shape, y.dtype) == (shape, dtype):
-                stored[y] = given[slot]
-        return pullback(tape, heads, inputs, self.wanted, stored)
+def _analysed(
+    op: Op,
+    zero_dim: bool,
+    flat: bool,
+    kinds: Sequence[Any],
+    inputs: int,
+    wanted: tuple[int, ...],
+    attributes: dict[str, Any],
+    shapes: Sequence[Shape],
+    updated: tuple[int, ...] = (),
+) -> _Recipe:
+    """Trace the backward pass with every value at hand, to see what it computes and which values it reads."""
+    operands = symbolic(kinds, shapes)
+    numpy_semantics, dtypes = kinds[wanted[0]].array_class._numpy_semantics, tuple([x.dtype for x in operands])
+    recipe = _Recipe(op, zero_dim, numpy_semantics, flat, dtypes, inputs, wanted, tuple(range(len(kinds))), updated)
+    computed, passed = [], []
+    with Trace() as trace:
+        heads = [empty(y.shape, y.dtype, slot=-1) for y in operands[inputs:]]
+        gradients = _gradients([*heads, *operands], recipe, attributes, shapes)
+        targets = [v for e in trace.effects for v in ([e.target] if isinstance(e, Elementwise) else e.writes)]
+        if written := {value.buffer.slot for value in targets if value.buffer.slot is not None}:
+            if updated:
+                raise TypeError("its gradient rule writes to an argument")
+            return _analysed(op, zero_dim, flat, kinds, inputs, wanted, attributes, shapes, tuple(sorted(written)))
+        for position, (slot, gradient) in enumerate(zip(wanted, gradients, strict=True)):
+            if gradient is None:
+                continue
+            is_head = len(heads) == 1 and gradient.buffer is heads[0].buffer and gradient.is_contiguous
+            if is_head and kinds[slot] is kinds[-1] and shapes[slot] == shapes[-1]:
+                passed.append(position)
+            else:
+                computed.append(position)
+                deliver(gradient, -1)
+    live_effects(trace.effects)
+    saved = tuple([slot for slot, value in enumerate(operands) if value.weak or value.buffer.uses])
+    return recipe._replace(saved=saved, computed=tuple(computed), passed=tuple(passed))
 
-    def _backward(self, *operands: Value) -> list[Value | None]:
-        gradients = self._gradients(operands)
-        return [gradients[position] for position in self.computed]
+
+def _gradients(
+    operands: Sequence[Value], recipe: _Recipe, attributes: dict[str, Any], shapes: Sequence[Shape]
+) -> list[Value | None]:
+    any_shape = next(value.shape for value in operands if not value.weak)
+    layouts = [(any_shape if recipe.flat else shape, dtype) for shape, dtype in zip(shapes, recipe.dtypes, strict=True)]
+    given = dict(zip(recipe.saved, operands[len(shapes) - recipe.inputs :], strict=True))
+    inputs = [
+        given[slot] if slot in given else _unsaved(shape=shape, dtype=dtype)
+        for slot, (shape, dtype) in enumerate(layouts[: recipe.inputs])
+    ]
+    # The forward pass is traced again only for what the rules read of it, and must not repeat its updates.
+    inputs = [copied(x) if slot in recipe.updated else x for slot, x in enumerate(inputs)]
+    forward = bind(recipe.op, attributes, recipe.zero_dim)
+    results, tape = taped(lambda: evaluate(forward, inputs, recipe.numpy_semantics))
+    heads, stored, own = [], {}, set(inputs)
+    for slot, (y, dy) in enumerate(zip(results, operands, strict=False), recipe.inputs):
+        shape, dtype = layouts[slot]
+        heads.append((y, dy.astype(dtype).broadcast_to(shape)))
+        if slot in given and y not in own and (y.shape, y.dtype) == (shape, dtype):
+            stored[y] = given[slot]
+    return pullback(tape, heads, inputs, recipe.wanted, stored)
+
+
+def _backward(*operands: Value, recipe: _Recipe, attributes: dict[str, Any], shapes: Sequence[Shape]) -> list[Any]:
+    gradients = _gradients(operands, recipe, attributes, shapes)
+    return [gradients[position] for position in recipe.computed]
+
+
+@lru_cache(maxsize=1024)
+def _backward_op(name: str, flat: bool) -> Op:
+    return Op(_backward, name=f"{name}_backward", elementwise=flat, view=not flat, own_dtype=True)
 
 
 def derive(

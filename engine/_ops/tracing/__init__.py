@@ -1,7 +1,7 @@
 """Runs an operator's function on symbolic Values, and turns what it did into a plan.
 
 `value` is what operators see, `record` lists their effects in program order, `fusion` gathers elementwise effects
-into tile programs, and `lowering` gives everything an address.
+into tile programs, and `lowering` gives everything an address. `unknowns` lets one trace serve other lengths.
 
 A primitive makes its results with `empty` and fills them with `emit`:
 

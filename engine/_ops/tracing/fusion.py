@@ -3,6 +3,8 @@
 One group is open for each shape. Open groups never depend on each other, so they may close in any order. An effect
 that conflicts with an open group closes it first, unless it belongs there and touches the very same elements: within a
 group, each element then sees the effects in program order.
+
+Shapes and windows are compared and never hashed, since hashing would fix the value of each Unknown in them.
 """
 
 from __future__ import annotations
@@ -78,17 +80,18 @@ class _ProgramBuilder:
 
     def __init__(self, memory: Sequence[Window]) -> None:
         self.memory = list(memory)
-        self.constants: list[bytes] = []
+        self.constants: list[Buffer] = []
         self.temporaries: list[int] = []
-        self.registers = {window: (self.MEMORY, index) for index, window in enumerate(memory)}
-        self.scalars = {window[0]: register for window, register in self.registers.items() if window[0].weight}
+        self.registers = [(window, (self.MEMORY, index)) for index, window in enumerate(memory)]
+        self.scalars = {window[0]: register for window, register in self.registers if window[0].weight}
         self.instructions: list[tuple[Loop, list[tuple[int, int]]]] = []
         self.cost = 0.0
 
     def add(self, loop: Loop, reads: list[Window], target: Window, private: bool) -> None:
         registers = [self.scalar(w[0], len(w[2])) if w[0].weight else self.bound(w) for w in reads]
         if private:
-            result = self.registers[target] = self.temporary(target[3])
+            result = self.temporary(target[3])
+            self.registers.append((target, result))
         else:
             result = self.bound(target)
             last = self.instructions[-1][1] if self.instructions else None
@@ -103,11 +106,12 @@ class _ProgramBuilder:
         self.cost += loop.cost
 
     def bound(self, window: Window) -> tuple[int, int]:
-        register = self.registers.get(window)
-        if register is None:
-            register = self.registers[window] = (self.MEMORY, len(self.memory))
-            self.memory.append(window)
-        return register
+        for other, register in reversed(self.registers):
+            if other == window:
+                return register
+        self.registers.append((window, (self.MEMORY, len(self.memory))))
+        self.memory.append(window)
+        return self.registers[-1][1]
 
     def temporary(self, itemsize: int) -> tuple[int, int]:
         self.temporaries.append(itemsize)
@@ -122,7 +126,7 @@ class _ProgramBuilder:
                 self.instructions.append((buffer.formula.loop, [*registers, register]))
             elif buffer.data is not None:
                 register = (self.CONSTANT, len(self.constants))
-                self.constants.append(buffer.data)
+                self.constants.append(buffer)
             else:
                 register = self.bound((buffer, 0, (0,) * ndim, buffer.nbytes))
             self.scalars[buffer] = register
@@ -131,12 +135,13 @@ class _ProgramBuilder:
     def finish(self) -> tuple[TileProgram, list[Window]]:
         memory, constants = self.memory, self.constants
         first = (0, len(memory), len(memory) + len(constants))
-        itemsizes = [window[3] for window in memory] + [len(data) for data in constants] + self.temporaries
+        itemsizes = [window[3] for window in memory] + [buffer.nbytes for buffer in constants] + self.temporaries
         instructions = [
             Instruction(loop.address, loop.extra, [first[kind] + index for kind, index in registers])
             for loop, registers in self.instructions
         ]
-        return TileProgram(itemsizes, constants, instructions, self.cost), memory
+        data = [buffer.data for buffer in constants if buffer.data is not None]
+        return TileProgram(itemsizes, data, instructions, self.cost), memory
 
 
 def live_effects(effects: list[Elementwise | KernelCall]) -> list[Elementwise | KernelCall]:
@@ -164,15 +169,16 @@ def live_effects(effects: list[Elementwise | KernelCall]) -> list[Elementwise | 
 def schedule(effects: list[Elementwise | KernelCall]) -> list[Group | KernelCall]:
     """The steps that have the same outcome as `effects`, in order."""
     steps: list[Group | KernelCall] = []
-    groups: dict[Shape, Group] = {}
+    groups: list[Group] = []
 
     def close_conflicts(reads: Sequence[Value], writes: Sequence[Value], but: Group | None) -> None:
-        for group in list(groups.values()):
+        for group in list(groups):
             if group is not but and (
                 any(value.buffer in group.written for value in reads)
                 or any(value.buffer in group.windows for value in writes)
             ):
-                steps.append(groups.pop(group.shape))
+                groups.remove(group)
+                steps.append(group)
 
     for effect in live_effects(effects):
         if isinstance(effect, KernelCall):
@@ -182,13 +188,14 @@ def schedule(effects: list[Elementwise | KernelCall]) -> list[Group | KernelCall
             continue
         shape = effect.target.shape
         reads, target = [_window(value, shape) for value in effect.reads], _window(effect.target, shape)
-        group = groups.get(shape)
+        group = next((each for each in groups if each.shape == shape), None)
         if len(groups) > (group is not None):
             close_conflicts(effect.reads, (effect.target,), group)
         if group is None or not group.admits(reads, target):
             if group is not None:
+                groups.remove(group)
                 steps.append(group)
-            group = groups[shape] = Group(shape)
+            groups.append(group := Group(shape))
         group.add(effect.loop, reads, target)
-    steps.extend(groups.values())
+    steps.extend(groups)
     return steps

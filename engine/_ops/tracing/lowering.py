@@ -11,6 +11,7 @@ from engine._core.plan import MAX_DIMENSIONS, MAX_REGISTERS, FlatPlan, Output, P
 from engine._core.tiles import strided_step
 from engine._ops.tracing.fusion import Group, schedule
 from engine._ops.tracing.record import KernelCall, Trace, assign, empty
+from engine._ops.tracing.unknowns import deferred
 from engine._ops.tracing.value import Buffer, Value
 
 _ALIGNMENT = 64
@@ -48,9 +49,9 @@ def lower(trace: Trace, inputs: int, operands: int, outputs: Sequence[Output]) -
             if len(step.shape) > MAX_DIMENSIONS:
                 raise ValueError(f"an array may have {MAX_DIMENSIONS} dimensions at most, not {len(step.shape)}")
             memory = [Strided(layout.place(buffer, offset), strides) for buffer, offset, strides, _ in program[1]]
-            lowered.append(strided_step(program[0], step.shape, memory))
+            lowered.append(deferred(strided_step, program[0], step.shape, memory))
     updated, may_alias = _aliasing(steps, inputs, operands)
-    return Plan(outputs, lowered, updated, may_alias, layout.arena, bytes(layout.constants))
+    return Plan(outputs, lowered, updated, may_alias, layout.arena, deferred(b"".join, layout.constants))
 
 
 def lower_flat(
@@ -73,7 +74,8 @@ class _Layout:
 
     def __init__(self, touched: list[list[Buffer]], arena_slot: int) -> None:
         self.arena = 0
-        self.constants = bytearray()
+        self.constants: list[bytes] = []
+        filled = 0
         self._starts: dict[Buffer, tuple[int, int]] = {}
         last_step = {buffer: step for step, buffers in enumerate(touched) for buffer in buffers if buffer.slot is None}
         if not last_step:
@@ -85,8 +87,9 @@ class _Layout:
                 if buffer.slot is not None or buffer in self._starts:
                     continue
                 if buffer.data is not None:
-                    self._starts[buffer] = arena_slot + 1, len(self.constants)
-                    self.constants += buffer.data + bytes(-len(buffer.data) % 8)
+                    self._starts[buffer] = arena_slot + 1, filled
+                    self.constants += buffer.data, bytes(-buffer.nbytes % 8)
+                    filled += buffer.nbytes + -buffer.nbytes % 8
                     continue
                 size, start = buffer.nbytes + -buffer.nbytes % _ALIGNMENT, 0
                 for begin, end, _ in taken:

@@ -14,6 +14,7 @@ from engine._ops.dtypes import SCALAR_DTYPES, DType, as_dtype
 from engine._ops.loops import Loop, cast_loop
 from engine._ops.shapes import Shape, broadcast_shapes, dense_strides
 from engine._ops.tracing.transposing import transposition
+from engine._ops.tracing.unknowns import deferred, known
 from engine._ops.tracing.value import Buffer, Value
 
 # Three formulas this heavy and a result still fit one tile program.
@@ -80,12 +81,21 @@ def scalar_operand(dtype: DType, slot: int | None) -> Value:
 
 def constant(data: Any, dtype: DType | None = None) -> Value:
     """A number or a small table that is known now. A Python number without a dtype is weak."""
-    weak = dtype is None and type(data) in SCALAR_DTYPES
-    array = np.asarray(data, dtype)
+    weak = dtype is None and data.__class__ in SCALAR_DTYPES
+    array = np.asarray(known(data), dtype)
     buffer = Buffer(array.nbytes)
-    buffer.data = array.tobytes()
+    buffer.data = deferred(_encoded, data, array.dtype)
     buffer.weight = int(array.size == 1)
     return Value(buffer, as_dtype(array.dtype), array.shape, dense_strides(array.shape, array.itemsize), 0, weak)
+
+
+def _encoded(data: Any, dtype: DType) -> bytes:
+    return np.asarray(data, dtype).tobytes()
+
+
+def _recoded(data: bytes, source: DType, target: DType) -> bytes:
+    with np.errstate(all="ignore"):
+        return np.frombuffer(data, source).astype(target).tobytes()
 
 
 def emit(
@@ -145,8 +155,9 @@ def converted(value: Value, dtype: DType) -> Value:
         return value
     data = value.buffer.data
     if data is not None and not value.shape and value.buffer.weight:
-        with np.errstate(all="ignore"):
-            return constant(np.frombuffer(data, value.dtype).astype(dtype)[0])
+        result = constant(0, dtype)
+        result.buffer.data = deferred(_recoded, data, value.dtype, dtype)
+        return result
     return apply(cast_loop(value.dtype, dtype), (value,), dtype)
 
 

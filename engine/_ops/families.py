@@ -1,0 +1,115 @@
+"""Spares the trace for a call that differs from earlier ones only in its lengths and integer attributes.
+
+Once a family of such calls has needed a few traces, one more is made with Unknowns for the numbers that have varied.
+Replaying that takes a fraction of a trace's time. The wait before each further attempt doubles, so a family that cannot
+be generalised loses little.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from engine._ops.shapes import Shape
+from engine._ops.tracing.unknowns import Script
+
+FIRST_ATTEMPT = 8  # traces
+_MAX_REPLAYS = 8  # in a family
+_MAX_FAMILIES = 256  # in a table
+
+Build = Callable[[dict[str, Any], Sequence[Shape]], Any]
+
+
+class Family:
+    """Threads may race on its fields, which costs at worst a trace."""
+
+    __slots__ = ("due", "first", "replays", "traces", "varied")
+
+    def __init__(self, numbers: list[int]) -> None:
+        self.first = numbers
+        self.varied: frozenset[int] = frozenset()
+        self.replays: tuple[Callable[[Sequence[int]], Any], ...] = ()
+        self.traces, self.due = 0, FIRST_ATTEMPT
+
+
+def recalled(
+    table: dict[object, Family], key: object, attributes: dict[str, Any], shapes: Sequence[Shape], build: Build
+) -> Any:
+    """`build(attributes, shapes)`, which must depend on nothing else but `key`, and consist of tuples and lists."""
+    numbers: list[int] = []
+    outline = _outline(attributes, numbers)
+    for shape in shapes:
+        numbers += shape
+    key = key, outline, *map(len, shapes)
+    family = table.get(key)
+    if family is None:
+        if len(table) >= _MAX_FAMILIES:
+            table.clear()
+        family = table[key] = Family(numbers)
+    for replay in family.replays:
+        if (result := replay(numbers)) is not None:
+            return result
+
+    result = build(attributes, shapes)
+    family.varied |= {at for at, number in enumerate(numbers) if number != family.first[at]}
+    family.traces += 1
+    if family.varied and family.traces >= family.due:
+        family.due *= 2
+        if replay := _generalised(numbers, family.varied, attributes, shapes, build, result):  # type: ignore[assignment]
+            family.replays = (replay, *family.replays[: _MAX_REPLAYS - 1])
+    return result
+
+
+def _generalised(
+    numbers: list[int],
+    varied: frozenset[int],
+    attributes: dict[str, Any],
+    shapes: Sequence[Shape],
+    build: Build,
+    expected: Any,
+) -> Callable[[Sequence[int]], Any] | None:
+    try:
+        with Script() as script:
+            unknowns: dict[int, Any] = {}  # numbers that are equal now are taken to stay so
+            stand_ins = list(numbers)
+            for at, number in enumerate(numbers):
+                if at in varied and number not in unknowns:
+                    stand_ins[at] = unknowns[number] = script.line(f"numbers[{at}]", number)
+                else:
+                    stand_ins[at] = unknowns[number] if at in varied else number
+                    script.guard(f"numbers[{at}] == {script.text(stand_ins[at])}")
+            supply = iter(stand_ins)
+            result = build(_filled(attributes, supply), [_filled(shape, supply) for shape in shapes])
+        replay = script.compile(result)
+        return replay if replay(numbers) == expected else None
+    except Exception:  # plain integers have just worked, so the code does something that an Unknown cannot
+        return None
+
+
+def _outline(item: Any, numbers: list[int]) -> object:
+    """All about `item` but its integers, which are added to `numbers`."""
+    kind = type(item)
+    if kind is int:
+        numbers.append(item)
+        return int
+    if kind is tuple:
+        return tuple([_outline(part, numbers) for part in item])
+    if kind is dict:
+        return dict, *item, *[_outline(part, numbers) for part in item.values()]
+    if kind is slice:
+        return slice, _outline((item.start, item.stop, item.step), numbers)
+    return kind, item.hex() if kind is float else item
+
+
+def _filled(item: Any, numbers: Iterator[Any]) -> Any:
+    """`item` with these in place of its integers."""
+    kind = type(item)
+    if kind is int:
+        return next(numbers)
+    if kind is tuple:
+        return tuple([_filled(part, numbers) for part in item])
+    if kind is dict:
+        return {name: _filled(part, numbers) for name, part in item.items()}
+    if kind is slice:
+        return slice(*_filled((item.start, item.stop, item.step), numbers))
+    return item
