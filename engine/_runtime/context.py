@@ -79,6 +79,11 @@ def current_context() -> Context:
     return _default.get()
 
 
+def set_current_context(context: Context) -> None:
+    """Change it for this thread, until the innermost `with` block ends."""
+    _default.set(Context(context))
+
+
 def usable(context: Context | None) -> Context:
     """The context that a `ctx` argument asks for, once it is known to exist."""
     if context is None:
