@@ -43,7 +43,7 @@ def _launch(name: str, function: Any, inputs: list[Any], shapes: list[tuple[int,
 def _checked(name: str, anchor: Any, predictions: Any, other: Any, variances: Any) -> tuple[int, int]:
     """The batch size and the number of anchors."""
     if not all(isinstance(x, Array) for x in (anchor, predictions, other)):
-        raise OperatorTypeError(f"{name} takes three arrays. It runs in NumPy, so it cannot be hybridized")
+        raise OperatorTypeError(f"{name} takes three arrays")
     if predictions.ndim != 3 or anchor.shape != (1, predictions.shape[2], 4) or len(variances) != 4:
         raise OperatorValueError(
             f"{name} needs anchors of shape (1, n, 4), classes of shape (batch, classes, n) and four variances, "

@@ -153,9 +153,7 @@ class Op:
     def create(
         self, array_class: type[handles.Array], ctx: Context | None, *inputs: Any, out: Any = None, **attributes: Any
     ) -> Any:
-        """Run with inputs that may all be scalars, making arrays of this class on this context, or traced Values."""
-        if active.get(None) and not self.takes_key:
-            return self(*inputs, **attributes)
+        """Run with inputs that may all be scalars, making arrays of this class on this context."""
         return invoke(self.operator(attributes, (usable(ctx), array_class)), inputs, out)
 
     def trace(self, inputs: Sequence[Value], attributes: dict[str, Any]) -> Any:

@@ -1,7 +1,4 @@
-"""Making arrays. `ctx` defaults to the current context, and `dtype` to float32. `device` is another name for `ctx`.
-
-While an operator or a block is being traced, these make constants of that trace.
-"""
+"""Making arrays. `ctx` defaults to the current context, and `dtype` to float32. `device` is another name for `ctx`."""
 
 from __future__ import annotations
 
@@ -12,14 +9,12 @@ import numpy as np
 
 from engine._arrays import exchange, making
 from engine._core.handles import Array, Spec
-from engine._ops import creation, elementwise, np_math
+from engine._ops import creation, np_math
 from engine._ops.autodiff.tape import STORE
 from engine._ops.dtypes import BOOL, as_dtype
 from engine._ops.errors import OperatorValueError
-from engine._ops.tracing import Value, constant
-from engine._ops.tracing.record import active
 from engine._runtime.context import Context, current_context
-from engine._runtime.frontend import abi, invoke, submit
+from engine._runtime.frontend import abi, invoke
 from engine._runtime.scopes import recording
 from engine.numpy import fallback
 from engine.numpy.multiarray import ndarray, require_c_order
@@ -65,17 +60,12 @@ def _scalar_spec() -> Spec:
 
 def array(object: Any, dtype: Any = None, ctx: Where = None, *, device: Where = None) -> Any:
     """A copy of an array, a NumPy array, a number or nested lists. Only an array's dtype is kept."""
-    tracing = active.get(None)
-    if type(object) in (int, float) and dtype is ctx is device is tracing is None:
-        return submit(STORE, (object,), abi.new_array(_scalar_spec()))
-    if isinstance(object, Value):
-        return object.astype(as_dtype(dtype, object.dtype))
+    if type(object) in (int, float) and dtype is ctx is device is None:
+        return invoke(STORE, (object,), abi.new_array(_scalar_spec()))
     if isinstance(object, Array):
         object = object.as_np_ndarray()  # type: ignore[attr-defined]
     if dtype is None and isinstance(object, (ndarray, np.ndarray)) and object.dtype.kind in "biuf":
         dtype = object.dtype.newbyteorder("=")
-    if tracing:
-        return constant(object, as_dtype(dtype))
     return making.converted(ndarray, object, dtype, ctx or device)
 
 
@@ -100,17 +90,15 @@ def genfromtxt(*args: Any, ctx: Where = None, **kwargs: Any) -> ndarray:
 def empty(shape: Any, dtype: Any = None, order: str = "C", ctx: Where = None, *, device: Where = None) -> Any:
     """An array whose elements are arbitrary."""
     require_c_order(order)
-    spec = making.spec_of(ndarray, shape, dtype, ctx or device)
-    return elementwise.filled(spec.shape, 0, as_dtype(dtype)) if active.get(None) else abi.new_array(spec)
+    return abi.new_array(making.spec_of(ndarray, shape, dtype, ctx or device))
 
 
 def empty_like(prototype: Any, dtype: Any = None, order: str = "C", subok: bool = False, shape: Any = None) -> Any:
     """An array with arbitrary elements and the prototype's context, and by default its shape and dtype."""
     if type(prototype) is ndarray and dtype is shape is None and order == "C":
         return abi.new_array(prototype._spec)
-    like = prototype if isinstance(prototype, (ndarray, Value)) else array(prototype)
-    context = getattr(like, "context", None)
-    return empty(like.shape if shape is None else shape, like.dtype if dtype is None else dtype, order, context)
+    like = prototype if isinstance(prototype, ndarray) else array(prototype)
+    return empty(like.shape if shape is None else shape, like.dtype if dtype is None else dtype, order, like.context)
 
 
 def full(
@@ -126,13 +114,11 @@ def full(
     """An array with a number in every element, or with an array broadcast. That array's dtype is the default."""
     if isinstance(fill_value, (list, tuple, np.ndarray)):
         fill_value = array(fill_value, dtype, ctx or device)
-    if dtype is None and isinstance(like := fill_value if out is None else out, (ndarray, Value)):
+    if dtype is None and isinstance(like := fill_value if out is None else out, ndarray):
         dtype = like.dtype
     elif dtype is None and isinstance(fill_value, (bool, np.bool_)):
         dtype = BOOL
     result = empty(shape, dtype, order, ctx or device)
-    if isinstance(result, Value):
-        return np_math.full_like(result, fill_value, dtype=None)
     if out is not None and out.shape != result.shape:
         raise OperatorValueError(f"full: out has shape {out.shape}, not {result.shape}")
     return invoke(STORE, (fill_value,), result if out is None else out)
@@ -150,8 +136,9 @@ def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Where = None, *, 
 
 def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None) -> Any:
     """`full` with the shape of `a`, and by default its dtype and context."""
+    a = a if isinstance(a, ndarray) else array(a)
     # The operator needs a plan for each shape, but keeps the result in a recorded graph.
-    if isinstance(a, ndarray) and (ctx is not None or not recording.get()):
+    if ctx is not None or not recording.get():
         return full(a.shape, fill_value, a.dtype if dtype is None else dtype, order, ctx or a.context, out)
     require_c_order(order)
     return np_math.full_like(a, fill_value, dtype=dtype, out=out)

@@ -19,7 +19,6 @@ from engine._core.handles import Array, Spec
 from engine._ops.autodiff.tape import node_of, refuse_in_place
 from engine._ops.dtypes import DTYPES
 from engine._ops.errors import OperatorTypeError, OperatorValueError
-from engine._ops.tracing import Value
 from engine._runtime.errors import MXNetError, lacking
 from engine._runtime.frontend import abi
 from engine._runtime.host import run_on_host
@@ -154,8 +153,6 @@ def call(function: Function, args: tuple[Any, ...], kwargs: dict[str, Any], as_n
         return stored[0] if len(stored) == 1 else tuple(stored)
 
     arguments = list(leaves((args, tuple(kwargs.values()))))
-    if any(isinstance(x, Value) for x in arguments):
-        raise OperatorTypeError(f"{name} runs in NumPy, so it cannot be part of a hybridized block")
     arrays = [x for x in arguments if isinstance(x, Array)]
     frozen = _Call(function, args, kwargs)
     of_ufunc = isinstance(owner, np.ufunc)
