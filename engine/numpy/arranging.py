@@ -171,13 +171,19 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
     return np_layout.insert(arr, operand(values), obj=_known(obj), axis=axis)
 
 
-def pad(x: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Any:
+def pad(
+    x: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0, reflect_type: str = "even", **kwargs: Any
+) -> Any:
     """The array with this many entries added before and after each axis. The modes and their options are NumPy's.
 
     "constant", "edge", "reflect", "symmetric", "wrap", "maximum" and "minimum" have gradients.
     """
-    if mode == "constant" and kwargs.keys() <= {"constant_values"}:
-        return np_layout.pad_constant(x, pad_width=_known(pad_width), constant_values=kwargs.get("constant_values", 0))
-    if mode in (*np_layout.COPYING_PADS, *np_layout.REDUCING_PADS) and kwargs in ({}, {"reflect_type": "even"}):
-        return np_layout.pad(x, pad_width=_known(pad_width), mode=mode)
-    return fallback.call(np.pad, (x, _known(pad_width), mode), kwargs)
+    if constant_values != 0 and mode != "constant":
+        raise OperatorValueError(f"pad: constant_values cannot go with mode {mode!r}")
+    if reflect_type != "even":
+        kwargs["reflect_type"] = reflect_type
+    if kwargs or mode not in ("constant", *np_layout.COPYING_PADS, *np_layout.REDUCING_PADS):
+        return fallback.call(np.pad, (x, _known(pad_width), mode), kwargs)
+    if mode == "constant":
+        return np_layout.pad_constant(x, pad_width=_known(pad_width), constant_values=constant_values)
+    return np_layout.pad(x, pad_width=_known(pad_width), mode=mode)

@@ -93,12 +93,18 @@ def _fits(result: Any) -> bool:
     return isinstance(result, np.ndarray) and result.dtype in DTYPES
 
 
+def _read_only(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """A write to what only stands for an array would be lost, so it has to raise."""
+    values.flags.writeable = False
+    return values
+
+
 @lru_cache(maxsize=256)
 def _forecast(call: _Call) -> Any:
     """The results with a Spec in place of each, or None if they are not all arrays or zeros do not suit the call."""
     specs = call.specs()
     try:
-        results = call.on([np.zeros(spec.shape, spec.kind.dtype) for spec in specs])
+        results = call.on([_read_only(np.zeros(spec.shape, spec.kind.dtype)) for spec in specs])
     except (ValueError, TypeError, IndexError, ArithmeticError):
         return None
     if not all(map(_fits, leaves(results))):
@@ -126,9 +132,7 @@ def refuse_lost_gradient(name: str, inputs: Any, results: Any) -> None:
 
 
 def _snapshot(array: Any) -> np.ndarray[Any, Any]:
-    values = array.asnumpy()
-    values.flags.writeable = False  # a write to the copy would be lost
-    return values
+    return _read_only(array.asnumpy())
 
 
 def _store(name: str, target: Any, result: Any) -> Any:

@@ -4,8 +4,7 @@ import numpy
 import pytest
 
 import engine
-from engine import nd, npx
-from engine._ops.declare import Op
+from engine import nd, npx, sym
 from tests.ops.checks import Case, as_list, check_gradients, check_values
 
 CUBE, MATRIX, SQUARES = [[(2, 3, 4)]], [[(3, 4)], [(0, 2)]], [[(3, 3)], [(2, 3, 3)]]
@@ -29,7 +28,7 @@ SUBSCRIPTS = {
     "Ba,aC": [(2, 0), (0, 3)],
 }
 
-# (code over `np` and the inputs a, b, c and d; the inputs' shapes; options of Case)
+# (code over `np`, the inputs a, b, c and d, and their dtype t; the inputs' shapes; options of Case)
 ROWS = [
     *[(f"np.{name}(a, b)", PAIRS, {}) for name in ("arctan2", "logaddexp", "copysign", "fmax", "fmin", "outer")],
     *[(f"np.{name}(a, b)", PAIRS, WHOLE) for name in ("bitwise_and", "bitwise_or", "bitwise_xor", "gcd", "lcm")],
@@ -49,7 +48,7 @@ ROWS = [
         (f"np.linalg.norm(a, {order}, (2, 0), True)", CUBE, REAL)
         for order in (1, -1, 2, -2, "np.inf", "'fro'", "'nuc'")
     ],
-    *[(f"np.linalg.{name}(a + 9 * np.eye(3, dtype=a.dtype))", SQUARES, REAL) for name in ("inv", "det")],
+    *[(f"np.linalg.{name}(a + 9 * np.eye(3, dtype=t))", SQUARES, REAL) for name in ("inv", "det")],
     ("np.fmod(a, b)", PAIRS, {"domain": (0.5, 3), **REAL}),
     ("np.left_shift(a, 2) + np.right_shift(a, 1) + np.invert(a)", MATRIX, WHOLE),
     ("np.around(a, 1)", MATRIX, {"dtypes": ("float64", "int32"), "order": 0}),
@@ -89,25 +88,24 @@ ROWS = [
     ("np.kron(a, b)", [[(2, 3), (2,)], [(2,), (2, 2, 2)]], REAL),
     ("np.einsum(a, [0, Ellipsis], b, [0], [Ellipsis])", [[(2, 3), (2,)]], REAL),
     ("np.linalg.norm(a)", CUBE, REAL),
-    ("np.linalg.solve(a + 9 * np.eye(3, dtype=a.dtype), b)", [[(3, 3), (3,)], [(2, 3, 3), (2, 3, 1)]], REAL),
+    ("np.linalg.solve(a + 9 * np.eye(3, dtype=t), b)", [[(3, 3), (3,)], [(2, 3, 3), (2, 3, 1)]], REAL),
     ("np.linalg.eigvalsh(np.add(a, a.swapaxes(-1, -2)), 'U')", SQUARES, REAL),
-    ("np.linalg.tensorinv((a + 9 * np.eye(4, dtype=a.dtype)).reshape((4, 2, 2)), 1)", [[(4, 4)]], REAL),
-    ("np.linalg.tensorsolve((a + 9 * np.eye(4, dtype=a.dtype)).reshape((2, 2, 4)), b, (0, 1))", [[(4, 4), (4,)]], REAL),
-    ("np.full(a.shape, b, a.dtype) * np.ones_like(a) + np.arange(3, dtype=a.dtype)", [[(2, 3), (3,)]], MOVED),
-    ("np.zeros((), a.dtype) + np.array([1, 2], a.dtype) * np.linspace(1, 2, 2, dtype=a.dtype) * a", [[(2,)]], MOVED),
+    ("np.linalg.tensorinv((a + 9 * np.eye(4, dtype=t)).reshape((4, 2, 2)), 1)", [[(4, 4)]], REAL),
+    ("np.linalg.tensorsolve((a + 9 * np.eye(4, dtype=t)).reshape((2, 2, 4)), b, (0, 1))", [[(4, 4), (4,)]], REAL),
+    ("np.full((2, 3), b, t) * np.ones_like(a) + np.arange(3, dtype=t)", [[(2, 3), (3,)]], MOVED),
+    ("np.zeros((), t) + np.linspace(1, 2, 2, dtype=t) * a", [[(2,)]], MOVED),
 ]
 
 
+def run(code, np, dtype, inputs):
+    return as_list(eval(code, {"np": np, "t": dtype, **dict(zip("abcd", inputs, strict=False))}))
+
+
 def case(code, shapes, options):
-    def over(np):
-        return lambda *inputs: eval(code, {"np": np, **dict(zip("abcd", inputs, strict=False))})
-
     def function(*arrays):
-        return [y.as_nd_ndarray() for y in as_list(over(engine.np)(*[x.as_np_ndarray() for x in arrays]))]
+        return [y.as_nd_ndarray() for y in run(code, engine.np, arrays[0].dtype, [x.as_np_ndarray() for x in arrays])]
 
-    made = Case(code, function, over(numpy), shapes, **options)
-    made.symbolic = over(engine.np)
-    return made
+    return Case(code, function, lambda *inputs: run(code, numpy, inputs[0].dtype, inputs), shapes, **options)
 
 
 CASES = [case(*row) for row in ROWS]
@@ -123,11 +121,16 @@ def test_gradients(case):
     check_gradients(case)
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_a_function_can_be_traced(case):
-    arrays = [engine.np.array(x) for x in case.inputs(case.shapes[0], case.dtypes[0])]
-    traced = Op(lambda *values: tuple(as_list(case.symbolic(*values))), name="traced")
-    for actual, expected in zip(as_list(traced(*arrays)), as_list(case.symbolic(*arrays)), strict=True):
+# MXNet has no symbolic form of these two either.
+IN_GRAPHS = [case for case in CASES if not case.name.startswith(("np.meshgrid", "np.broadcast_arrays"))]
+
+
+@pytest.mark.parametrize("case", IN_GRAPHS, ids=lambda case: case.name)
+def test_in_a_graph(case):
+    dtype = case.dtypes[0]
+    arrays = dict(zip("abcd", map(engine.np.array, case.inputs(case.shapes[0], dtype)), strict=False))
+    graph = sym.Group(run(case.name, sym.np, dtype, [sym.var(name).as_np_ndarray() for name in arrays]))
+    for actual, expected in zip(graph.eval(**arrays), run(case.name, engine.np, dtype, arrays.values()), strict=True):
         numpy.testing.assert_allclose(actual.asnumpy(), expected.asnumpy(), 1e-5, 1e-5, strict=True)
 
 
