@@ -6,6 +6,7 @@ import sys
 
 # Each function takes the arguments after the command's name, and returns the exit status or an error message.
 COMMANDS = {
+    "demo": ("engine.demo:main", "train a small image classifier: demo, or demo --data FOLDER"),
     "run": ("engine._dropin.commands:run", "run an unmodified MXNet program: run script.py, or run -m module"),
     "dropin": ("engine._dropin.commands:dropin", "make `import mxnet` mean engine in this whole environment"),
     "profile": ("engine.profiler._command:profile", "run a program as `run` does, and say where its time went"),

@@ -1,5 +1,14 @@
 """Gluon's less settled parts."""
 
-from engine.gluon.contrib import data
+from typing import Any
 
-__all__ = ["data"]
+from engine._runtime import lazy
+from engine._runtime.errors import lacking
+
+__all__ = ["data", "nn", "rnn"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise lacking(__name__, name)
+    return lazy.load(f"{__name__}.{name}")
