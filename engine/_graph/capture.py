@@ -145,7 +145,7 @@ class Capture(Scope):
             for given, x in zip(inputs, operands, strict=True)
         ]
         targets = calls.as_tuple(out)
-        _, home = calls.home_of(operator, [x for x in (*operands, *targets) if isinstance(x, Array)])
+        _, home = calls.home_of(operator, [x._spec.kind for x in (*operands, *targets) if isinstance(x, Array)])
         results = calls.evaluate(operator, values, home._numpy_semantics)
         if not targets:
             arrays = tuple([_stand_in(y.astype(y.dtype), home._numpy_semantics) for y in results])

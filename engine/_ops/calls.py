@@ -93,7 +93,7 @@ def _sole_dtype(inputs: Sequence[Value], exempt: frozenset[int]) -> DType | None
     return None if dtype is BOOL else dtype  # a count or a product of booleans is no boolean
 
 
-def _home_of(operator: Operator, kinds: Sequence[Any]) -> Home:
+def home_of(operator: Operator, kinds: Sequence[Any]) -> Home:
     """The context and class of the results: those of the first array, but in memory that is not shared."""
     arrays = [kind for kind in kinds if isinstance(kind, Kind)]
     if len({kind.array_class._numpy_semantics for kind in arrays}) > 1:
@@ -143,7 +143,7 @@ def _build(
     shapes: Sequence[Shape],
 ) -> Any:
     """The plan for `count` inputs and then the `out` arrays. Given `flat`, the plan for any one shape, or None."""
-    home = _home_of(operator, kinds)
+    home = home_of(operator, kinds)
     operands, numpy_semantics = symbolic(kinds, shapes), home[1]._numpy_semantics
     outputs: list[Output] = []
     made: list[Kind] = []
