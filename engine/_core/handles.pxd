@@ -66,6 +66,7 @@ cdef class Array(Handle):
 
 cdef Array new_array(Spec spec, Buffer* buffer, int64_t offset)  # takes over one reference to the buffer
 cdef Ticket new_ticket(Task* task)  # takes over one reference to the task
+cdef const char* static_text(str name) except NULL
 
 
 cdef inline Buffer* buffer_of(Array array) noexcept:

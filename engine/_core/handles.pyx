@@ -74,6 +74,12 @@ cdef class Spec:
         return f"Spec({self.shape}, {self.kind.dtype}, {self.kind.context})"
 
 
+cdef const char* static_text(str name) except NULL:
+    # A failure or a profile may name an operator long after the operator is gone.
+    cdef bytes encoded = static_names.setdefault(name, name.encode())
+    return encoded
+
+
 cdef class Operator:
     def __cinit__(self):
         self.identity = identities.fetch_add(1)
@@ -81,9 +87,7 @@ cdef class Operator:
         self.has_flat_plans.store(False)
 
     def __init__(self, str name not None):
-        # A failure may name its operator long after the operator is gone.
-        cdef bytes encoded = static_names.setdefault(name, name.encode())
-        self.name, self.static_name = name, encoded
+        self.name, self.static_name = name, static_text(name)
 
 
 @cython.final

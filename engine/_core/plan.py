@@ -37,6 +37,7 @@ class Step(NamedTuple):
     cost: float  # nanoseconds for all units on one core, roughly
     scratch: int = 0  # bytes for each thread
     uses_blas: bool = False  # BLAS is held to one thread while the plan runs
+    name: str = "elementwise"  # for the profiler: the operator that it came from
 
 
 class Output(NamedTuple):

@@ -6,7 +6,7 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from .handles cimport Array
+from .handles cimport Array, static_text
 from .kernel cimport Kernel
 from .locks cimport PLAN_CACHE, acquire, release
 from .runner cimport Place, Step, new_program, release_program
@@ -45,8 +45,8 @@ cdef int compile_steps(Program* program, object plan, int slots) except -1:
     cdef Place place
     program.arena = plan.arena
     append_bytes(program.constants, plan.constants)
-    for kernel, places, params, step.extent, step.cost, step.scratch, uses_blas in plan.steps:
-        step.kernel = <Kernel><size_t>kernel
+    for kernel, places, params, step.extent, step.cost, step.scratch, uses_blas, name in plan.steps:
+        step.kernel, step.name = <Kernel><size_t>kernel, static_text(name)
         step.first_place, step.place_count, step.first_param = program.places.size(), len(places), program.params.size()
         for place.slot, place.offset in places:
             if not 0 <= place.slot < slots:

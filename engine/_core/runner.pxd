@@ -15,6 +15,7 @@ cdef struct Place:
 
 cdef struct Step:
     Kernel kernel
+    const char* name
     int first_place
     int place_count
     int64_t first_param

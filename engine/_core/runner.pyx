@@ -175,7 +175,7 @@ cdef void run_steps(Work* work) noexcept nogil:
             began = trace.begin(Event.STEP) if program.steps.size() > 1 else 0
             split(run_step_range, &running, running.step.extent, running.step.cost)
             if began:
-                trace.append(Event.STEP, <int64_t>running.step.kernel, began, s, on_worker())
+                trace.append(Event.STEP, <int64_t>running.step.name, began, s, on_worker())
     if program.uses_blas:
         blas.give_back()
     if arena:

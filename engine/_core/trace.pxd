@@ -24,7 +24,7 @@ cpdef enum class Event:
     # The rest say where time goes, and only they have one. A span is noted at its end, so it needs no other record.
     RAN  # a span of native work: name, began, task or 0 if it was brief, whether the thread is a worker
     MERGED  # name, 0, task, and the task whose RAN, which comes next on this thread, covers it
-    STEP  # a span within a RAN: kernel, began, position in the plan, whether the thread is a worker
+    STEP  # a span within a RAN: name, began, position in the plan, whether the thread is a worker
     HELPED  # a span of work on another thread's kernel: name, began, 0, whether the thread is a worker
     PENDING  # tasks, bytes
     MEMORY  # live bytes
@@ -33,7 +33,7 @@ cpdef enum class Event:
 
 cdef struct Record:
     Event event
-    unsigned long thread
+    unsigned long thread  # the pthread's id or, with a time, the kernel's, which the next thread does not reuse
     int64_t time  # CLOCK_MONOTONIC, in nanoseconds
     int64_t fields[4]
 

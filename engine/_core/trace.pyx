@@ -1,6 +1,13 @@
 """A bounded record of what the core does, in one order across threads."""
 
-from .sync cimport lock, pthread_self, unlock
+from .sync cimport lock, pthread_atfork, pthread_self, syscall, unlock
+
+
+cdef extern from "<sys/syscall.h>" nogil:
+    """static thread_local unsigned long engine_kernel_thread;"""
+    unsigned long kernel_thread "engine_kernel_thread"  # 0 until it is asked for
+    enum:
+        SYS_gettid
 
 cdef vector[Record]* records = new vector[Record]()  # never destroyed: workers may outlive static destructors
 cdef size_t limit = 0
@@ -8,11 +15,14 @@ cdef int64_t dropped = 0
 
 
 cdef void append(Event event, int64_t a, int64_t b, int64_t c, int64_t d) noexcept nogil:
-    global dropped
+    global dropped, kernel_thread
     cdef Record record
     record.event = event
-    record.thread = pthread_self()
-    record.time = now() if <int>event >= <int>Event.RAN else 0
+    if <int>event < <int>Event.RAN:
+        record.thread, record.time = pthread_self(), 0
+    else:
+        kernel_thread = kernel_thread or syscall(SYS_gettid)
+        record.thread, record.time = kernel_thread, now()
     record.fields[0], record.fields[1], record.fields[2], record.fields[3] = a, b, c, d
     lock(&mutex)
     if records.size() < limit:
@@ -40,3 +50,11 @@ cdef int64_t take(vector[Record]& taken) noexcept nogil:
     dropped = 0
     unlock(&mutex)
     return missing
+
+
+cdef void forget_thread() noexcept nogil:
+    global kernel_thread
+    kernel_thread = 0
+
+
+pthread_atfork(NULL, NULL, forget_thread)

@@ -160,6 +160,11 @@ class Op:
         trace = active.get(None)
         if trace is None:
             raise OperatorTypeError(f"{self.label}: at least one input must be an array")
+        if not trace.origin:
+            trace.origin = self.label
+            result = self.trace(inputs, attributes)
+            trace.origin = ""
+            return result
         tape = trace.tape
         if tape is None or (self.rule is None and self.differentiable):
             return self.function(*inputs, **attributes)
@@ -172,6 +177,7 @@ class Op:
         elif result is not None:
             result = tuple([value.restrided(value.shape, value.strides) for value in result])
         tape.append((self, attributes, inputs, result))
+        trace.origins[result] = trace.origin
         return result
 
     def operator(self, attributes: dict[str, Any], home: Home | None = None) -> Operator:

@@ -25,7 +25,7 @@ class _Dependencies:
     """Works out from the accesses, which come in push order, what each piece of work had to follow."""
 
     def __init__(self) -> None:
-        self.spans: dict[int, tuple[int, int, int]] = {}  # task: lane, began, ended
+        self.spans: dict[int, tuple[int, int]] = {}  # task: its lane and when it began
         self.leaders: dict[int, int] = {}  # of fused tasks
         self._edges: list[tuple[int, int]] = []
         self._writers: dict[tuple[int, int], int] = {}
@@ -40,7 +40,7 @@ class _Dependencies:
         else:
             self._readers[queue].append(task)
 
-    def arrows(self) -> Iterator[tuple[tuple[int, int, int], tuple[int, int, int]]]:
+    def arrows(self) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
         leader = self.leaders.get
         for before, after in dict.fromkeys((leader(one, one), leader(other, other)) for one, other in self._edges):
             if before != after and before in self.spans and after in self.spans:
@@ -52,7 +52,6 @@ class TraceFile:
 
     def __init__(self, path: str) -> None:
         self._path, self._pid = path, os.getpid()
-        self._tids: dict[int, int] = {}
         self._ids = itertools.count(1)
         name = f"engine, rank {launcher.RANK}" if launcher.RANKS > 1 else "engine"
         with open(path, "wb") as file:
@@ -63,9 +62,7 @@ class TraceFile:
         return json.dumps({"ph": "M", "name": what, "pid": self._pid, "tid": tid, "args": {"name": name}})
 
     def add(self, records: Records, lanes: dict[int, str]) -> None:
-        for lane in lanes:
-            self._tids.setdefault(lane, len(self._tids) + 1)
-        names = [self._metadata("thread_name", self._tids[lane], name) for lane, name in lanes.items()]
+        names = [self._metadata("thread_name", lane, name) for lane, name in lanes.items()]
         with open(self._path, "r+b") as file:
             file.seek(self._end)
             file.writelines(f",\n{event}".encode() for event in itertools.chain(names, self._events(records)))
@@ -108,8 +105,7 @@ class TraceFile:
                 if label.kind == timeline.COUNTER:
                     yield f'{head},"ph":"C","ts":{time / 1e3:.3f},"args":{{"value":{c}}}}}'
                     continue
-                tid = self._tids[thread | d]
-                head = f'{head},"tid":{tid}'
+                head = f'{head},"tid":{thread}'
                 if label.kind == timeline.MARKER:
                     yield f'{head},"ph":"i","ts":{time / 1e3:.3f}}}'
                 elif label.kind == timeline.RANGE:
@@ -118,16 +114,16 @@ class TraceFile:
                     yield f'{head},"ph":"e","ts":{time / 1e3:.3f}}}'
                 else:
                     if event == _RAN or label.kind == timeline.JOB:
-                        dependencies.spans[c or brief] = tid, b, time
+                        dependencies.spans[c or brief] = thread, b
                         head += f',"args":{{"task":{c}}}' if c else ',"args":{"inline":true}'
                     elif event == _STEP:
                         head += f',"args":{{"step":{c}}}'
-                        b, time = b + 2, max(b + 2, time - 2)  # the clock may not have ticked since its task's edge
+                        b = min(b + 2, time)  # after its task's arrows, even if the clock has not ticked
                     yield f'{head},"ph":"X","ts":{b / 1e3:.3f},"dur":{(time - b) / 1e3:.3f}}}'
 
-        # An end of an arrow belongs to the innermost span around it, so each lies just inside its span's edge.
+        # An end of an arrow belongs to the innermost span around it, so each lies just after its span's start.
         arrow = f'{{"name":"dependency","cat":"dependency","pid":{self._pid},"id":'
-        for (source, _, ended), (target, began, _) in dependencies.arrows():
+        for (source, before), (target, after) in dependencies.arrows():
             head = f"{arrow}{next(self._ids)}"
-            yield f'{head},"ph":"s","tid":{source},"ts":{min(ended - 1, began) / 1e3:.3f}}}'
-            yield f'{head},"ph":"f","bp":"e","tid":{target},"ts":{(began + 1) / 1e3:.3f}}}'
+            yield f'{head},"ph":"s","tid":{source},"ts":{(before + 1) / 1e3:.3f}}}'
+            yield f'{head},"ph":"f","bp":"e","tid":{target},"ts":{(after + 1) / 1e3:.3f}}}'

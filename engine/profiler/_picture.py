@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from engine._core.trace import Event
 from engine._runtime import timeline
 from engine._runtime.timeline import labels
-from engine.profiler._records import LIVE_BYTES, Records, is_labelled, lanes_of
+from engine.profiler._records import LIVE_BYTES, Records, is_labelled
 
 SPANS_SHOWN = 250  # by default; more than this are thinner than a pixel
 COLOURED = 9
@@ -46,7 +46,7 @@ def draw(records: Records, lanes: dict[int, str], path: str, origin: int, window
     palette = [colormaps["tab10"](index) for index in range(10) if index != 7]  # without its grey
     colours = dict(zip([name for name, _ in cost.most_common(COLOURED)], palette, strict=False))
 
-    shown = sorted({*lanes_of(work).tolist(), *lanes_of(waits).tolist()}, key=lanes.__getitem__)
+    shown = sorted({*work["thread"].tolist(), *waits["thread"].tolist()}, key=lanes.__getitem__)
     figure = Figure(figsize=(11, 2.6 + 0.4 * len(shown)), layout="constrained")
     threads, pending, memory = figure.subplots(3, sharex=True, height_ratios=[max(len(shown), 1) * 0.6, 1, 1])
 
@@ -55,8 +55,8 @@ def draw(records: Records, lanes: dict[int, str], path: str, origin: int, window
         threads.broken_barh(extents, (row - height / 2, height), facecolors=colour, edgecolors="white", linewidth=0.15)
 
     for row, lane in enumerate(shown):
-        bars(waits[lanes_of(waits) == lane], row, 0.9, _WAITING)
-        own = np.flatnonzero(lanes_of(work) == lane)
+        bars(waits[waits["thread"] == lane], row, 0.9, _WAITING)
+        own = np.flatnonzero(work["thread"] == lane)
         own = own[np.argsort(work["b"][own])]  # a span is drawn before those inside it
         bars(work[own], row, 0.6, [colours.get(name, _OTHER) for name in names[own]])
     threads.set_yticks(range(len(shown)), [lanes[lane] for lane in shown], parse_math=False)

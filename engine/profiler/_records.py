@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._core.trace import Event
-from engine._ops.native import address
 from engine._runtime import timeline
 from engine._runtime.timeline import Label, labels, number_of
 
@@ -22,26 +20,11 @@ RECORD = np.dtype([("event", "i4"), ("thread", "u8"), *[(name, "i8") for name in
 Records = NDArray[Any]
 
 LIVE_BYTES = Label(timeline.COUNTER, "Memory: cpu/0", "Device Storage")
-_KERNELS = "engine._core.kernels."
+_KINDS = {Event.RAN: timeline.OPERATOR, Event.STEP: timeline.KERNEL, Event.HELPED: timeline.HELP}
 
 
 def is_labelled(records: Records) -> NDArray[np.bool_]:
     return np.isin(records["event"], [Event.RAN, Event.STEP, Event.HELPED, Event.MEMORY, Event.NOTED], kind="table")
-
-
-def lanes_of(records: Records) -> NDArray[np.uint64]:
-    """A worker's lane is odd, since another kind of thread may get the same id once it has gone."""
-    return records["thread"] | records["d"].astype(np.uint64)
-
-
-def _kernel_name(kernel: int) -> str:
-    for path, module in list(sys.modules.items()):
-        if path.startswith(_KERNELS):
-            short = path.removeprefix(_KERNELS)
-            for function in getattr(module, "__pyx_capi__", ()):
-                if address(short, function) == kernel:
-                    return function if function.startswith(short) else f"{short}.{function}"
-    return "elementwise"  # tiles.pyx has the only kernel outside that package
 
 
 class Labeller:
@@ -49,7 +32,6 @@ class Labeller:
 
     def __init__(self) -> None:
         self.names: dict[int, str] = {}
-        self._kernels: dict[int, int] = {}
         self._merged: dict[int, list[str]] = defaultdict(list)  # by leader, whose own record may be in the next batch
 
     def __call__(self, records: Records) -> None:
@@ -59,22 +41,13 @@ class Labeller:
         ran = np.flatnonzero(events == Event.RAN)
         fused = ran[np.isin(records["c"][ran], list(self._merged))] if self._merged else ran[:0]
         groups = [[names[name], *self._merged.pop(leader)] for name, leader in records[["a", "c"]][fused].tolist()]
-
-        def relabel(rows: NDArray[np.intp], number: Callable[[int], int]) -> None:
+        for event, kind in _KINDS.items():
+            rows = np.flatnonzero(events == event)
             keys, inverse = np.unique(records["a"][rows], return_inverse=True)
-            records["a"][rows] = np.array([number(key) for key in keys.tolist()], np.int64)[inverse]
-
-        relabel(ran, lambda name: number_of(timeline.OPERATOR, names[name]))
-        relabel(np.flatnonzero(events == Event.HELPED), lambda name: number_of(timeline.HELP, names[name]))
-        relabel(np.flatnonzero(events == Event.STEP), self._kernel)
+            records["a"][rows] = np.array([number_of(kind, names[key]) for key in keys.tolist()], np.int64)[inverse]
         records["a"][fused] = [number_of(timeline.OPERATOR, f"fused({', '.join(group)})") for group in groups]
         memory = np.flatnonzero(events == Event.MEMORY)
         records["c"][memory], records["a"][memory] = records["a"][memory], number_of(*LIVE_BYTES)
-
-    def _kernel(self, kernel: int) -> int:
-        if kernel not in self._kernels:
-            self._kernels[kernel] = number_of(timeline.KERNEL, _kernel_name(kernel))
-        return self._kernels[kernel]
 
 
 @dataclass
@@ -114,12 +87,12 @@ class Statistics:
             own.count, own.total = own.count + count, own.total + total
             own.min, own.max = min(own.min, least), max(own.max, most)
         native = (records["event"] == Event.RAN) | (records["event"] == Event.HELPED)
-        for lane, _, total, _, _ in _grouped(lanes_of(records)[native], values[native]):
+        for lane, _, total, _, _ in _grouped(records["thread"][native], values[native]):
             self.native_time[lane] += total
 
 
 class Lanes:
-    """A number and a name for each thread."""
+    """A name for each thread."""
 
     def __init__(self) -> None:
         self.names: dict[int, str] = {}
@@ -128,18 +101,19 @@ class Lanes:
 
     def look_at_threads(self) -> None:
         # threading makes up a name for a thread that it did not start.
-        self._known |= {each.ident: each.name for each in threading.enumerate() if not each.name.startswith("Dummy-")}
+        self._known |= {t.native_id: t.name for t in threading.enumerate() if not t.name.startswith("Dummy-")}
 
     def add(self, records: Records) -> None:
         spans = records[np.isin(records["event"], [Event.RAN, Event.STEP, Event.HELPED, Event.NOTED], kind="table")]
-        lanes = lanes_of(spans)
+        lanes = spans["thread"]
         for lane in np.unique(lanes).tolist():
             if lane in self.names:
                 continue
             if lane in self._known:
                 self.names[lane] = self._known[lane]
                 continue
-            kinds = {labels[number].kind for number in np.unique(spans["a"][lanes == lane]).tolist()}
-            role = "worker" if lane & 1 else "task thread" if timeline.JOB in kinds else "thread"
+            own = spans[lanes == lane]
+            kinds = {labels[number].kind for number in np.unique(own["a"]).tolist()}
+            role = "worker" if own["d"].any() else "task thread" if timeline.JOB in kinds else "thread"
             self._counts[role] += 1
             self.names[lane] = f"{role} {self._counts[role]}"

@@ -24,6 +24,7 @@ CORE_CAPACITY = 1 << 20  # records; operators of 100 ns make about half as many 
 PERIOD = 0.02  # seconds between visits to the core
 BATCH_BYTES = 1 << 21  # fewer records than this do not repay NumPy's calls
 
+_GRAPHS = ("graph", "graph_backward")
 _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -210,14 +211,10 @@ class Session:
 
 def _of_one_style(records: Records, symbolic: bool) -> Records:
     """Without the spans of single operators, or else without those of compiled graphs."""
-    from engine._ops.declare import OPS
-
-    single = {"asnumpy", *[op.label for op in OPS.values()]}
     unwanted = [
         number
         for number, label in list(timeline.labels.items())
-        if label.kind in (timeline.OPERATOR, timeline.HELP)
-        and symbolic == (label.name.removesuffix("_backward") in single or label.name.startswith("fused"))
+        if label.kind in (timeline.OPERATOR, timeline.HELP) and (label.name in _GRAPHS) != symbolic
     ]
     return records[~(is_labelled(records) & np.isin(records["a"], unwanted))]
 

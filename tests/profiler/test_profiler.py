@@ -245,3 +245,22 @@ def test_continuous_dump_leaves_a_file_when_the_program_dies(run_program, path):
     """
     run_program(source)
     assert names(json.loads(path.read_text())["traceEvents"]) == ["exp"]
+
+
+@pytest.mark.parametrize("symbolic", [True, False])
+def test_a_graph_is_one_task_whose_kernels_are_named_after_its_operators(path, symbolic):
+    layer = engine.sym.Convolution(engine.sym.var("data"), kernel=(3, 3), num_filter=4)
+    executor = engine.sym.softmax(layer).simple_bind(engine.cpu(), data=(2, 3, 8, 8))
+    head = nd.ones((2, 4, 6, 6))
+    nd.waitall()
+
+    def work():
+        nd.exp(executor.forward(is_train=True)[0])
+        executor.backward(head)
+
+    events = record(path, work, profile_symbolic=symbolic, profile_imperative=not symbolic)
+    if symbolic:
+        assert names(events, "operator") == ["graph", "graph_backward"]
+        assert {"Convolution", "softmax", "Convolution_backward"} <= set(names(events, "kernel"))
+    else:
+        assert "exp" in names(events) and not {"graph", "Convolution"} & set(names(events))

@@ -169,7 +169,7 @@ cdef object take_records():
     dropped = trace.take(spare_records[0])
     for i in range(spare_records.size()):
         record = &spare_records[0][i]
-        if record.event in (Event.RAN, Event.MERGED, Event.HELPED):
+        if record.event in (Event.RAN, Event.MERGED, Event.STEP, Event.HELPED):
             names.insert(record.fields[0])
     data = (<char*>spare_records.data())[:spare_records.size() * sizeof(trace.Record)]
     return data, dropped, {name: (<const char*>name).decode() for name in names}

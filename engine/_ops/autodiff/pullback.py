@@ -58,7 +58,10 @@ def pullback(
 
     for value, gradient in heads:
         accumulate(value, gradient)
+    trace = active.get()
+    origin = trace.origin
     for op, attributes, arguments, result in reversed(tape):
+        trace.origin = f"{trace.origins.get(result, op.label)}_backward"
         results = as_tuple(result)
         if any(y in gradients for y in results):
             dy: Any = tuple([gradients.pop(y) if y in gradients else filled(y.shape, 0, y.dtype) for y in results])
@@ -69,6 +72,7 @@ def pullback(
             for position, (x, dx) in enumerate(zip(arguments, as_tuple(answers), strict=False)):
                 if position not in op.indices:
                     accumulate(x, dx)
+    trace.origin = origin
     found = [gradients.pop(inputs[position], None) for position in wanted]
     if gradients:  # a Value that neither is an input nor came from an Op: a bare primitive made it
         raise MXNetError("it has no gradient")

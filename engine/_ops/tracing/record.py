@@ -50,11 +50,13 @@ class KernelCall:
 class Trace:
     """Collects the effects of the code in its `with` block."""
 
-    __slots__ = ("_token", "effects", "tape")
+    __slots__ = ("_token", "effects", "origin", "origins", "tape")
 
     def __init__(self) -> None:
         self.effects: list[Elementwise | KernelCall] = []
         self.tape: list[TapeEntry] | None = None  # only while a function is being differentiated
+        self.origin = ""  # the outermost operator being traced, after which the profiler names its kernels
+        self.origins: dict[Any, str] = {}  # the same for each result on the tape
 
     def __enter__(self) -> Trace:
         self._token = active.set(self)
@@ -117,7 +119,8 @@ def emit(
     for value in writes:
         _claim(trace, value)
     if extent:
-        trace.effects.append(KernelCall(kernel, reads, writes, (params, extent, cost, scratch, uses_blas)))
+        settings = params, extent, cost, scratch, uses_blas, trace.origin or "other"
+        trace.effects.append(KernelCall(kernel, reads, writes, settings))
 
 
 def apply(loop: Loop, reads: Sequence[Value], dtype: DType, weak: bool = False) -> Value:
