@@ -1,1 +1,2 @@
 KERNELS: dict[str, dict[str, int]]
+PAD: int

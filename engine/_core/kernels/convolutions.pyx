@@ -2,11 +2,13 @@
 
 from cython cimport floating
 from libc.stdint cimport int64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from engine._core.kernel cimport Call
 from engine._core.kernels.dispatch cimport portable, widest
-from engine._core.kernels.panels cimport DEPTH, PANEL, Rows, Scattered, multiply, transpose
+from engine._core.kernels.panels cimport (
+    DEPTH, PANEL, Epilogue, Rows, Scattered, epilogue_of, finish, multiply, transpose
+)
 from engine._core.kernels.vectors cimport LINE
 
 
@@ -16,9 +18,10 @@ cdef struct Grid:
     int64_t[4] strides
 
 cdef struct Contraction:
-    # result[row, column] = bias[column] + the sum over depth of image[row + depth] * factor[depth, column], by group.
+    # result[row, column] = the sum over depth of image[row + depth] * factor[depth, column], by group.
     # The factor and the result are stacks of (all columns, segment) matrices, and their other index runs along the
     # segments: a weight is one such matrix, and a batch of images has one for each.
+    int64_t stages
     Grid row_grid
     Grid depth_grid
     int64_t group_stride
@@ -28,7 +31,6 @@ cdef struct Contraction:
     int64_t columns
     int64_t factor_segment
     int64_t result_segment
-    int64_t has_bias
     int64_t block_rows
     int64_t part_depth  # each such stretch of the depth has its own `rows` of the result
 
@@ -49,6 +51,13 @@ cdef struct Spreading:
     int64_t bundles_in_group
     int64_t block_rows
     int64_t canvas
+
+cdef struct Padding:
+    # Here everything counts bytes.
+    Grid line_grid
+    int64_t origin
+    int64_t lines
+    int64_t line_length
 
 
 cdef void locate(const Grid* grid, int64_t first, int64_t count, int64_t* offsets) noexcept nogil:
@@ -72,17 +81,17 @@ cdef void locate(const Grid* grid, int64_t first, int64_t count, int64_t* offset
 
 
 cdef void exchange(
-    bint to_stack, floating* stack, int64_t all_columns, int64_t segment, Rows tile, int64_t first, int64_t rows,
-    int64_t columns
+    const Epilogue* epilogue, floating* stack, int64_t all_columns, int64_t segment, Rows tile, int64_t first,
+    int64_t rows, int64_t column, int64_t columns
 ) noexcept nogil:
-    """Copies between a tile and rows of a stack of transposed matrices."""
+    """Copies part of a stack of transposed matrices to a tile or, given an epilogue, the other way."""
     cdef int64_t count
     cdef Rows matrix = Rows(NULL, segment)
     while rows:
         count = min(rows, segment - first % segment)
-        matrix.data = stack + first // segment * all_columns * segment + first % segment
-        if to_stack:
-            transpose(sizeof(floating), matrix, tile, count, columns)
+        matrix.data = stack + (first // segment * all_columns + column) * segment + first % segment
+        if epilogue:
+            finish(sizeof(floating), epilogue, column, matrix, tile, count, columns)
         else:
             transpose(sizeof(floating), tile, matrix, columns, count)
         tile.data = <floating*>tile.data + count * tile.stride
@@ -90,19 +99,21 @@ cdef void exchange(
 
 
 cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
-    """A unit is a panel of a block of rows, for one group and part. Operands: image, factor, bias, result."""
+    """A unit is a panel of a block of rows, for one group and part. Operands: image, factor, the epilogue's."""
     cdef const Contraction* c = <const Contraction*>call.params
     cdef int64_t line = LINE // sizeof(floating), wide = PANEL // sizeof(floating), all_columns = c.groups * c.columns
     cdef int64_t panels = (c.columns + wide - 1) // wide, blocks = (c.rows + c.block_rows - 1) // c.block_rows
     cdef int64_t stride = min(wide, (c.columns + line - 1) // line * line), packed_at = -1, packed_column = -1
-    cdef int64_t unit, group, part, row, rows, column, columns, done, last, depth, i
-    cdef floating* bias = <floating*>call.scratch
-    cdef Rows panel = Rows(bias + wide, stride), tile = Rows(bias + (1 + DEPTH) * wide, stride), initial
-    cdef int64_t* row_offsets = <int64_t*>(bias + (1 + DEPTH + c.block_rows) * wide)
+    cdef int64_t unit, group, part, row, rows, column, columns, done, last, depth
+    cdef Epilogue epilogue = epilogue_of(c.stages, call.data + 2, all_columns)
+    cdef floating* factor = <floating*>call.data[1]
+    cdef floating* result = <floating*>epilogue.result
+    cdef Rows panel = Rows(call.scratch, stride), tile = Rows(call.scratch + DEPTH * PANEL, stride), initial
+    cdef int64_t* row_offsets = <int64_t*>(call.scratch + (DEPTH + c.block_rows) * PANEL)
     cdef int64_t[DEPTH] depth_offsets
     cdef Scattered left = Scattered(NULL, row_offsets, 0, &depth_offsets[0], 0)
-    # Lanes beyond the last column are computed and dropped. They must not hold slow denormals.
-    memset(bias, 0, PANEL + (min(c.depth, <int64_t>DEPTH) * stride * sizeof(floating) if c.columns % line else 0))
+    if c.columns % line:  # spare lanes must not hold slow denormals
+        memset(panel.data, 0, min(c.depth, <int64_t>DEPTH) * stride * sizeof(floating))
     for unit in range(begin, end):
         group, part = unit // panels // blocks % c.groups, unit // panels // blocks // c.groups
         row, column = unit // panels % blocks * c.block_rows, unit % panels * wide
@@ -110,24 +121,16 @@ cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floati
         column += group * c.columns
         left.data = <floating*>call.data[0] + group * c.group_stride
         locate(&c.row_grid, row, rows, row_offsets)
-        for i in range(columns if c.has_bias else 0):
-            bias[i] = (<floating*>call.data[2])[column + i]
-        initial, done, last = Rows(bias, 0), part * c.part_depth, min((part + 1) * c.part_depth, c.depth)
+        initial, done, last = Rows(NULL, 0), part * c.part_depth, min((part + 1) * c.part_depth, c.depth)
         while done < last:
             depth = min(<int64_t>DEPTH, last - done)
             if packed_at != done or packed_column != column:
                 packed_at, packed_column = done, column
                 locate(&c.depth_grid, done, depth, depth_offsets)
-                exchange(
-                    False, <floating*>call.data[1] + column * c.factor_segment, all_columns, c.factor_segment, panel,
-                    done, depth, columns,
-                )
+                exchange(NULL, factor, all_columns, c.factor_segment, panel, done, depth, column, columns)
             multiply(sizeof(floating), tile, initial, left, panel, rows, depth, columns)
             initial, done = tile, done + depth
-        exchange(
-            True, <floating*>call.data[3] + column * c.result_segment, all_columns, c.result_segment, tile,
-            part * c.rows + row, rows, columns,
-        )
+        exchange(&epilogue, result, all_columns, c.result_segment, tile, part * c.rows + row, rows, column, columns)
     return NULL
 
 
@@ -175,6 +178,23 @@ cdef const char* spread(Call* call, int64_t begin, int64_t end, int _v, floating
     return NULL
 
 
+cdef const char* pad(Call* call, int64_t begin, int64_t end) noexcept nogil:
+    """A unit is a plane. Operands: image, padded image."""
+    cdef const Padding* p = <const Padding*>call.params
+    cdef int64_t* offsets = <int64_t*>call.scratch
+    cdef int64_t unit, i, size = p.line_grid.strides[0]
+    locate(&p.line_grid, 0, p.lines, offsets)
+    for unit in range(begin, end):
+        memset(call.data[1] + unit * size, 0, size)
+        for i in range(p.lines):
+            memcpy(
+                call.data[1] + unit * size + p.origin + offsets[i],
+                call.data[0] + (unit * p.lines + i) * p.line_length, p.line_length,
+            )
+    return NULL
+
+
+PAD = <size_t>pad
 KERNELS = {
     "float32": {"contract": portable(contract[float], 0), "spread": widest(spread[float], 0)},
     "float64": {"contract": portable(contract[double], 0), "spread": widest(spread[double], 0)},

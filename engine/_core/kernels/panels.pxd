@@ -1,4 +1,4 @@
-# The two routines that convolutions and recurrences are made of. Strides and offsets count elements.
+# The routines that convolutions and recurrences are made of. Strides and offsets count elements.
 
 from libc.stdint cimport int64_t
 
@@ -20,6 +20,13 @@ cdef struct Rows:
     void* data
     int64_t stride
 
+cdef struct Epilogue:
+    # Arithmetic on a kernel's result, an (examples, channels, ...) array, before it is stored.
+    int64_t stages  # a few bits for each: an operation, and whether its operand is a number, a vector or an array
+    char** operands  # one for each stage, and then the result
+    void* result
+    int64_t channels
+
 
 # result = initial + left @ panel, where `initial` may be `result`, or have no data. The rows of all but `left` are
 # read and written in whole lines. Each element is summed in order of depth, however the rows are cut.
@@ -29,3 +36,12 @@ cdef void multiply(
 
 # target[j, i] = source[i, j]. Touches nothing beyond those elements.
 cdef void transpose(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil
+
+# `operands` are those of a kernel from its first stage's on.
+cdef Epilogue epilogue_of(int64_t stages, char** operands, int64_t channels) noexcept nogil
+
+# `transpose` into a part of the result, through its epilogue. Each row of the target lies in the next plane, and
+# `plane` counts those of the result before the first.
+cdef void finish(
+    int itemsize, const Epilogue* epilogue, int64_t plane, Rows target, Rows source, int64_t rows, int64_t columns
+) noexcept nogil

@@ -5,11 +5,31 @@ operand is read where it lies, one element at a time, and only the panel needs a
 """
 
 from cython cimport floating
+from libc.string cimport memcpy
 
 from engine._core.kernels.vectors cimport (
-    LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, load, store, width, zero, zip
+    LINE, Bytes16, Bytes32, Bytes64, Vector, choose, fastest, fill, load, store, width, zip
 )
 
+
+cdef enum:
+    # A stage is an operation and a kind of operand.
+    ADD = 1
+    SUBTRACT = 2
+    MULTIPLY = 3
+    MAXIMUM = 4
+    MINIMUM = 5
+    OPERATION = 7
+    CHANNELS = 8
+    ARRAY = 16
+    BITS = 5
+
+cdef struct Transposition:
+    Rows target
+    Rows source
+    int64_t columns
+    Epilogue epilogue
+    int64_t channel  # of the first column
 
 cdef struct Operands:
     Rows result
@@ -19,7 +39,8 @@ cdef struct Operands:
     int64_t depth
     int64_t columns
 
-ctypedef const char* (*Routine)(Operands*, int64_t, int64_t) noexcept nogil
+ctypedef const char* (*Multiplier)(Operands*, int64_t, int64_t) noexcept nogil
+ctypedef const char* (*Transposer)(Transposition*, int64_t, int64_t) noexcept nogil
 
 # 0, 1, 2, ...: the table of an axis that has a stride.
 cdef int64_t[DEPTH] counting = range(DEPTH)
@@ -39,7 +60,7 @@ cdef inline void multiply_tile(
         own = min(row + r, end - 1)
         left[r] = <const floating*>p.left.data + (p.left.rows[own] if p.left.rows else own * p.left.row_stride)
         for v in range(vectors):
-            zero(&sums[r * vectors + v])
+            fill(&sums[r * vectors + v], 0)
     if p.initial.data:
         for r in range(height):
             offset = min(row + r, end - 1) * p.initial.stride + column
@@ -89,14 +110,63 @@ cdef const char* multiply_rows(Operands* p, int64_t begin, int64_t end, int _v, 
     return NULL
 
 
+cdef inline void apply_stages(
+    const Transposition* p, Vector[floating, width]* rows, int count, floating* target, int64_t channel, bint single,
+    width* w
+) noexcept nogil:
+    """To `count` vectors that are bound for rows of the target. If `single`, only their first lanes are."""
+    cdef int64_t stages = p.epilogue.stages, offset = target - <floating*>p.epilogue.result
+    cdef floating** operand = <floating**>p.epilogue.operands
+    cdef Vector[floating, width] others[16]
+    cdef Vector[floating, width] nothing, own, other
+    cdef int i
+    fill(&nothing, 0)
+    while stages:
+        if stages & ARRAY:
+            for i in range(count):
+                if single:
+                    fill(&others[i], operand[0][offset])
+                else:
+                    others[i] = load(operand[0] + offset + i * p.target.stride, w)
+        elif not stages & CHANNELS:
+            for i in range(count):
+                fill(&others[i], operand[0][0])
+        elif channel + count <= p.epilogue.channels:
+            for i in range(count):
+                fill(&others[i], operand[0][channel + i])
+        else:
+            for i in range(count):
+                fill(&others[i], operand[0][(channel + i) % p.epilogue.channels])
+        if stages & OPERATION == ADD:
+            for i in range(count):
+                rows[i] = rows[i] + others[i]
+        elif stages & OPERATION == SUBTRACT:
+            for i in range(count):
+                rows[i] = rows[i] - others[i]
+        elif stages & OPERATION == MULTIPLY:
+            for i in range(count):
+                rows[i] = rows[i] * others[i]
+        elif stages & OPERATION == MAXIMUM:
+            for i in range(count):
+                own, other = rows[i], others[i]
+                rows[i] = choose(own, other, own, other)
+        else:
+            for i in range(count):
+                own, other = rows[i], others[i]
+                rows[i] = choose(nothing - own, nothing - other, own, other)
+        stages, operand = stages >> BITS, operand + 1
+
+
 cdef inline void transpose_square(
-    floating* target, int64_t target_stride, const floating* source, int64_t source_stride, width* w
+    const Transposition* p, int64_t row, int64_t column, floating* _f, width* w
 ) noexcept nogil:
     cdef int lanes = sizeof(width) // sizeof(floating), i, done = 1
+    cdef int64_t stride = p.target.stride
+    cdef floating* target = <floating*>p.target.data + column * stride + row
     cdef Vector[floating, width] rows[16]
     cdef Vector[floating, width] zipped[16]
     for i in range(lanes):
-        rows[i] = load(source + i * source_stride, w)
+        rows[i] = load(<floating*>p.source.data + (row + i) * p.source.stride + column, w)
     while done < lanes:
         for i in range(lanes // 2):
             zip(&zipped[2 * i], 0, rows[i], rows[i + lanes // 2])
@@ -104,38 +174,45 @@ cdef inline void transpose_square(
         for i in range(lanes):
             rows[i] = zipped[i]
         done *= 2
+    apply_stages(p, &rows[0], lanes, target, p.channel + column, False, w)
     for i in range(lanes):
-        store(target + i * target_stride, rows[i], w)
+        store(target + i * stride, rows[i], w)
 
 
-cdef inline bint transpose_by_squares(Operands* p, int64_t rows, floating* _f, width* w) noexcept nogil:
+cdef inline bint transpose_by_squares(const Transposition* p, int64_t rows, floating* f, width* w) noexcept nogil:
     """False if no square fits. The last ones overlap their neighbours."""
-    cdef int64_t lanes = sizeof(width) // sizeof(floating), columns = p.columns, down, across, i, j
-    cdef int64_t target_stride = p.result.stride, source_stride = p.right.stride
-    cdef floating* target = <floating*>p.result.data
-    cdef const floating* source = <floating*>p.right.data
+    cdef int64_t lanes = sizeof(width) // sizeof(floating), columns = p.columns, outer, inner, i, j
+    cdef int64_t down = (rows + lanes - 1) // lanes, across = (columns + lanes - 1) // lanes
+    # The side whose rows lie further apart is the one in memory, which likes few streams at a time.
+    cdef bint along_source = p.source.stride > p.target.stride
     if rows < lanes or columns < lanes:
         return False
-    for down in range((rows + lanes - 1) // lanes):
-        i = min(down * lanes, rows - lanes)
-        for across in range((columns + lanes - 1) // lanes):
-            j = min(across * lanes, columns - lanes)
-            transpose_square(
-                target + j * target_stride + i, target_stride, source + i * source_stride + j, source_stride, w
-            )
+    for outer in range(down if along_source else across):
+        for inner in range(across if along_source else down):
+            i, j = outer if along_source else inner, inner if along_source else outer
+            transpose_square(p, min(i * lanes, rows - lanes), min(j * lanes, columns - lanes), f, w)
     return True
 
 
-cdef const char* transpose_rows(Operands* p, int64_t _b, int64_t rows, int _v, floating* f, width* _w) noexcept nogil:
+cdef inline void transpose_singly(const Transposition* p, int64_t rows, floating* _f, width* w) noexcept nogil:
     cdef int64_t i, j
-    if width is Bytes64 and transpose_by_squares(p, rows, f, <Bytes64*>NULL):
+    cdef floating* target
+    cdef Vector[floating, width] element
+    for i in range(rows):
+        for j in range(p.columns):
+            target = <floating*>p.target.data + j * p.target.stride + i
+            fill(&element, (<floating*>p.source.data)[i * p.source.stride + j])
+            apply_stages(p, &element, 1, target, p.channel + j, True, w)
+            memcpy(target, &element, sizeof(floating))
+
+
+cdef const char* transpose_rows(Transposition* p, int64_t _b, int64_t n, int _v, floating* f, width* _w) noexcept nogil:
+    if width is Bytes64 and transpose_by_squares(p, n, f, <Bytes64*>NULL):
         return NULL
-    if width is not Bytes16 and transpose_by_squares(p, rows, f, <Bytes32*>NULL):
+    if width is not Bytes16 and transpose_by_squares(p, n, f, <Bytes32*>NULL):
         return NULL
-    if not transpose_by_squares(p, rows, f, <Bytes16*>NULL):
-        for i in range(rows):
-            for j in range(p.columns):
-                (<floating*>p.result.data)[j * p.result.stride + i] = (<floating*>p.right.data)[i * p.right.stride + j]
+    if not transpose_by_squares(p, n, f, <Bytes16*>NULL):
+        transpose_singly(p, n, f, <Bytes16*>NULL)
     return NULL
 
 
@@ -162,15 +239,31 @@ cdef void multiply(
             p.left.columns, p.left.column_stride = left.columns + done, 1
         else:
             p.left.columns, p.left.data = counting, <char*>left.data + done * left.column_stride * itemsize
-        (<Routine>multipliers[itemsize // 8])(&p, 0, rows)
+        (<Multiplier>multipliers[itemsize // 8])(&p, 0, rows)
         p.initial = result
         done += DEPTH
 
 
 cdef void transpose(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil:
-    cdef Operands p
-    p.result, p.right, p.columns = target, source, columns
-    (<Routine>transposers[itemsize // 8])(&p, 0, rows)
+    cdef Transposition p = Transposition(target, source, columns, Epilogue(0, NULL, target.data, 0), 0)
+    (<Transposer>transposers[itemsize // 8])(&p, 0, rows)
+
+
+cdef Epilogue epilogue_of(int64_t stages, char** operands, int64_t channels) noexcept nogil:
+    cdef int count = 0
+    while stages >> BITS * count:
+        count += 1
+    return Epilogue(stages, operands, operands[count], channels)
+
+
+cdef void finish(
+    int itemsize, const Epilogue* epilogue, int64_t plane, Rows target, Rows source, int64_t rows, int64_t columns
+) noexcept nogil:
+    cdef Transposition p = Transposition(target, source, columns, epilogue[0], plane % epilogue.channels)
+    (<Transposer>transposers[itemsize // 8])(&p, 0, rows)
 
 
 LINE_BYTES, PANEL_BYTES, PANEL_DEPTH = LINE, PANEL, DEPTH
+STAGE_BITS, MOST_STAGES = BITS, 63 // BITS
+OPERATIONS = {"add": ADD, "subtract": SUBTRACT, "multiply": MULTIPLY, "maximum": MAXIMUM, "minimum": MINIMUM}
+OPERANDS = {"number": 0, "channels": CHANNELS, "array": ARRAY}

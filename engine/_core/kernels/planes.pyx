@@ -10,12 +10,13 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from engine._core.kernel cimport Call
-from engine._core.kernels.panels cimport Rows, transpose
+from engine._core.kernels.panels cimport Epilogue, Rows, epilogue_of, finish, transpose
 from engine._core.kernels.vectors cimport (
-    LINE, Bytes16, Bytes32, Bytes64, Vector, choose, fastest, load, store, width, zero
+    LINE, Bytes16, Bytes32, Bytes64, Vector, choose, fastest, fill, load, store, width
 )
 
 
+# The last operand of each form goes through an epilogue.
 cdef enum:
     MAXIMUM  # operands: image, results
     SUM  # image, results
@@ -40,6 +41,7 @@ cdef struct Band:
     int64_t[2] owned
 
 cdef struct Sliding:
+    int64_t stages
     int64_t form
     Axis[3] axes
     int64_t planes
@@ -75,10 +77,10 @@ cdef inline void meet(
     elif form == MATCH:
         store(weight, load(weight, w) + x * y, w)
     else:
-        zero(&nothing)
+        fill(&nothing, 0)
         share = load(result + other_result, w)
-        store(image + other_image, load(image + other_image, w) + choose(x, y, share, nothing), w)
-        store(result + other_result, choose(x, y, nothing, share), w)
+        store(image + other_image, load(image + other_image, w) + choose(y, x, nothing, share), w)
+        store(result + other_result, choose(y, x, share, nothing), w)
 
 
 cdef inline Stretch stretch(const Axis* axis, int64_t tap, int64_t image_line, int64_t result_line) noexcept nogil:
@@ -142,7 +144,9 @@ cdef const char* slide(Call* call, int64_t begin, int64_t end, int _v, floating*
     cdef floating* weight = results + 2 * p.result_lines * line
     cdef floating* other_image = image + p.image_lines * line * (form == ROUTE)
     cdef floating* other_results = results + p.result_lines * line * (form == ROUTE)
-    cdef floating* target = data[1 if form == MAXIMUM or form == SUM or form == SPREAD else 2]
+    cdef int inputs = 1 if form == MAXIMUM or form == SUM or form == SPREAD else 2
+    cdef Epilogue epilogue = epilogue_of(p.stages, call.data + inputs, p.channels)
+    cdef floating* target = <floating*>epilogue.result
     for unit in range(begin, end):
         band, plane = <const Band*>(p + 1) + unit % p.bands, unit // p.bands * line
         planes = min(line, p.planes - plane)
@@ -188,15 +192,18 @@ cdef const char* slide(Call* call, int64_t begin, int64_t end, int _v, floating*
             sweep(MATCH, p, axes, image, results, weight, w)
 
         if forward:
-            transpose(sizeof(floating), Rows(target + results_at, result_plane), Rows(results, line), windows, planes)
+            finish(
+                sizeof(floating), &epilogue, plane, Rows(target + results_at, result_plane), Rows(results, line),
+                windows, planes,
+            )
         elif form == MATCH:
             i = (unit % p.bands * p.planes + plane) * taps
-            transpose(sizeof(floating), Rows(target + i, taps), Rows(weight, line), taps, planes)
+            finish(sizeof(floating), &epilogue, plane, Rows(target + i, taps), Rows(weight, line), taps, planes)
         else:
             i = (band.owned[0] - band.covered[0]) * image_row
-            transpose(
-                sizeof(floating), Rows(target + image_at + i, image_plane), Rows(other_image + i * line, line),
-                (band.owned[1] - band.owned[0]) * image_row, planes,
+            finish(
+                sizeof(floating), &epilogue, plane, Rows(target + image_at + i, image_plane),
+                Rows(other_image + i * line, line), (band.owned[1] - band.owned[0]) * image_row, planes,
             )
     return NULL
 

@@ -21,11 +21,11 @@ cdef extern from *:
     }
     template <class V> V choose(V x, V y, V a, V b) {  // GCC takes a comparison of whole vectors apart, but not this
         _Pragma("GCC unroll 1") for (size_t i = 0; i < sizeof(x) / sizeof(x[0]); i++)
-            a[i] = (x[i] >= y[i]) | (x[i] != x[i]) ? a[i] : b[i];
+            a[i] = (x[i] > y[i]) | (x[i] != x[i]) ? a[i] : b[i];
         return a;
     }
     #define ENGINE_ZIP(y, half, a, b) (*(y) = zip<half>(a, b, std::make_index_sequence<sizeof(a) / sizeof(a[0])>()))
-    #define ENGINE_ZERO(y) (*(y) = std::remove_reference_t<decltype(*(y))>{})
+    #define ENGINE_FILL(y, x) (*(y) = (x) - std::remove_reference_t<decltype(*(y))>{})
     #define ENGINE_FMA optimize("fp-contract=fast")
     template <auto f, int v> struct Fused;
     template <class Call, class... T, const char* (*f)(Call*, int64_t, int64_t, int, T*...), int v> struct Fused<f, v> {
@@ -56,11 +56,12 @@ cdef extern from *:
         Vector operator*(Vector)
         Vector operator*(T)
 
-    # `a` in the lanes where x is at least y or is NaN, and else `b`.
+    # `a` in the lanes where x exceeds y or is NaN, and else `b`.
     V choose[V](V x, V y, V a, V b) noexcept nogil
     # zip(&y, half, a, b): the first (0) or second (1) halves of a and b, interleaved.
     void zip "ENGINE_ZIP"(...) noexcept nogil
-    void zero "ENGINE_ZERO"(...) noexcept nogil
+    # fill(&y, x): x in every lane.
+    void fill "ENGINE_FILL"(...) noexcept nogil
     size_t fastest "ENGINE_FASTEST"(...)
 
 

@@ -1,3 +1,3 @@
 CONVOLVE: int
-STAGES: dict[str, int]
+JOBS: dict[str, int]
 FILTER_STRIP_BYTES: int

@@ -11,11 +11,11 @@ and the next transforms the other piece by piece, in the cache, as it multiplies
 
 from cython cimport floating
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from engine._core.kernel cimport Call
-from engine._core.kernels.panels cimport PANEL, Rows, Scattered, multiply, transpose
-from engine._core.kernels.vectors cimport LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, load, store, width, zero
+from engine._core.kernels.panels cimport PANEL, Epilogue, Rows, Scattered, epilogue_of, finish, multiply, transpose
+from engine._core.kernels.vectors cimport LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, fill, load, store, width
 
 
 cdef extern from *:
@@ -26,14 +26,15 @@ cdef enum:
     POINTS = 36
     FILTER_RUN = 16  # channels whose filters are transposed together
 
-cdef enum Stage:
+cdef enum:
     TILES  # a unit is a block. Operands: image, transformed tiles
     FILTERS  # a unit is a chunk of a panel. Operands: weight, transformed filters
-    WITH_TILES  # a unit is a panel of a block. Operands: transformed tiles, weight, bias, result
-    WITH_FILTERS  # the same units. Operands: image, transformed filters, bias, result
+    WITH_TILES  # a unit is a panel of a block. Operands: transformed tiles, weight, the epilogue's
+    WITH_FILTERS  # the same units. Operands: image, transformed filters, the epilogue's
 
 cdef struct Layout:
-    int64_t stage
+    int64_t stages
+    int64_t job
     int64_t channels
     int64_t filters
     int64_t[2] image
@@ -43,7 +44,6 @@ cdef struct Layout:
     int64_t tile_rows  # of all examples
     int64_t block  # rows of tiles that are multiplied together
     int64_t chunk  # channels that are multiplied together
-    int64_t has_bias
     # Elements from one point's matrix to the next. Transformed tiles are (chunks, points, tiles, chunk), filters are
     # (chunks, points, chunk, panel), and sums are (points, tiles, panel).
     int64_t tile_point
@@ -119,7 +119,7 @@ cdef inline void transform_tile(
             if 0 <= y + i < height and 0 <= x + j < length:
                 d[6 * i + j] = load(strip + ((y + i) * length + x + j) * line, w)
             else:
-                zero(&d[6 * i + j])
+                fill(&d[6 * i + j], 0)
         evaluate_tile(&d[6 * i], 1, target, w)
     for j in range(6):
         evaluate_tile(&d[j], 6, target, w)
@@ -187,8 +187,7 @@ cdef inline void transform_filters(
 
 
 cdef inline void restore_tile(
-    floating* strip, int64_t rows, int64_t columns, int64_t length, const floating* sums, int64_t point,
-    const floating* bias, width* w
+    floating* strip, int64_t rows, int64_t columns, int64_t length, const floating* sums, int64_t point, width* w
 ) noexcept nogil:
     cdef int64_t line = LINE // sizeof(floating)
     cdef int i, j
@@ -201,36 +200,32 @@ cdef inline void restore_tile(
         interpolate(&m[6 * i], 1, strip, w)
         for j in range(4):
             if i < rows and j < columns:
-                store(strip + (i * length + j) * line, m[6 * i + j] + load(bias, w), w)
+                store(strip + (i * length + j) * line, m[6 * i + j], w)
 
 
 cdef inline void restore_tiles(
-    const Layout* p, int64_t block, int64_t panel, floating* sums, const floating* biases, floating* result,
-    floating* strip, width* w
+    const Layout* p, int64_t block, int64_t panel, floating* sums, const Epilogue* epilogue, floating* strip, width* w
 ) noexcept nogil:
     cdef int64_t line = LINE // sizeof(floating), lanes = sizeof(width) // sizeof(floating)
     cdef int64_t wide = PANEL // sizeof(floating), length = p.result[1], plane = p.result[0] * length
     cdef int64_t height, column, columns, row, across, v
-    cdef floating[16] bias
+    cdef floating* result = <floating*>epilogue.result
     cdef const floating* source
     cdef Band band = Band(0, 0, 0, 0)
-    memset(bias, 0, LINE)
     while next_band(p, block, &band):
         height, column = min(4 * band.rows, p.result[0] - 4 * band.first), panel * wide
         while column < min((panel + 1) * wide, p.filters):
             columns, source = min(line, p.filters - column), sums + band.done * p.tiles[1] * wide + column % wide
-            if p.has_bias:
-                memcpy(bias, biases + column, columns * sizeof(floating))
             for row in range(band.rows):
                 for across in range(p.tiles[1]):
                     for v in range((columns + lanes - 1) // lanes):
                         restore_tile(
                             strip + 4 * (row * length + across) * line + v * lanes, height - 4 * row,
-                            length - 4 * across, length, source + v * lanes, p.sum_point, &bias[v * lanes], w,
+                            length - 4 * across, length, source + v * lanes, p.sum_point, w,
                         )
                     source += wide
-            transpose(
-                sizeof(floating),
+            finish(
+                sizeof(floating), epilogue, column,
                 Rows(result + (band.example * p.filters + column) * plane + 4 * band.first * length, plane),
                 Rows(strip, line), height * length, columns,
             )
@@ -248,22 +243,23 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
     cdef floating* tiles = own
     cdef floating* filters
     cdef Rows total
+    cdef Epilogue epilogue
     if (p.channels | p.filters) % (LINE // sizeof(floating)):
         memset(strip, 0, p.strip * sizeof(floating))  # spare lanes must not hold slow denormals
     for unit in range(begin, end):
-        if p.stage == FILTERS:
+        if p.job == FILTERS:
             filters = data[1] + unit * POINTS * p.filter_point
             transform_filters(p, unit // chunks, unit % chunks, data[0], filters, strip, w)
             continue
-        block, panel = unit if p.stage == TILES else unit // panels, unit % panels
-        if p.stage != WITH_FILTERS:
-            tiles = data[p.stage == TILES] + block * chunks * POINTS * p.tile_point
-        if p.stage == TILES or (p.stage == WITH_FILTERS and (unit == begin or not panel)):
+        block, panel = unit if p.job == TILES else unit // panels, unit % panels
+        if p.job != WITH_FILTERS:
+            tiles = data[p.job == TILES] + block * chunks * POINTS * p.tile_point
+        if p.job == TILES or (p.job == WITH_FILTERS and (unit == begin or not panel)):
             transform_tiles(p, block, data[0], tiles, strip, w)
-        if p.stage == TILES:
+        if p.job == TILES:
             continue
         for chunk in range(chunks):
-            if p.stage == WITH_TILES:
+            if p.job == WITH_TILES:
                 filters = own
                 transform_filters(p, panel, chunk, data[1], filters, strip, w)
             else:
@@ -277,10 +273,11 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
                     min(p.block, p.tile_rows - block * p.block) * p.tiles[1],
                     min(p.chunk, p.channels - chunk * p.chunk), min(wide, p.filters - panel * wide),
                 )
-        restore_tiles(p, block, panel, sums, data[2], data[3], strip, w)
+        epilogue = epilogue_of(p.stages, call.data + 2, p.filters)
+        restore_tiles(p, block, panel, sums, &epilogue, strip, w)
     return NULL
 
 
 CONVOLVE = fastest(convolve[float, Bytes16], convolve[float, Bytes32], convolve[float, Bytes64], 0)
-STAGES = {"tiles": TILES, "filters": FILTERS, "with tiles": WITH_TILES, "with filters": WITH_FILTERS}
+JOBS = {"tiles": TILES, "filters": FILTERS, "with tiles": WITH_TILES, "with filters": WITH_FILTERS}
 FILTER_STRIP_BYTES = 9 * FILTER_RUN * PANEL

@@ -27,9 +27,9 @@ from engine._ops.tracing import Value
 
 
 @op(name="convolution_forward")
-def correlate(x: Value, weight: Value, bias: Value | None = None, *, windows: Windows, groups: int) -> Value:
+def correlate(x: Value, weight: Value, *, windows: Windows, groups: int) -> Value:
     """Each window of the image times each filter."""
-    return convolve.correlate(x, weight, bias, windows, groups)
+    return convolve.correlate(x, weight, windows, groups)
 
 
 @op(name="convolution_transposed")
@@ -44,11 +44,7 @@ def match(x: Value, y: Value, *, windows: Windows, groups: int) -> Value:
     return convolve.match(x, y, windows, groups)
 
 
-@correlate.gradient
-def _(dy: Value, y: Value, x: Value, weight: Value, bias: Value | None = None, **form: Any) -> tuple[Value, ...]:
-    return spread(dy, weight, **form), match(x, dy, **form), dy.sum((0, *range(2, dy.ndim)))
-
-
+correlate.gradient(lambda dy, y, x, weight, **form: (spread(dy, weight, **form), match(x, dy, **form)))
 spread.gradient(lambda dx, x, y, weight, **form: (correlate(dx, weight, **form), match(dx, y, **form)))
 match.gradient(lambda dw, weight, x, y, **form: (spread(y, dw, **form), correlate(x, dw, **form)))
 
@@ -78,7 +74,7 @@ def _operands(
     x = working(x.astype(promote((x, weight))))
     if bias is not None:
         require_shape("the bias", bias, (filters,))
-        bias = bias.astype(x.dtype)
+        bias = along_axis(bias.astype(x.dtype), 1, x.ndim)
     return x, channels_first(weight.astype(x.dtype), last), bias
 
 
@@ -110,12 +106,12 @@ def convolution(
     x = channels_first(x, last)
     _require_groups(x.shape[1], num_filter, num_group)
     shape = (num_filter, x.shape[1] // num_group, *kernel)
-    operands = _operands(x, weight, bias, shape, num_filter, no_bias, last)
+    x, weight, bias = _operands(x, weight, bias, shape, num_filter, no_bias, last)
     count = tuple(
         [room // step + 1 for room, step in zip(slack(x.shape[2:], kernel, dilate, pad), stride, strict=True)]
     )
-    y = correlate(*operands, windows=Windows(x.shape[2:], count, kernel, stride, dilate, pad), groups=num_group)
-    return channels_back(y, last).astype(dtype)
+    y = correlate(x, weight, windows=Windows(x.shape[2:], count, kernel, stride, dilate, pad), groups=num_group)
+    return channels_back(y if bias is None else y + bias, last).astype(dtype)
 
 
 @op(name="Deconvolution", nd="Deconvolution", npx="deconvolution")
@@ -163,4 +159,4 @@ def deconvolution(
     if min(image + windows.counts) < 1:
         raise ValueError(f"an image of {windows.counts} with pad {pad} leaves a result of {image}")
     y = spread(x, weight, windows=windows._replace(image=image, pad=pad), groups=num_group)
-    return channels_back(y if bias is None else y + along_axis(bias, 1, y.ndim), last).astype(dtype)
+    return channels_back(y if bias is None else y + bias, last).astype(dtype)

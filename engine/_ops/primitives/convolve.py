@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from math import prod
 from operator import mul
 
-from engine._core.kernels.convolutions import KERNELS
+from engine._core.kernels.convolutions import KERNELS, PAD
 from engine._core.kernels.panels import LINE_BYTES, PANEL_BYTES, PANEL_DEPTH
 from engine._ops.elementwise import filled
 from engine._ops.primitives import pool, winograd
@@ -18,7 +18,10 @@ from engine._ops.primitives.panels import COST, evenly, paneled, pieces, rounded
 from engine._ops.primitives.reduce import reduce
 from engine._ops.primitives.windows import Windows
 from engine._ops.shapes import Shape, dense_strides
-from engine._ops.tracing import Value, assign, contiguous, emit, empty
+from engine._ops.tracing import Value, contiguous, emit, empty
+from engine._ops.tracing.epilogues import TAKE_EPILOGUES
+
+TAKE_EPILOGUES.update([kernels["contract"] for kernels in KERNELS.values()])
 
 _SOME_UNITS = 16
 # Rows in a block, each of which packs its panels anew. Whole register tiles and whole lines fill a multiple of 48.
@@ -29,17 +32,16 @@ _SHORTEST_PART, _LONGEST_PART = 512, 2**15
 Grid = tuple[Shape, Shape]  # lengths, and strides in elements
 
 
-def correlate(x: Value, weight: Value, bias: Value | None, windows: Windows, groups: int) -> Value:
+def correlate(x: Value, weight: Value, windows: Windows, groups: int) -> Value:
     filters = weight.shape[0]
     if x.shape[1] == filters == groups:
-        y = pool.fold("correlate", x, windows, weight)
-        return y if bias is None else y + bias.reshape((filters,) + (1,) * len(windows.counts))
+        return pool.fold("correlate", x, windows, weight)
     if groups == 1 and winograd.is_faster(x, filters, windows):
-        return winograd.correlate(x, weight, bias, windows)
+        return winograd.correlate(x, weight, windows)
     y = empty((x.shape[0], filters, *windows.counts), x.dtype)
     x, places, taps = _unrolled(x, windows, groups)
     if y.size:
-        _contract(x, places, taps, packed(weight, (1, filters, prod(taps[0]))), bias, y, groups)
+        _contract(x, places, taps, packed(weight, (1, filters, prod(taps[0]))), y, groups)
     return y
 
 
@@ -56,7 +58,7 @@ def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
     units = _panels(x, filters, groups) * pieces(prod(taps[0]), _MOST_ROWS)
     part = evenly(depth, min(max(pieces(depth, pieces(_SOME_UNITS, units)), _SHORTEST_PART), _LONGEST_PART))
     parts = empty((pieces(depth, part), *shape), x.dtype)
-    _contract(x, taps, places, contiguous(y), None, parts, groups, part)
+    _contract(x, taps, places, contiguous(y), parts, groups, part)
     return packed(reduce("sum", parts, (0,)), shape)
 
 
@@ -72,7 +74,7 @@ def spread(y: Value, weight: Value, windows: Windows, groups: int) -> Value:
     if max(windows.stride) == 1 and min(margins) >= 0 and work <= 1.25 * prod(windows.counts) * channels:
         flipped = grouped.swapaxes(1, 2)[(..., *[slice(None, None, -1)] * len(margins))]
         mirror = windows._replace(image=windows.counts, counts=windows.image, pad=margins)
-        return correlate(y, flipped.reshape((groups * channels, filters, *windows.kernel)), None, mirror, groups)
+        return correlate(y, flipped.reshape((groups * channels, filters, *windows.kernel)), mirror, groups)
     return _scatter(y, grouped, windows)
 
 
@@ -91,9 +93,11 @@ def _padded(x: Value, windows: Windows) -> Value:
     if windows.padded == windows.image:
         return x
     whole = empty((*x.shape[:2], *windows.padded), x.dtype)
-    assign(whole, 0)
-    inside = whole[(..., *[slice(pad, pad + length) for pad, length in zip(windows.pad, windows.image, strict=True)])]
-    assign(inside, x)
+    plane, *strides = dense_strides((1, *windows.padded), x.dtype.itemsize)
+    lines = (1, *windows.image[:-1]), (plane, *strides[:-1])
+    count, planes = prod(lines[0]), prod(x.shape[:2])
+    params = [*_params(lines), sum(map(mul, strides, windows.pad)), count, windows.image[-1] * x.dtype.itemsize]
+    emit(PAD, [contiguous(x)], [whole], params, planes, planes * (4 * count + 0.03 * plane), 8 * count)
     return whole
 
 
@@ -105,21 +109,18 @@ def _unrolled(x: Value, windows: Windows, groups: int) -> tuple[Value, Grid, Gri
     return x, places, ((x.shape[1] // groups, *windows.kernel), (channel, *map(mul, spatial, windows.dilate)))
 
 
-def _contract(
-    x: Value, across: Grid, along: Grid, factor: Value, bias: Value | None, result: Value, groups: int, part: int = 0
-) -> None:
+def _contract(x: Value, across: Grid, along: Grid, factor: Value, result: Value, groups: int, part: int = 0) -> None:
     """See Contraction in the kernel. `factor` and `result` have their columns on axis 1."""
     rows, depth, columns, item = prod(across[0]), prod(along[0]), result.shape[1], x.dtype.itemsize
     part = part or depth
     units = _panels(x, columns, groups) * pieces(depth, part)
     wanted = pieces(rows, pieces(_SOME_UNITS, units))
     block = evenly(rows, min(max(wanted, 2 * _FEWEST_ROWS), _MOST_ROWS), _FEWEST_ROWS)
-    params = [*_params(across, along), x.shape[1] // groups * x.strides[1] // item, groups, rows, depth]
-    params += [columns // groups, prod(factor.shape[2:]), prod(result.shape[2:]), bias is not None, block, part]
+    params = [0, *_params(across, along), x.shape[1] // groups * x.strides[1] // item, groups, rows, depth]
+    params += [columns // groups, prod(factor.shape[2:]), prod(result.shape[2:]), block, part]
     cost = COST * rows * (depth + 20) * groups * rounded_up(columns // groups * item, LINE_BYTES)
-    scratch = (1 + PANEL_DEPTH + block) * PANEL_BYTES + 8 * block
-    reads = [x, factor, factor if bias is None else contiguous(bias)]
-    emit(KERNELS[x.dtype.name]["contract"], reads, [result], params, units * pieces(rows, block), cost, scratch)
+    scratch = (PANEL_DEPTH + block) * PANEL_BYTES + 8 * block
+    emit(KERNELS[x.dtype.name]["contract"], [x, factor], [result], params, units * pieces(rows, block), cost, scratch)
 
 
 def _scatter(y: Value, grouped: Value, windows: Windows) -> Value:

@@ -11,6 +11,9 @@ from engine._ops.primitives.panels import evenly, pieces
 from engine._ops.primitives.reduce import reduce
 from engine._ops.primitives.windows import Windows
 from engine._ops.tracing import Value, contiguous, emit, empty
+from engine._ops.tracing.epilogues import TAKE_EPILOGUES
+
+TAKE_EPILOGUES.update(KERNELS.values())
 
 # About this many lines of the image are worked on at a time, unless the windows' overlap would outweigh them.
 _BAND_LINES = 512
@@ -88,7 +91,7 @@ def _slide(form: str, reads: list[Value], result: Value, windows: Windows, bands
     planes, lanes = reads[0].shape[0] * channels, LINE_BYTES // result.dtype.itemsize
     image_lines = max(band[3] - band[2] for band in bands) * prod(windows.image[1:])
     result_lines = max(band[1] - band[0] for band in bands) * prod(windows.counts[1:])
-    params = [FORMS[form], *sum(axes, ()), planes, channels, image_lines, result_lines, len(bands)]
+    params = [0, FORMS[form], *sum(axes, ()), planes, channels, image_lines, result_lines, len(bands)]
     params += [number for band in bands for number in band]
     units = pieces(planes, lanes) * len(bands)
     cost = units * (100 + 2 * image_lines + result_lines * (2 + 0.4 * taps))

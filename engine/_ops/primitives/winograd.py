@@ -5,11 +5,14 @@ from __future__ import annotations
 from math import prod
 
 from engine._core.kernels.panels import LINE_BYTES, PANEL_BYTES
-from engine._core.kernels.winograd import CONVOLVE, FILTER_STRIP_BYTES, STAGES
+from engine._core.kernels.winograd import CONVOLVE, FILTER_STRIP_BYTES, JOBS
 from engine._ops.dtypes import FLOAT32
 from engine._ops.primitives.panels import COST, evenly, pieces, rounded_up
 from engine._ops.primitives.windows import Windows
 from engine._ops.tracing import Value, contiguous, emit, empty
+from engine._ops.tracing.epilogues import TAKE_EPILOGUES
+
+TAKE_EPILOGUES.add(CONVOLVE)
 
 _POINTS, _ITEM = 36, FLOAT32.itemsize
 _LINE, _WIDE = LINE_BYTES // _ITEM, PANEL_BYTES // _ITEM
@@ -31,7 +34,7 @@ def is_faster(x: Value, filters: int, windows: Windows) -> bool:
     return _multiplications(x, filters, windows) < 9 * x.shape[0] * prod(windows.counts) * x.shape[1] * filters
 
 
-def correlate(x: Value, weight: Value, bias: Value | None, windows: Windows) -> Value:
+def correlate(x: Value, weight: Value, windows: Windows) -> Value:
     x, weight = contiguous(x), contiguous(weight)
     (batch, channels), filters = x.shape[:2], weight.shape[0]
     down, across = [pieces(length, 4) for length in windows.counts]
@@ -57,10 +60,10 @@ def correlate(x: Value, weight: Value, bias: Value | None, windows: Windows) -> 
         block,
         chunk,
     ]
-    params += [bias is not None, tile_point, filter_point, sum_point, strip]
+    params += [tile_point, filter_point, sum_point, strip]
 
-    def run(stage: str, reads: list[Value], result: Value, units: int, cost: float, scratch: int) -> None:
-        emit(CONVOLVE, reads, [result], [STAGES[stage], *params], units, cost, (strip + scratch) * _ITEM)
+    def run(job: str, reads: list[Value], result: Value, units: int, cost: float, scratch: int) -> None:
+        emit(CONVOLVE, reads, [result], [0, JOBS[job], *params], units, cost, (strip + scratch) * _ITEM)
 
     cost = COST * _ITEM * _multiplications(x, filters, windows)
     if stored == "tiles":
@@ -72,6 +75,5 @@ def correlate(x: Value, weight: Value, bias: Value | None, windows: Windows) -> 
         run("filters", [source], weight, panels * chunks, 0.1 * weight.size, 0)
         own = chunks * tile_point
     y = empty((batch, filters, *windows.counts), FLOAT32)
-    reads = [x, weight, weight if bias is None else contiguous(bias)]
-    run(f"with {stored}", reads, y, blocks * panels, cost, _POINTS * (sum_point + own))
+    run(f"with {stored}", [x, weight], y, blocks * panels, cost, _POINTS * (sum_point + own))
     return y

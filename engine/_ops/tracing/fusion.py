@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from engine._core.plan import MAX_REGISTERS, Instruction, TileProgram
 from engine._ops.loops import Loop
 from engine._ops.shapes import Shape
+from engine._ops.tracing.epilogues import absorb_epilogues
 from engine._ops.tracing.record import Elementwise, KernelCall
 from engine._ops.tracing.value import Buffer, Value
 
@@ -180,7 +181,7 @@ def schedule(effects: list[Elementwise | KernelCall]) -> list[Group | KernelCall
                 groups.remove(group)
                 steps.append(group)
 
-    for effect in live_effects(effects):
+    for effect in absorb_epilogues(live_effects(effects)):
         if isinstance(effect, KernelCall):
             if groups:
                 close_conflicts(effect.reads, effect.writes, None)
