@@ -75,6 +75,8 @@ class _Worker:
             )
             process.start()
             self._process = process
+            # multiprocessing ends the processes in this set at exit, even the exit of a forked child.
+            multiprocessing.process._children.discard(process)  # type: ignore[attr-defined]
 
     def is_alive(self) -> bool:
         if self._parent != os.getpid() or self._process is None:
@@ -95,10 +97,8 @@ class _Worker:
             process.join()
 
     def obituary(self) -> MXNetError:
-        # Its socket closes before it can be waited for. `join` would return early if another thread reaped it.
-        deadline = time.monotonic() + 2
-        while (status := self._process.exitcode) is None and time.monotonic() < deadline:
-            time.sleep(0.001)
+        self._process.join(2)  # its socket closes a moment before it can be waited for
+        status = self._process.exitcode
         if status is None:
             cause = "closed its connection"
         elif status >= 0:
@@ -141,7 +141,7 @@ class Crew:
         self._workers = [_Worker() for _ in range(size)]
         self._awaited: deque[_Worker] = deque()
         self.stop = weakref.finalize(self, _stop_all, self._workers)
-        self.stop.atexit = False  # multiprocessing ends them then, and other threads may still be using ours
+        self.stop.atexit = False  # they end with the process, and until then a daemon thread may be using them
         with self._stopping_on_error():
             for worker in self._workers:
                 worker.start(maker)

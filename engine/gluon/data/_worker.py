@@ -2,6 +2,7 @@
 
 import contextvars
 import fcntl
+import gc
 import io
 import os
 import pickle
@@ -84,7 +85,7 @@ def _die_with(lifeline: socket.socket) -> None:
 
 def _renew_locks() -> list[Any]:
     """Replace what another of the parent's threads may have had locked at the fork. The result must be kept alive."""
-    np.random.set_bit_generator(type(np.random.get_bit_generator())(0))
+    np.random.set_bit_generator(type(np.random.get_bit_generator())(0))  # type: ignore[attr-defined]
     inherited = [sys.stdout, sys.stderr]
     for name, stream in zip(("stdout", "stderr"), inherited, strict=True):
         if isinstance(stream, io.TextIOWrapper):
@@ -97,6 +98,7 @@ def _renew_locks() -> list[Any]:
 
 def main(maker: BatchMaker, connection: socket.socket, lifeline: socket.socket) -> None:
     _die_with(lifeline)
+    gc.freeze()  # collecting inherited objects would copy their pages, and run finalizers that are the parent's to run
     _inherited = _renew_locks()
     signal.set_wakeup_fd(-1)
     signal.signal(
