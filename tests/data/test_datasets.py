@@ -100,7 +100,13 @@ def test_default_batches_keep_dtypes_and_nesting():
     st.sampled_from(["uint8", "int32", "float16", "float64", "bool"]),
     st.lists(st.integers(1, 3), max_size=2),
     st.sampled_from([np.asarray, np.asfortranarray, lambda x: x[::-1], lambda x: nd.array(x, dtype=x.dtype), list]),
-    st.sampled_from([data.ArrayDataset, data.SimpleDataset, lambda x: data.ArrayDataset(x, np.arange(8)).shard(1, 0)]),
+    st.sampled_from(
+        [
+            data.ArrayDataset,
+            data.SimpleDataset,
+            lambda x: data.ArrayDataset(x, np.arange(8), [(0.5, 1)] * 8).shard(1, 0),
+        ]
+    ),
     st.lists(st.integers(-8, 7), min_size=1, max_size=5),
 )
 def test_gathering_a_batch_equals_stacking_its_samples(dtype, shape, hold, wrap, indices):

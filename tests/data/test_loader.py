@@ -1,10 +1,10 @@
 import gc
-import multiprocessing
 import os
 import random
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,7 +38,8 @@ def firsts(batches):
 
 def held():
     gc.collect()
-    return len(os.listdir("/proc/self/fd")), mx.stats().live_segments, len(multiprocessing.active_children())
+    children = Path("/proc/thread-self/children").read_text().split()
+    return len(os.listdir("/proc/self/fd")), mx.stats().live_segments, children
 
 
 @pytest.mark.parametrize("prefetch", [None, 0, 50])
@@ -62,11 +63,12 @@ def test_a_batchify_fn_may_return_anything(workers):
 
 
 def test_numpy_mode_reaches_workers_that_are_already_running(workers):
-    loader = DataLoader(mapped(lambda i: (i, mx.npx.is_np_array()), 4), 4, auto_reload=True, **workers)
+    ones = nd.ones(1)
+    loader = DataLoader(mapped(lambda i: (i, mx.npx.is_np_array(), ones), 4), 4, auto_reload=True, **workers)
     for on in False, True, False:
         with mx.util.np_shape(on), mx.util.np_array(on):
-            ((numbers, modes),) = loader
-        assert type(numbers) is (mx.np.ndarray if on else nd.NDArray) and modes.tolist() == [on] * 4
+            ((numbers, modes, arrays),) = loader
+        assert type(numbers) is type(arrays) is (mx.np.ndarray if on else nd.NDArray) and modes.tolist() == [on] * 4
 
 
 def test_auto_reload_starts_before_it_is_asked():
@@ -288,3 +290,21 @@ def test_workers_start_while_other_threads_hold_numpys_and_stdouts_locks(run_pro
         PYTHONUNBUFFERED="",
     )
     assert done.stdout.count("sample") == 16
+
+
+def test_a_forked_childs_exit_spares_the_workers(run_program):
+    done = run_program(
+        """
+        import os, sys
+        from engine.gluon.data import DataLoader
+
+        epoch = iter(DataLoader(range(40), 1, num_workers=2))
+        next(epoch)
+        if not os.fork():
+            sys.exit()
+        os.wait()
+        assert len(list(epoch)) == 39
+    """,
+        PYTHONWARNINGS="ignore",
+    )
+    assert not done.stderr

@@ -141,6 +141,29 @@ def test_seeded_augmenters_and_python_iterators_agree():
     )
 
 
+def test_transforms_agree():
+    T = "mx.gluon.data.vision.transforms"
+    tensor = "nd.image.to_tensor(x)"
+    exact = ["Resize(20)(x)", "Resize(25, True, 2)(x)", "CenterCrop((9, 70))(x)", "CropResize(1, 2, 9, 8, 5, 1)(x)"]
+    exact += ["RandomResizedCrop((9, 8))(x)"] * 4
+    exact += ["ToTensor()(x)", f"Normalize((0.1, 0.2, 0.3), 0.5)({tensor})"]
+    agree([f"{T}.{each}" for each in exact], tolerance=1e-6)
+    colours = ["random_brightness({}, 1.3, 1.3)", "random_contrast({}, 0.6, 0.6)", "random_hue({}, 0.9, 0.9)"]
+    colours += ["adjust_lighting({}, (0.1, 0.2, 0.3))"]
+    agree([f"nd.image.{each.format('f')}" for each in colours], tolerance=1e-2)
+    agree([f"nd.image.{each.format('x')}" for each in colours], tolerance=1)
+    zooms = "", "zoom_in=True", "zoom_out=True"
+    turns = [f"{T}.Rotate({angle}, {zoom})({tensor})" for angle in (30, -100) for zoom in zooms]
+    agree([*turns, f"{T}.RandomRotation((-40, 40))({tensor})"], tolerance=1 / 32)
+
+
+def test_shuffled_batches_agree():
+    data = "mx.gluon.data"
+    sets = f"{data}.ArrayDataset(f, np.arange(37))", f"{data}.vision.ImageRecordDataset('set.rec').shard(2, 0)"
+    loaders = [f"{data}.DataLoader({each}, 3, True, last_batch='rollover')" for each in sets]
+    agree([f"[part for loader in [{each}] * 3 for batch in loader for part in batch]" for each in loaders])
+
+
 def test_file_iterators_agree():
     np.savetxt("data.csv", PIXELS[:, 0, :4, 0] / 8, delimiter=",")
     options = [

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine._arrays import making
 from engine._arrays.base import BaseArray
-from engine._ops import gathering, layout
+from engine._ops import layout
 from engine._runtime.context import Context
-from engine.gluon.data._columns import Column, Rows, table_of
+from engine._runtime.scopes import numpy_arrays
+from engine.gluon.data._columns import Column, Rows, table_of, taken
 from engine.io.arrays import blank
 
 # Gives an engine array of a shape and dtype, and its memory, to be filled before the array is used.
@@ -54,7 +54,7 @@ def _batchify(samples: Sequence[Any], allocate: Allocate) -> Any:
                 raise _unstackable(f"arrays and {type(sample).__name__}")
             if sample.shape != first.shape:
                 raise _unstackable(f"shapes {first.shape} and {sample.shape}")
-        return layout.stack(*samples)
+        return _in_mode(layout.stack(*samples))
     if type(first) is np.ndarray and all(type(each) is np.ndarray and each.dtype == first.dtype for each in samples):
         return _stacked(iter(samples), len(samples), allocate)
     try:
@@ -62,6 +62,10 @@ def _batchify(samples: Sequence[Any], allocate: Allocate) -> Any:
     except ValueError as error:
         raise _unstackable(f"different shapes ({error})") from None
     return _copied(values, allocate)
+
+
+def _in_mode(batch: Any) -> Any:
+    return batch.as_np_ndarray() if numpy_arrays.get() else batch
 
 
 def _unstackable(what: str) -> ValueError:
@@ -97,8 +101,7 @@ def _joined(column: Column, count: int, allocate: Allocate) -> Any:
     if isinstance(column, Rows):
         source, indices = column
         if isinstance(source, BaseArray):
-            picked = making.converted(type(source), indices, np.int64, Context("cpu"))
-            return gathering.nd_take(source, picked)
+            return _in_mode(taken(column))
         if not source.flags.c_contiguous:  # take would copy all of it
             return _copied(source[indices], allocate)
         batch, memory = allocate((count, *source.shape[1:]), source.dtype)

@@ -11,7 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from engine._arrays import making
 from engine._arrays.base import BaseArray
+from engine._ops import gathering
+from engine._runtime.context import Context
 
 
 class Rows(NamedTuple):
@@ -64,8 +67,8 @@ def positions(indices: Sequence[Any], length: int) -> NDArray[np.intp]:
 
 
 def table_over(sources: Sequence[Any], single: bool = False) -> Table | None:
-    """The table whose columns are these arrays, if they all are plain arrays of numbers."""
-    for source in sources:
+    """The table whose columns are these, if they are plain arrays of numbers. Those after the first may be lists."""
+    for source in [sources[0], *[other for other in sources[1:] if type(other) is not list]]:
         plain = type(source) in (np.ndarray, np.memmap) and source.dtype.kind in "biuf" and source.dtype.isnative
         if not (plain or isinstance(source, BaseArray)) or not source.ndim:
             return None
@@ -75,7 +78,39 @@ def table_over(sources: Sequence[Any], single: bool = False) -> Table | None:
 
     def read(indices: Sequence[Any]) -> tuple[Column, ...]:
         checked = positions(indices, length)
-        return tuple([Rows(source, checked) for source in sources])
+        return tuple([[each[i] for i in indices] if type(each) is list else Rows(each, checked) for each in sources])
 
     in_memory = not any(isinstance(source, np.memmap) for source in sources)
     return Table(read, single, isinstance(sources[0], BaseArray), in_memory)
+
+
+class Step(NamedTuple):
+    """Part of a transform, on NumPy arrays. It never changes its input."""
+
+    change: Callable[[NDArray[Any]], NDArray[Any]]
+    batched: bool = False  # it is no slower on a whole batch of images, and gives the same result
+
+
+def steps_of(transform: Any) -> list[Step] | None:
+    if not inherits(transform, "_steps", "__call__", "forward", "hybrid_forward"):
+        return None
+    return None if transform._forward_hooks or transform._forward_pre_hooks else transform._steps()
+
+
+def transformed(column: Column, steps: Sequence[Step]) -> Column:
+    if isinstance(column, Rows):
+        column = taken(column).asnumpy() if isinstance(column.source, BaseArray) else column.source[column.indices]
+
+    def run(data: NDArray[Any]) -> NDArray[Any]:
+        for step in steps:
+            data = step.change(data)
+        return data
+
+    if isinstance(column, np.ndarray) and column.ndim == 4 and all(step.batched for step in steps):
+        return run(column)
+    return map(run, column)
+
+
+def taken(rows: Rows) -> Any:
+    """Rows of an engine array, as a new one."""
+    return gathering.nd_take(rows.source, making.converted(type(rows.source), rows.indices, np.int64, Context("cpu")))

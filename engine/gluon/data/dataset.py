@@ -8,7 +8,7 @@ from typing import Any
 
 from engine._arrays.base import BaseArray
 from engine._formats.files import PathLike
-from engine.gluon.data._columns import Column, Table, inherits, table_of, table_over
+from engine.gluon.data._columns import Column, Table, steps_of, table_of, table_over, transformed
 from engine.gluon.data.sampler import FilterSampler, Sampler, at_least
 from engine.recordio import MXIndexedRecordIO
 
@@ -146,15 +146,12 @@ class _LazyTransformDataset(Dataset):
 
     def _table(self) -> Table | None:
         table = table_of(self._data)
-        first: Any = self._fn._fn if isinstance(self._fn, _TransformFirstClosure) else None
-        if not (table and table.images_first and inherits(first, "_over_column", "__call__", "forward")):
-            return None
-        change: Callable[[Column], Column] | None = first._over_column()
-        if change is None:
+        steps = steps_of(self._fn._fn) if isinstance(self._fn, _TransformFirstClosure) else None
+        if not (table and table.images_first and steps):
             return None
 
         def read(indices: Sequence[Any]) -> tuple[Column, ...]:
             images, *rest = table.read(indices)
-            return change(images), *rest
+            return transformed(images, steps), *rest
 
         return table._replace(read=read, in_memory=False)

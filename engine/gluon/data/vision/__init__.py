@@ -1,6 +1,6 @@
 """Image data sets, and transforms for them."""
 
-from engine.gluon.data.vision import datasets
+from engine.gluon.data.vision import datasets, transforms
 from engine.gluon.data.vision.datasets import (
     CIFAR10,
     CIFAR100,
@@ -10,4 +10,13 @@ from engine.gluon.data.vision.datasets import (
     ImageRecordDataset,
 )
 
-__all__ = ["CIFAR10", "CIFAR100", "MNIST", "FashionMNIST", "ImageFolderDataset", "ImageRecordDataset", "datasets"]
+__all__ = [
+    "CIFAR10",
+    "CIFAR100",
+    "MNIST",
+    "FashionMNIST",
+    "ImageFolderDataset",
+    "ImageRecordDataset",
+    "datasets",
+    "transforms",
+]
