@@ -138,6 +138,7 @@ _OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
     "topk": lambda s: 1 + (s.get("ret_typ") == "both"),
     "_npi_average": lambda s: 1 + bool(s.get("returned")),
     "_npi_split": lambda s: _parts(s["indices_or_sections"]),
+    "_npi_unravel_index": lambda s: len(as_shape(s["shape"])),
     "_npi_unique": lambda s: 1 + sum(bool(s.get(f"return_{x}")) for x in ("index", "inverse", "counts")),
     "_sample_multinomial": lambda s: 1 + bool(s.get("get_prob")),
     "_split_v2": lambda s: s.get("sections") or len(s["indices"]),

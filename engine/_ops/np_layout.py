@@ -20,6 +20,7 @@ from engine._ops.tracing import Value, assign, constant, empty
 # The modes of `pad`.
 COPYING_PADS = ("edge", "reflect", "symmetric", "wrap")
 REDUCING_PADS = {"maximum": reductions.max_, "minimum": reductions.min_}
+_MAX_RUNS = 8
 
 
 def flat(x: Value) -> Value:
@@ -29,6 +30,15 @@ def flat(x: Value) -> Value:
 def lines(x: Value, axis: int | None) -> tuple[Value, int]:
     """The input and the axis to work along, where None means the flattened input."""
     return (flat(x), 0) if axis is None else (x, as_axis(axis, x.ndim))
+
+
+def _picked(x: Value, sources: np.ndarray[Any, Any], axis: int) -> Value:
+    """The entries at positions that are known now. A few ascending runs are copied whole, and need no table."""
+    breaks = np.flatnonzero(np.diff(sources) != 1) + 1
+    if not sources.size or breaks.size >= _MAX_RUNS:
+        return gather(x, constant(sources), axis=axis)
+    runs = [slice(int(run[0]), int(run[-1]) + 1) for run in np.split(sources, breaks)]
+    return layout.concat(*[x[layout.along(axis, run)] for run in runs], dim=axis)
 
 
 def _require_axes(x: Value, count: int) -> None:
@@ -175,7 +185,7 @@ def repeat(x: Value, *, repeats: Any, axis: int | None = None) -> Value:
     counts = as_shape(repeats)
     if len(counts) == 1:
         return layout.repeat(x, repeats=counts[0], axis=axis)
-    return gather(x, constant(np.arange(x.shape[axis]).repeat(counts)), axis=axis)
+    return _picked(x, np.arange(x.shape[axis]).repeat(counts), axis)
 
 
 @op(name="np_resize", np="resize")
@@ -196,7 +206,7 @@ def _places(obj: Any) -> Any:
 @op(name="np_delete")
 def delete(x: Value, *, obj: Any, axis: int | None) -> Value:
     x, axis = lines(x, axis)
-    return gather(x, constant(np.delete(np.arange(x.shape[axis]), _places(obj))), axis=axis)
+    return _picked(x, np.delete(np.arange(x.shape[axis]), _places(obj)), axis)
 
 
 @op(name="np_insert")
@@ -209,7 +219,7 @@ def insert(x: Value, values: Value, *, obj: Any, axis: int | None) -> Value:
     count = len(range(length)[obj] if isinstance(obj, slice) else as_shape(obj))
     count = values.shape[axis] if count == 1 else count
     joined = layout.concat(x, values.broadcast_to(replaced(x.shape, axis, count)), dim=axis)
-    return gather(joined, constant(np.insert(np.arange(length), _places(obj), length + np.arange(count))), axis=axis)
+    return _picked(joined, np.insert(np.arange(length), _places(obj), length + np.arange(count)), axis)
 
 
 # ---- Padding
@@ -259,7 +269,7 @@ def pad(x: Value, *, pad_width: Any, mode: Any) -> Value:
         else:
             sources = np.pad(np.arange(x.shape[axis]), widths, mode)
             ends = sources[: widths[0]], sources[widths[0] + x.shape[axis] :]
-            before, after = [gather(x, constant(end), axis=axis) for end in ends]
+            before, after = [_picked(x, end, axis) for end in ends]
         x = layout.concat(before, x, after, dim=axis)
     return x
 

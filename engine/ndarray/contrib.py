@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from engine._arrays.multibox import multibox_detection as MultiBoxDetection
+from engine._arrays.multibox import multibox_target as MultiBoxTarget
 from engine._ops import elementwise, layout
 from engine._ops.errors import OperatorValueError
 from engine._ops.shapes import as_axis
 from engine._ops.spelling import export
 from engine.ndarray import lacking
 
-__all__ = ["boolean_mask", "cond", "foreach", "while_loop"]
+__all__ = ["MultiBoxDetection", "MultiBoxTarget", "boolean_mask", "cond", "foreach", "while_loop"]
 
 
 def _leaves(nested: Any) -> list[Any]:

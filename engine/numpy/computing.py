@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from engine._ops import elementwise, np_algebra, np_math, reductions
+from engine._ops import elementwise, np_algebra, np_math
 from engine._ops.errors import OperatorValueError
 from engine.numpy.arranging import operand
 from engine.numpy.methods import Methods
@@ -40,7 +40,7 @@ product = prod
 
 def mean(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
     """The average over these axes, or over all. That of integers is float32 by default."""
-    return reductions.mean(a, axis=axis, dtype=dtype, keepdims=keepdims, out=out)
+    return Methods.mean(a, axis, dtype, out, keepdims)
 
 
 def var(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: float = 0, keepdims: bool = False) -> Any:
@@ -69,7 +69,7 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fals
 
 def clip(a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
     """Each element, limited by the bounds that are not None."""
-    return np.clip(a, a_min, a_max) if np.isscalar(a) else Methods.clip(a, a_min, a_max, out)  # type: ignore[arg-type]
+    return np.clip(a, a_min, a_max) if np.isscalar(a) else Methods.clip(a, a_min, a_max, out)
 
 
 def where(condition: Any, x: Any = None, y: Any = None) -> Any:

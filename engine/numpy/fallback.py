@@ -22,7 +22,7 @@ from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._runtime.errors import MXNetError, lacking
 from engine._runtime.frontend import abi
 from engine._runtime.host import run_on_host
-from engine._runtime.scopes import recording
+from engine._runtime.scopes import capturing, recording
 from engine.numpy.multiarray import ndarray
 
 Function = Callable[..., Any]
@@ -158,6 +158,8 @@ def call(function: Function, args: tuple[Any, ...], kwargs: dict[str, Any], as_n
 
     arguments = list(leaves((args, tuple(kwargs.values()))))
     arrays = [x for x in arguments if isinstance(x, Array)]
+    if arrays and (capture := capturing.get()) is not None:
+        capture.refuse()  # the graph then runs this call by itself
     frozen = _Call(function, args, kwargs)
     of_ufunc = isinstance(owner, np.ufunc)
     if args and isinstance(args[0], Array) and (function in _IN_PLACE_FUNCTIONS or (of_ufunc and name == "at")):

@@ -24,6 +24,7 @@ from engine._runtime.context import Context, usable
 from engine._runtime.frontend import abi
 from engine._runtime.host import run_on_host
 from engine._runtime.random_keys import next_key, seed
+from engine._runtime.scopes import capturing
 from engine.numpy.arranging import operand
 from engine.numpy.creation import array, asarray
 from engine.numpy.fallback import refuse_lost_gradient
@@ -206,7 +207,8 @@ def _on_host(name: str, sampler: Any, parameters: list[ndarray], shape: Shape, d
     """Push `sampler(generator, *parameters, result)`, for a distribution that has no kernel."""
     context = parameters[0].context
     spec = making.spec_of(ndarray, shape, dtype, context)
-    refuse_lost_gradient(name, parameters, spec)
+    if capturing.get() is None:
+        refuse_lost_gradient(name, parameters, spec)
     result = abi.new_array(spec)
     run_on_host(name, partial(sampler, np.random.default_rng(next_key(context))), parameters, [result])
     return result

@@ -51,7 +51,8 @@ def size(a: Any, axis: int | None = None) -> int:
 
 def shares_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
     """Whether two arrays have an element's memory in common. The answer is exact, so `max_work` never binds."""
-    return np.may_share_memory(*[abi.expose(x, False) if isinstance(x, ndarray) else x for x in (a, b)])
+    first, second = [abi.expose(x, False) if isinstance(x, ndarray) else x for x in (a, b)]
+    return np.may_share_memory(first, second)
 
 
 may_share_memory = shares_memory

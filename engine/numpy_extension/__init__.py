@@ -32,7 +32,7 @@ __all__ = [
     "utils",
     "waitall",
 ]
-export(globals(), "npx")
+export(globals(), "npx", lacking="get_cuda_compute_capability gpu_memory_info")
 
 if TYPE_CHECKING:
 

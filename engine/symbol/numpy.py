@@ -64,6 +64,9 @@ class _Symbol(Symbol):
     def __neg__(self) -> Any:
         return spelled("np", "negative")(self)
 
+    def __invert__(self) -> Any:
+        return spelled("np", "invert")(self)
+
     def __abs__(self) -> Any:
         return spelled("np", "absolute")(self)
 
@@ -74,6 +77,7 @@ class _Symbol(Symbol):
     __floordiv__, __rfloordiv__ = _forward("floor_divide"), _reflected("floor_divide")
     __mod__, __rmod__ = _forward("mod"), _reflected("mod")
     __pow__, __rpow__ = _forward("power"), _reflected("power")
+    __and__, __or__, __xor__ = _forward("bitwise_and"), _forward("bitwise_or"), _forward("bitwise_xor")
     __matmul__ = _forward("matmul")
     __lt__, __le__ = _forward("less"), _forward("less_equal")
     __gt__, __ge__ = _forward("greater"), _forward("greater_equal")

@@ -70,6 +70,7 @@ ROWS = [
     ("np.meshgrid(a, b, c)", [[(2,), (3,), (4,)]], MOVED),
     ("np.meshgrid(a, b, indexing='ij', sparse=True)", [[(2,), (3,)]], MOVED),
     ("np.delete(a, [0, -1], 2)", CUBE, MOVED),
+    ("np.delete(a, slice(None, None, 2))", CUBE, MOVED),
     ("np.delete(a, slice(None, None, 5))", CUBE, MOVED),
     ("np.insert(a, 1, b, 1)", [[(2, 3), (2,)], [(2, 3), (3, 2)], [(2, 3), ()]], MOVED),
     ("np.insert(a, [1], b, 1)", [[(2, 3), (2,)], [(2, 3), (2, 1)]], MOVED),

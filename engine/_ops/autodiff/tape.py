@@ -143,7 +143,7 @@ def untracked_view(array: Array, spec: Any, offset: int) -> Any:
     return view
 
 
-def recast(array: Array, array_class: type[Array]) -> Any:
+def recast(array: Array, array_class: Any) -> Any:
     """A view of the whole array in another class. A gradient that reaches the view reaches the array."""
     kind, node = array._spec.kind, node_of(array)
     view = abi.view(array, kind_of(kind.dtype, kind.context, array_class).spec(array.shape), 0)
