@@ -8,21 +8,22 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from engine._arrays import exchange, indexing, making
+from engine._arrays import exchange, indexing, making, rows
 from engine._core import hooks
 from engine._core.handles import Array, Spec
 from engine._ops import elementwise, layout
 from engine._ops.autodiff import tape
 from engine._ops.autodiff.backward import BackwardPass
 from engine._ops.declare import Op, Operator, bind
-from engine._ops.dtypes import DTYPES, as_dtype
+from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorValueError
 from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine._runtime.frontend import ArrayBase, abi, invoke
+from engine._runtime.memo import Memo
 from engine._runtime.scopes import recording
 
-_CASTS = {dtype: elementwise.cast.operator({"dtype": dtype}) for dtype in DTYPES}
+_cast_to = Memo(lambda dtype: elementwise.cast.operator({"dtype": as_dtype(dtype)}))
 
 
 def arithmetic(**ops: Op) -> tuple[Operator, ...]:
@@ -125,7 +126,7 @@ class BaseArray(ArrayBase):
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))
 
-    __getitem__ = indexing.get
+    __getitem__ = rows.with_quick_rows(indexing.get)
     __setitem__ = indexing.put
 
     def _viewed_as(self, spec: Spec) -> Self:
@@ -147,10 +148,9 @@ class BaseArray(ArrayBase):
 
     def astype(self, dtype: Any, copy: bool = True) -> Self:
         """A copy with this dtype. With `copy=False`, the array itself if it has that dtype."""
-        dtype = as_dtype(dtype)
-        if not copy and dtype == self._spec.kind.dtype:
+        if not copy and as_dtype(dtype) == self._spec.kind.dtype:
             return self
-        return invoke(_CASTS[dtype], (self,), None)
+        return invoke(_cast_to(dtype), (self,), None)
 
     def copyto(self, other: Array | Context) -> Any:
         """Copy into an array of the same shape, or into a new array on a context, and return that array."""

@@ -8,6 +8,7 @@ With arrays, lists or masks it is always a copy. Only a mask is waited for, sinc
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +17,7 @@ import numpy as np
 from engine._arrays.making import converted
 from engine._core.handles import Array, Spec
 from engine._ops import layout, selection
-from engine._ops.autodiff.tape import STORE, node_of, refuse_in_place, untracked_view
+from engine._ops.autodiff.tape import STORE, node_of, recast, refuse_in_place, untracked_view
 from engine._ops.declare import Operator
 from engine._ops.dtypes import BOOL, INT64
 from engine._ops.errors import REFUSALS, refusal
@@ -24,6 +25,7 @@ from engine._ops.shapes import Shape, dense_strides, is_basic, is_dense, sliced
 from engine._runtime.context import kind_of
 from engine._runtime.frontend import abi, invoke, submit
 from engine._runtime.host import from_host
+from engine._runtime.memo import Memo
 from engine._runtime.scopes import numpy_shapes, recording
 
 if TYPE_CHECKING:
@@ -33,20 +35,21 @@ _EVERYTHING = slice(None)
 _ASSIGN_MASKED = selection.assign_masked.operator({})
 
 
-class _Strided(NamedTuple):
-    """The operators that copy a selection out of the window that it spans, and into it."""
+class _Access(NamedTuple):
+    """The operators that copy a selection out of an array, or the window that it spans, and into it."""
 
     read: Operator
     write: Operator
 
 
 def get(array: BaseArray, key: Any) -> Any:
-    if type(key) is slice and key == _EVERYTHING and array.ndim:
-        return array
-    if type(key) is not int and not is_basic(key):
+    place = _place(array._spec, key)
+    if place is None:
         pattern, indices = _split(array, key)
-        return invoke(selection.select.operator({"pattern": pattern}), (array, *indices), None)
-    spec, start, strided = _locate(array, key)
+        return invoke(_selecting(pattern).read, (array, *indices), None)
+    if type(key) is slice and key == _EVERYTHING:
+        return array
+    spec, start, strided = place
     if not recording.get():
         window = abi.view(array, spec, start)
     elif node_of(array):
@@ -67,9 +70,10 @@ def put(array: BaseArray, key: Any, value: Any) -> None:
         return
     if recording.get() and (node_of(array) or node_of(value)):
         raise refuse_in_place("slice assignment")
-    if type(key) is not int and not is_basic(key):
+    place = _place(array._spec, key)
+    if place is None:
         return _put_selected(array, key, value)
-    spec, start, strided = _locate(array, key)
+    spec, start, strided = place
     window = abi.view(array, spec, start)
     if strided is None:
         submit(STORE, (value,), window)
@@ -84,13 +88,17 @@ def _put_selected(array: BaseArray, key: Any, value: Any) -> None:
         submit(_ASSIGN_MASKED, (array, _viewed_like(array, key), value), None)
     else:
         pattern, indices = _split(array, key)
-        submit(selection.assign_selected.operator({"pattern": pattern}), (array, value, *indices), None)
+        submit(_selecting(pattern).write, (array, value, *indices), None)
 
 
-def _split(array: BaseArray, key: Any) -> tuple[selection.Pattern, list[Any]]:
+def _split(array: BaseArray, key: Any) -> tuple[selection.Pattern, Sequence[Any]]:
     """The pattern of an advanced index, and the arrays and integers that fill it."""
-    if isinstance(key, Array) and key._spec.kind.dtype is not BOOL and array.ndim:
-        return (selection.AXIS,), [_viewed_like(array, key)]
+    items = key if type(key) is tuple else (key,)
+    for item in items:
+        if type(item) is not type(array) or item._spec.kind.dtype is BOOL:
+            break
+    else:
+        return (selection.AXIS,) * len(items), items
 
     def own(item: Any) -> Any:
         if not isinstance(item, Array):
@@ -106,17 +114,22 @@ def _split(array: BaseArray, key: Any) -> tuple[selection.Pattern, list[Any]]:
     return pattern, [from_host(kind.spec(x.shape), x) if isinstance(x, np.ndarray) else x for x in fillers]
 
 
-def _viewed_like(array: BaseArray, other: Array) -> Array:
-    """`other` as an array of the same class, through which no gradient flows."""
-    spec, array_class = other._spec, array._spec.kind.array_class
-    if spec.kind.array_class is not array_class:
-        spec = kind_of(spec.kind.dtype, spec.kind.context, array_class).spec(spec.shape)
-    return abi.view(other, spec, 0)
+def _viewed_like(array: BaseArray, other: Any) -> Array:
+    """`other` as an array of the same class."""
+    return other if type(other) is type(array) else recast(other, type(array))
 
 
-def _locate(array: BaseArray, key: Any) -> tuple[Spec, int, _Strided | None]:
-    """The Spec and first byte of a window that holds the selection, and how to walk it if it is not all of it."""
-    spec = array._spec
+def _operators_for(pattern: selection.Pattern) -> _Access:
+    return _Access(*[op.operator({"pattern": pattern}) for op in (selection.select, selection.assign_selected)])
+
+
+def _locate(spec: Spec, key: Any) -> tuple[Spec, int, _Access | None] | None:
+    """The Spec and first byte of a window that holds the selection, and how to walk it if it is not all of it.
+
+    None if the index is advanced.
+    """
+    if not is_basic(key):
+        return None
     shape = spec.shape
     if type(key) is int and len(shape) > 1 and -shape[0] <= key < shape[0]:
         row = spec.kind.spec(shape[1:])
@@ -125,10 +138,14 @@ def _locate(array: BaseArray, key: Any) -> tuple[Spec, int, _Strided | None]:
         shape, strides, offset = sliced(shape, _strides(spec), key)
     except REFUSALS as error:
         raise refusal(error, f"cannot index an array of shape {spec.shape}: {error}") from None
-    if not (shape or array._numpy_semantics or numpy_shapes.get()):
+    if not (shape or spec.kind.array_class._numpy_semantics or numpy_shapes.get()):
         shape, strides = (1,), (0,)
     window, before, strided = _window(spec.kind, shape, strides)
     return window, offset - before, strided
+
+
+_place = Memo(_locate, numpy_shapes)
+_selecting = Memo(_operators_for, numpy_shapes)
 
 
 @lru_cache(maxsize=1024)
@@ -137,7 +154,7 @@ def _strides(spec: Spec) -> Shape:
 
 
 @lru_cache(maxsize=1024)
-def _window(kind: Any, shape: Shape, strides: Shape) -> tuple[Spec, int, _Strided | None]:
+def _window(kind: Any, shape: Shape, strides: Shape) -> tuple[Spec, int, _Access | None]:
     itemsize = kind.dtype.itemsize
     if is_dense(shape, strides, itemsize):
         return kind.spec(shape), 0, None
@@ -145,4 +162,4 @@ def _window(kind: Any, shape: Shape, strides: Shape) -> tuple[Spec, int, _Stride
     before = -sum(reach for reach in reaches if reach < 0)
     span = sum(map(abs, reaches)) // itemsize + 1
     walk = {"shape": shape, "strides": strides, "offset": before}
-    return kind.spec((span,)), before, _Strided(layout.read_strided.operator(walk), layout.write_strided.operator(walk))
+    return kind.spec((span,)), before, _Access(layout.read_strided.operator(walk), layout.write_strided.operator(walk))

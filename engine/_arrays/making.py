@@ -14,18 +14,23 @@ from engine._ops.autodiff.tape import STORE
 from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorValueError, refusal
 from engine._ops.shapes import as_shape
-from engine._runtime.context import Context, kind_of, usable
+from engine._ops.tracing.record import active
+from engine._runtime.context import Context, default_context, kind_of, usable
 from engine._runtime.frontend import abi, invoke
 from engine._runtime.host import from_host
+from engine._runtime.memo import Memo
 
 
-def spec_of(array_class: Any, shape: Any, dtype: Any, ctx: Context | None) -> Spec:
+def _spec_of(array_class: Any, shape: Any, dtype: Any, ctx: Context | None) -> Spec:
     """What the usual `shape`, `dtype` and `ctx` arguments ask for."""
     kind = kind_of(as_dtype(dtype), usable(ctx), array_class)
     try:
         return kind.spec(as_shape(shape))
     except (ValueError, TypeError, OverflowError) as error:
         raise refusal(error, f"cannot make an array of shape {shape!r}: {error}") from None
+
+
+spec_of = Memo(_spec_of, default_context)
 
 
 def converted(array_class: Any, source: Any, dtype: Any, ctx: Context | None) -> Any:
@@ -47,6 +52,13 @@ def blank(array_class: type[Array], shape: Any, dtype: Any, ctx: Context | None)
 
 
 def arange(array_class: Any, start: Any, stop: Any, step: Any, repeat: int, dtype: Any, ctx: Context | None) -> Any:
+    operator, inputs = _progression(array_class, start, stop, step, repeat, dtype, ctx)
+    return operator.op(*inputs, **operator.attributes) if active.get(None) else invoke(operator, inputs, None)
+
+
+def _plan_progression(
+    array_class: Any, start: Any, stop: Any, step: Any, repeat: int, dtype: Any, ctx: Context | None
+) -> tuple[Any, tuple[Any, Any]]:
     if stop is None:
         start, stop = 0, start
     if not step or not math.isfinite((stop - start) / step):
@@ -56,6 +68,8 @@ def arange(array_class: Any, start: Any, stop: Any, step: Any, repeat: int, dtyp
         count = -((start - stop) // step)
     else:
         count = math.ceil((stop - start) / step)
-    return creation.arange.create(
-        array_class, ctx, start, step, count=max(count, 0), dtype=as_dtype(dtype), repeat=repeat
-    )
+    attributes = {"count": max(count, 0), "dtype": as_dtype(dtype), "repeat": repeat}
+    return creation.arange.operator(attributes, (usable(ctx), array_class)), (start, step)
+
+
+_progression = Memo(_plan_progression, default_context)

@@ -132,6 +132,12 @@ cdef inline char* locate(char* base, const int64_t* strides, const int64_t* inde
     return base
 
 
+cdef inline void gather_items(Item* tile, const char* at, int64_t stride, int64_t length) noexcept nogil:
+    cdef int64_t i
+    for i in range(length):
+        tile[i] = (<const Item*>(at + i * stride))[0]
+
+
 cdef void move_items(Item* tile, char* at, const int64_t* shape, const int64_t* strides, const int64_t* start,
                      int dimensions, int64_t count, bint scatter) noexcept nogil:
     cdef int64_t index[DIMENSIONS]
@@ -143,9 +149,12 @@ cdef void move_items(Item* tile, char* at, const int64_t* shape, const int64_t* 
         if scatter:
             for i in range(length):
                 (<Item*>(at + i * stride))[0] = tile[i]
+        elif stride == -<int64_t>sizeof(Item):  # compilers vectorise the strides that they know
+            gather_items(tile, at, -<int64_t>sizeof(Item), length)
+        elif stride == 2 * sizeof(Item):
+            gather_items(tile, at, 2 * sizeof(Item), length)
         else:
-            for i in range(length):
-                tile[i] = (<Item*>(at + i * stride))[0]
+            gather_items(tile, at, stride, length)
         tile += length
         count -= length
         if not count:
@@ -183,11 +192,13 @@ cdef const char* run_strided(Call* call, int64_t begin, int64_t end) noexcept no
     cdef char* at[CAPACITY]
     cdef char* memory[CAPACITY]
     cdef int64_t index[DIMENSIONS]
-    cdef int64_t count, carry
+    cdef int64_t count, carry, _
+    cdef bint in_place = walk.by_rows  # and no operand passes through the scratch space
 
     for r in range(code.register_count):
         if code.registers[r].slot != IN_MEMORY:
             at[r] = aligned(scratch) + code.registers[r].slot * code.slot_bytes
+            in_place = in_place and r >= walk.memory
         elif r >= walk.memory:
             at[r] = <char*>&constants[r - walk.memory]
     begin, end = begin * BLOCK, min(end * BLOCK, walk.size)
@@ -215,6 +226,12 @@ cdef const char* run_strided(Call* call, int64_t begin, int64_t end) noexcept no
                 move(at[r], code.registers[r].itemsize, memory[r], shape, layouts + r * width + 1, index, dimensions,
                      count, False)
         run_tile(code, at, count)
+        if in_place and inner and count == shape[inner]:  # the rows that follow need only a step of each address
+            for _ in range(min(shape[inner - 1] - index[inner - 1], (end - begin) // count) - 1):
+                for r in range(walk.memory):
+                    at[r] += layouts[r * width + inner]
+                run_tile(code, at, shape[inner])
+                count += shape[inner]
         for r in range(walk.memory):
             if layouts[r * width] & SCATTER:
                 move(at[r], code.registers[r].itemsize, memory[r], shape, layouts + r * width + 1, index, dimensions,

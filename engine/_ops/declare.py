@@ -16,6 +16,7 @@ raising ValueError, TypeError or IndexError, to which the operator's name and in
 
 from __future__ import annotations
 
+import sys
 from ast import literal_eval
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -29,13 +30,11 @@ from engine._ops.tracing.record import active, constant
 from engine._ops.tracing.value import OPS, Value
 from engine._runtime.context import Context, usable
 from engine._runtime.frontend import invoke
+from engine._runtime.memo import Memo
 from engine._runtime.scopes import numpy_shapes
 
 # For each namespace, the Op behind each of its names.
 SPELLINGS: dict[str, dict[str, Op]] = {"nd": {}, "np": {}, "npx": {}}
-# The most attribute combinations that one Op remembers.
-_MAX_OPERATORS = 1024
-_PLAIN = frozenset((int, str, type(None)))
 
 Home = tuple[Context, Any]  # and an array class
 
@@ -123,7 +122,8 @@ class Op:
         self.takes_key = function.__code__.co_varnames[: function.__code__.co_argcount][:1] == ("key",)
         self.follows_training = "training" in self.defaults
         self.families: dict[object, Any] = {}
-        self._operators: dict[object, Operator] = {}
+        # operator(attributes, home=None) is the Operator for them, and the same one each time.
+        self.operator = Memo(self._bound, None if elementwise else numpy_shapes, largest=sys.maxsize)
 
     def gradient(self, rule: Callable[..., Any]) -> Callable[..., Any]:
         """Declare `rule(dy, y, *inputs, **attributes)`, which returns a gradient or None for each input.
@@ -180,19 +180,9 @@ class Op:
         trace.origins[result] = trace.origin
         return result
 
-    def operator(self, attributes: dict[str, Any], home: Home | None = None) -> Operator:
-        """The cached Operator for these attributes."""
-        zero_dim = self.elementwise or numpy_shapes.get()
-        key = (zero_dim, home, *attributes, *[v if type(v) in _PLAIN else _key(v) for v in attributes.values()])
-        operator = self._operators.get(key)
-        if operator is None:
-            operator = bind(
-                self, {name: self._meant(name, value) for name, value in attributes.items()}, zero_dim, home
-            )
-            if len(self._operators) >= _MAX_OPERATORS:
-                self._operators.clear()
-            self._operators[key] = operator
-        return operator
+    def _bound(self, attributes: dict[str, Any], home: Home | None = None) -> Operator:
+        meant = {name: self._meant(name, value) for name, value in attributes.items()}
+        return bind(self, meant, self.elementwise or numpy_shapes.get(), home)
 
     def _meant(self, name: str, value: Any) -> Any:
         """MXNet passes attributes as text, so programs may write "(3, 3)" or "True" wherever no string is expected."""
@@ -219,22 +209,6 @@ def op(**options: Any) -> Callable[[Callable[..., Any]], Op]:
     return declare
 
 
-def _key(value: Any) -> object:
-    """Tells apart what a dict would not (1, 1.0 and True; 0.0 and -0.0), and accepts lists and slices."""
-    kind = type(value)
-    if kind is bool:
-        return kind, value
-    if isinstance(value, (tuple, list)):
-        return tuple([item if type(item) in _PLAIN else _key(item) for item in value])
-    if kind is slice:
-        return kind, _key((value.start, value.stop, value.step))
-    if isinstance(value, float):
-        return kind, value.hex()
-    if isinstance(value, handles.Array) or kind.__hash__ is None:
-        raise OperatorTypeError(f"an attribute must be a number, a string or a tuple of them, not {kind.__name__}")
-    return kind, value
-
-
 def from_text(text: str) -> Any:
     """The number, truth value, None or sequence that the text spells, or else the text."""
     for parse in (int, float, literal_eval, lambda word: literal_eval(word.capitalize())):
@@ -245,6 +219,13 @@ def from_text(text: str) -> Any:
 
 def _frozen(value: Any) -> Any:
     """Lists as tuples, since the caller may change them later, and NumPy's scalars as Python's."""
+    kind = type(value)
     if isinstance(value, generic):
         return value.item()
-    return tuple(map(_frozen, value)) if isinstance(value, (tuple, list)) else value
+    if isinstance(value, (tuple, list)):
+        return tuple(map(_frozen, value))
+    if kind is slice:
+        return slice(*_frozen((value.start, value.stop, value.step)))
+    if isinstance(value, handles.Array) or kind.__hash__ is None:
+        raise OperatorTypeError(f"an attribute must be a number, a string or a tuple of them, not {kind.__name__}")
+    return value

@@ -6,9 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy._core._multiarray_umath import __cpu_features__
 
 from engine._core.kernels import loops as native
-from engine._ops.dtypes import DTYPES, FLOAT16, FLOAT64, DType
+from engine._ops.dtypes import DTYPES, FLOAT16, FLOAT32, FLOAT64, DType
 
 
 class Loop(NamedTuple):
@@ -31,6 +32,14 @@ _NUMPY_COSTS = {
 _OWN_COSTS = {"divide": 0.25, "truncated_divide": 2.0, "power": 4.0, "erf": 12.0, "erfinv": 100.0}
 _OWN_COSTS |= dict.fromkeys(("gamma", "gammaln", "digamma", "trigamma"), 30.0)
 _COSTS = {name: cost for cost, names in _NUMPY_COSTS.items() for name in names.split()}
+if __cpu_features__.get("AVX512_SKX"):  # NumPy has vector forms of these only there, ten times quicker
+    _VECTORISED = (
+        "exp log tanh exp2 expm1 log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh arcsinh arccosh arctanh "
+        "cbrt power arctan2"
+    )
+    _FLOAT_COSTS = dict.fromkeys(_VECTORISED.split(), 0.35)
+else:
+    _FLOAT_COSTS = {}
 
 
 @cache
@@ -42,13 +51,15 @@ def cast_loop(source: DType, target: DType) -> Loop:
 @cache
 def find_loop(name: str, dtype: DType) -> Loop:
     """The loop of this name whose inputs have this dtype."""
+    vector_cost = _FLOAT_COSTS.get(name, 0) * {FLOAT32: 1, FLOAT64: 3}.get(dtype, 0)
     if own := native.find(name, DTYPES.index(dtype)):
-        return Loop(*own, _OWN_COSTS.get(name, 0.1))
+        return Loop(*own, vector_cost or _OWN_COSTS.get(name, 0.1))
     # NumPy's integer power takes the GIL on a negative exponent; ours was found above.
     if name in _COSTS:
         ufunc = getattr(np, name)
         # The first match is the tuned one.
         for position, signature in enumerate(ufunc.types):
             if all(np.dtype(code) == dtype for code in signature[: ufunc.nin]):
-                return Loop(*native.of_ufunc(ufunc, position), _COSTS[name] * (2 if dtype is FLOAT64 else 1))
+                cost = vector_cost or _COSTS[name] * (2 if dtype is FLOAT64 else 1)
+                return Loop(*native.of_ufunc(ufunc, position), cost)
     raise TypeError(f"{name} is not defined for {dtype}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from numbers import Real
 from typing import Any
 
@@ -12,10 +12,11 @@ import numpy
 
 from engine._core.handles import Array
 from engine._ops import catalog  # noqa: F401 (declares the operators)
-from engine._ops.declare import SPELLINGS, Op, Operator
+from engine._ops.declare import SPELLINGS, Op
 from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._runtime import lazy
 from engine._runtime.frontend import invoke
+from engine._runtime.memo import Memo
 from engine._runtime.random_keys import next_key
 from engine._runtime.scopes import numpy_shapes, training
 
@@ -48,7 +49,7 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     It is compiled from text, so that its signature is real and a call passes through one Python frame.
     """
     op = SPELLINGS[space][name]
-    scope: dict[str, Any] = {"_op": op, "_invoke": invoke, "_operator": op.operator}
+    scope: dict[str, Any] = {"_op": op, "_invoke": invoke}
     parameters, inputs, attributes = [], [], []
     variadic = optional = defaulted = False
     for position, parameter in enumerate([*inspect.signature(op.function).parameters.values()][op.takes_key :]):
@@ -85,18 +86,17 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
         scope["_key_for"] = _key_for
         inputs.insert(0, f"_key_for({inputs[0]})")
     operands = "".join(f"{each}, " for each in inputs)
-    lookup = ""
     if optional:
         call = f"_op({operands}out=out, {', '.join(f'{each}={text}' for each, text in settings.items())})"
     elif op.elementwise and not settings:
         scope["_operator"] = op.operator({})
         call = f"_invoke(_operator, ({operands}), out)"
     else:
-        scope.update(_quick=_quick_lookup(op, list(settings)), _zero_dim=numpy_shapes.get)
-        values = ", ".join(settings.values())
-        lookup = f"try: _known = _quick(_zero_dim(), {values})\n except TypeError: _known = None\n "
-        slow = f"_operator({{{', '.join(f'{each!r}: {text}' for each, text in settings.items())}}})"
-        call = f"_invoke(_known or {slow}, ({operands}), out)"
+        names = tuple(settings)
+        scope["_operator"] = Memo(
+            lambda *values: op.operator(dict(zip(names, values, strict=True))), None if op.elementwise else numpy_shapes
+        )
+        call = f"_invoke(_operator({', '.join(settings.values())}), ({operands}), out)"
     body = f"return {call}"
     if "tuple" in str(op.function.__annotations__.get("return")):
         scope.update(_list=list, _tuple=tuple, _type=type)
@@ -105,7 +105,7 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     if space == "np" and op.elementwise:
         scope.update(_refused=OperatorTypeError, _of_numbers=partial(_of_numbers, name))
         body = f"try: {body}\n except _refused as _error: return _of_numbers(_error, {operands}{', '.join(attributes)})"
-    exec(f"def function({', '.join(parameters)}):\n {prelude}{lookup}{body}", scope)
+    exec(f"def function({', '.join(parameters)}):\n {prelude}{body}", scope)
     function = scope.pop("function")
     function.__name__ = function.__qualname__ = name.rpartition(".")[2]
     function.__code__ = function.__code__.replace(co_name=function.__name__, co_filename=f"<{space}.{name}>")
@@ -119,18 +119,6 @@ def _of_numbers(name: str, error: Exception, *arguments: Any) -> Any:
     if not all(isinstance(x, (Real, numpy.bool_)) for x in arguments):
         raise error
     return getattr(numpy, name.removesuffix("_").replace("bitwise_not", "invert"))(*arguments)
-
-
-def _quick_lookup(op: Op, names: list[str]) -> Callable[..., Operator | None]:
-    """`op.operator` without a Python frame. It answers None where equal values may differ: zeros, and tuples."""
-
-    @lru_cache(maxsize=256, typed=True)
-    def lookup(zero_dim: bool, *values: Any) -> Operator | None:
-        if all(x is None or isinstance(x, (int, str, type)) or (type(x) is float and x) for x in values):
-            return op.operator(dict(zip(names, values, strict=True)))
-        return None
-
-    return lookup
 
 
 def export(module: dict[str, Any], space: str, prefix: str = "", lacking: str = "") -> None:

@@ -58,7 +58,7 @@ class Context:
         return f"{self.device_type}({self.device_id})"
 
     def __enter__(self) -> Context:
-        Scope((_default, self)).__enter__()
+        Scope((default_context, self)).__enter__()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -71,12 +71,12 @@ class Context:
         abi.release_cached_memory()
 
 
-_default: ContextVar[Context] = ContextVar("context", default=Context("cpu"))  # noqa: B039 (never mutated)
+default_context: ContextVar[Context] = ContextVar("context", default=Context("cpu"))  # noqa: B039 (never mutated)
 
 
 def current_context() -> Context:
     """The context of the innermost `with` block, or cpu(0)."""
-    return _default.get()
+    return default_context.get()
 
 
 def set_current_context(context: Context) -> None:
@@ -87,7 +87,7 @@ def set_current_context(context: Context) -> None:
 def usable(context: Context | None) -> Context:
     """The context that a `ctx` argument asks for, once it is known to exist."""
     if context is None:
-        context = _default.get()
+        context = default_context.get()
     elif not isinstance(context, Context):
         raise TypeError(f"ctx must be a Context such as cpu(0), got {context!r}")
     if context.device_type == "gpu":

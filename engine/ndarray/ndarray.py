@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,7 @@ from engine._ops.errors import REFUSALS, refusal
 from engine._ops.shapes import Shape, as_shape
 from engine._ops.spelling import add_methods
 from engine._runtime.frontend import invoke
+from engine._runtime.memo import Memo
 
 
 class NDArray(BaseArray):
@@ -75,15 +75,7 @@ class NDArray(BaseArray):
 
     def reshape(self, *lengths: Any, shape: Any = None, reverse: bool = False) -> NDArray:
         """A view in another shape, given as one tuple or as separate lengths. `nd.reshape` explains their codes."""
-        if shape is None:
-            shape = lengths[0] if len(lengths) == 1 else lengths
-        elif lengths:
-            raise TypeError("reshape takes the shape either by position or by name, not both")
-        try:
-            spec = _reshaped(self._spec, as_shape(shape), reverse)
-        except REFUSALS as error:
-            raise refusal(error, f"reshape of {self.shape} to {shape}: {error}") from None
-        return self._viewed_as(spec)
+        return self._viewed_as(_reshaped(self._spec, lengths, shape, reverse))
 
     def flatten(self, inplace: bool = False) -> NDArray:
         """A matrix with one row for each entry of the first axis: a copy, or with `inplace` a view."""
@@ -121,9 +113,16 @@ _EXPAND_DIMS_VIEW = Op(layout.expand_dims.function, view=True)
 _SQUEEZE_VIEW = Op(layout.squeeze.function, view=True)
 
 
-@lru_cache(maxsize=1024)
-def _reshaped(spec: Spec, codes: Shape, reverse: bool) -> Spec:
-    return spec.kind.spec(nd_layout.decoded(spec.shape, codes, reverse))
+@Memo
+def _reshaped(spec: Spec, lengths: Shape, shape: Any, reverse: bool) -> Spec:
+    if shape is None:
+        shape = lengths[0] if len(lengths) == 1 else lengths
+    elif lengths:
+        raise TypeError("reshape takes the shape either by position or by name, not both")
+    try:
+        return spec.kind.spec(nd_layout.decoded(spec.shape, as_shape(shape), reverse))
+    except REFUSALS as error:
+        raise refusal(error, f"reshape of {spec.shape} to {shape}: {error}") from None
 
 
 add_methods(NDArray, "nd")

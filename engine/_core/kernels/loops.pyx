@@ -10,7 +10,9 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, u
 from libc.string cimport memcpy, memmove
 from libcpp cimport bool
 
-from engine._core.kernel cimport Call
+from engine._core.kernel cimport Call, Loop
+
+import numpy
 
 
 cdef extern from "<math.h>" nogil:
@@ -260,6 +262,24 @@ cdef widest arithmetic_loop(Real** data, Sizes count, Sizes strides, Arithmetic*
             y[i] = combine(first, second, tag)
 
 
+cdef widest real_power_loop(Real** data, Sizes count, Sizes strides, Loop general) noexcept nogil:
+    """The commonest exponents are cheap. `general` is NumPy's loop."""
+    cdef Real* x = data[0]
+    cdef Real* y = data[2]
+    cdef Py_ssize_t i, n = count[0]
+    cdef Real exponent = data[1][0] if strides[0] and not strides[1] else 0
+    if exponent == 2:
+        for i in range(n):
+            y[i] = x[i] * x[i]
+    elif exponent == 0.5:
+        for i in range(n):
+            y[i] = <Real>sqrt(x[i])
+    elif exponent == 1:
+        memmove(y, x, n * sizeof(Real))
+    else:
+        general(<char**>data, count, strides, NULL)
+
+
 cdef void integer_power_loop(Integer** data, Sizes count, Sizes strides, void* tag) noexcept nogil:
     """Wraps on overflow. A negative exponent gives the true result rounded towards zero, and 0 for a base of 0."""
     cdef Integer base, exponent
@@ -356,6 +376,12 @@ cdef double trigamma(double x) noexcept nogil:
 
 # ---- Finding a loop
 
+def of_ufunc(ufunc, int position):
+    """The address and last argument of NumPy's loop for `ufunc.types[position]`."""
+    cdef cnp.ufunc native = <cnp.ufunc>ufunc
+    return <size_t>native.functions[position], <size_t>native.data[position] if native.data else 0
+
+
 cdef dict bits_loops(Bits* tag):
     return {"copy": (<size_t>copy_loop[Bits], 0), "where": (<size_t>where_loop[Bits], 0)}
 
@@ -369,6 +395,7 @@ cdef dict integer_loops(Integer* tag):
 
 cdef dict real_loops(Real* tag):
     cdef size_t special = <size_t>function_loop[Real]
+    power = of_ufunc(numpy.power, numpy.power.types.index("ff->f" if Real is float else "dd->d"))[0]
     return {
         "add": (<size_t>arithmetic_loop[Real, Add], 0),
         "subtract": (<size_t>arithmetic_loop[Real, Subtract], 0),
@@ -376,6 +403,7 @@ cdef dict real_loops(Real* tag):
         "divide": (<size_t>arithmetic_loop[Real, Divide], 0),
         "maximum": (<size_t>arithmetic_loop[Real, Maximum], 0),
         "minimum": (<size_t>arithmetic_loop[Real, Minimum], 0),
+        "power": (<size_t>real_power_loop[Real], power),
         "erf": (special, <size_t>error_function),
         "erfinv": (special, <size_t>erfinv),
         "gamma": (special, <size_t>gamma),
@@ -404,12 +432,6 @@ cdef list LOOPS = [  # by dtype
 def find(str name, int dtype):
     """The address and last argument of our loop of this name, or None."""
     return LOOPS[dtype].get(name)
-
-
-def of_ufunc(ufunc, int position):
-    """The address and last argument of NumPy's loop for `ufunc.types[position]`."""
-    cdef cnp.ufunc native = <cnp.ufunc>ufunc
-    return <size_t>native.functions[position], <size_t>native.data[position] if native.data else 0
 
 
 # ---- The one kernel that is elementwise but for its index

@@ -1,0 +1,34 @@
+"""The commonest indices, `x[i]` and `x[i:j]`, without a Python frame. Loops over them seldom repeat an index."""
+
+from cpython.contextvars cimport get_value
+from cpython.slice cimport PySlice_GetIndicesEx
+
+from engine._core.handles cimport Array, Spec
+
+from engine._runtime.frontend import abi
+from engine._runtime.scopes import recording as _recording
+
+cdef object view = abi.view, recording = _recording
+
+
+def with_quick_rows(general):
+    """`general(array, key)`, with a shortcut for views of whole rows while nothing is recorded."""
+
+    def __getitem__(Array array not None, key):
+        cdef Spec spec = array._spec
+        cdef Py_ssize_t start, stop, step, count
+        if spec is None or not spec.ndim or not spec.size or get_value(recording) is True:
+            return general(array, key)
+        cdef Py_ssize_t length = spec.dimensions[0], row = spec.nbytes // length
+        if type(key) is int and spec.ndim > 1 and -length <= key < length:
+            return view(array, spec.kind.spec(spec.shape[1:]), (<Py_ssize_t>key + length) % length * row)
+        if type(key) is slice:
+            try:
+                PySlice_GetIndicesEx(key, length, &start, &stop, &step, &count)
+            except (TypeError, ValueError):
+                count = 0
+            if 0 < count < length and step == 1:
+                return view(array, spec.kind.spec((count,) + spec.shape[1:]), start * row)
+        return general(array, key)
+
+    return __getitem__
