@@ -80,6 +80,7 @@ class Parameter:
         self._data: Any = None  # a list with an array for each context
         self._placed: dict[int, Any] = {}  # the same arrays, by `place_of`
         self._deferred_init: Any = ()  # (own initializer, the model's, array class), while waiting for a shape
+        self._after_fill: Any = None  # called once with this parameter, when it has been given initial values
         self._var: Any = None
         self._in_dict = False
         self._grad_req = "null"
@@ -196,6 +197,9 @@ class Parameter:
                 outer = default if isinstance(default, initializer.Initializer) else own
                 outer(initializer.InitDesc(self.name, {"__init__": own}), values)
         self._place(values, self._contexts, array_class, owned=True)
+        after_fill, self._after_fill = self._after_fill, None
+        if after_fill:
+            after_fill(self)
 
     def _place(self, values: Any, contexts: list[Context], array_class: Any, owned: bool = False) -> None:
         """Replace the arrays by copies of `values`. If those are `owned`, they are used as the first copy."""

@@ -10,6 +10,7 @@ from engine._formats.files import PathLike, read_bytes, replacing
 from engine._ops.autodiff.tape import STORE
 from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import submit
+from engine.gluon._replicas import Replicas
 from engine.gluon.parameter import Parameter
 
 __all__ = ["Trainer"]
@@ -54,7 +55,10 @@ class Trainer:
         self._stored: set[int] = set()
         if compression_params:
             (self._kvstore or kvstores.create()).set_gradient_compression(compression_params)
-        if self._spans_workers:
+        self._replicas = None
+        if self._spans_workers and isinstance(self._kvstore, kvstores.KVStore):
+            self._replicas = Replicas(self._kvstore._workers, self._params)
+        elif self._spans_workers:
             self._store([index for index, each in enumerate(self._params) if each._data is not None])
 
     def _use(self, optimizer: Any) -> None:
@@ -89,6 +93,9 @@ class Trainer:
         indices = [index for index, parameter in enumerate(self._params) if parameter._grad_req != "null"]
         if self._kvstore is None:
             return
+        if self._replicas:
+            self._replicas.sum_gradients(indices)
+            return
         indices = [index for index in indices if self._spans_workers or len(self._params[index].list_ctx()) > 1]
         self._store([index for index in indices if index not in self._stored])
         for index in indices:
@@ -103,6 +110,8 @@ class Trainer:
 
     def _update(self, batch_size: float, ignore_stale_grad: bool, reduce: bool) -> None:
         self._optimizer.rescale_grad = self._scale / batch_size
+        if ignore_stale_grad and reduce and self._replicas:
+            self._replicas.share_freshness()
         indices, weights, leaves, replicated = [], [], [], self._spans_workers
         for index, parameter in enumerate(self._params):
             if parameter._grad_req != "null":
@@ -116,7 +125,10 @@ class Trainer:
                 leaves.append(leaf)
         if replicated and reduce:
             self._zero_stale_copies(indices)
-            self.allreduce_grads()
+            if self._replicas:
+                self._replicas.sum_gradients(indices)
+            else:
+                self.allreduce_grads()
         self._updaters[0](indices, [leaf.grad for leaf in leaves], weights)
         for leaf in leaves:
             leaf.fresh = False

@@ -46,7 +46,7 @@ def test_a_rank_fails_with_loader_workers_running(mpi_job, transport, fault, cau
     late = start_loader()
     train(3)
     if RANK == 1:
-        print("fault at", time.time(), flush=True)
+        print(f"fault at {{time.time()}}", flush=True)
         {fault}
     train(1)
     """
@@ -61,7 +61,7 @@ def test_a_rank_raises_while_its_collective_and_a_thread_are_stuck(mpi_job):
     mx.kv.distributed.collectives.ranks.GRACE = 0.2
     kv.pushpull(0, nd.ones(3))
     threading.Thread(target=time.sleep, args=[100]).start()
-    print("fault at", time.time())
+    print(f"fault at {{time.time()}}")
     raise KeyError("label")
     """
     job = mpi_job(source, fails=True)
@@ -98,7 +98,7 @@ def test_a_skipped_collective_raises_on_every_rank_and_may_be_handled(mpi_job):
     try:
         kv._barrier()
     except mx.MXNetError as error:
-        print("caught", error, flush=True)
+        print(f"caught {{error}}", flush=True)
     """
     assert mpi_job(source, fails=True).output.count("caught the ranks are out of step") == 2
 
@@ -108,7 +108,7 @@ def test_ctrl_c_interrupts_a_rank_that_waits_for_another(mpi_job):
     if RANK == 0:
         time.sleep(100)
     threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
-    print("fault at", time.time())
+    print(f"fault at {{time.time()}}")
     train(1)
     """
     job = mpi_job(source, fails=True)
