@@ -1,7 +1,8 @@
 """Arrays and operators with MXNet's `mx.nd` conventions. Operators are declared in `engine._ops`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import engine as _engine
 from engine._ops.spelling import export
 from engine._runtime.waiting import wait_all
 from engine.ndarray import _internal as _internal
@@ -64,7 +65,12 @@ def waitall() -> None:
 globals().update(random_operators.OPERATORS, **functions.BINARY)
 __all__ += list(random_operators.OPERATORS)
 export(globals(), "nd", lacking=lacking.OPERATORS)
+_find_operator = globals()["__getattr__"]
 
-if TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any: ...
+def __getattr__(name: str) -> Any:
+    """An operator, or `F.np` or `F.npx` for a `hybrid_forward` that is given this module."""
+    if name not in ("np", "npx", "numpy", "numpy_extension"):
+        return _find_operator(name)
+    module = globals()[name] = getattr(_engine, name)
+    return module

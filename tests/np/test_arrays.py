@@ -129,6 +129,18 @@ def test_the_mode_belongs_to_its_thread():
     assert [*seen, mode()] == [(True, True), (False, False), (True, False), (False, False)]
 
 
+def test_a_hybrid_block_finds_both_namespaces_under_f():
+    @npx.use_np
+    class Block(engine.gluon.HybridBlock):
+        def hybrid_forward(self, F, x):
+            return F.np.concatenate([F.npx.relu(x), F.np.ones(1)])
+
+    block, x = Block(), np.array([-1, 2])
+    eager = block(x)
+    block.hybridize()
+    assert repr(eager) == repr(block(x)) == "array([0., 2., 1.])"
+
+
 def test_arrays_cannot_be_on_without_shapes():
     with pytest.raises(ValueError, match="need NumPy shapes"):
         npx.set_np(shape=False)
