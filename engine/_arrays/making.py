@@ -14,7 +14,6 @@ from engine._ops.autodiff.tape import STORE
 from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorValueError, refusal
 from engine._ops.shapes import as_shape
-from engine._ops.tracing.record import active
 from engine._runtime.context import Context, default_context, kind_of, usable
 from engine._runtime.frontend import abi, invoke
 from engine._runtime.host import from_host
@@ -53,7 +52,7 @@ def blank(array_class: type[Array], shape: Any, dtype: Any, ctx: Context | None)
 
 def arange(array_class: Any, start: Any, stop: Any, step: Any, repeat: int, dtype: Any, ctx: Context | None) -> Any:
     operator, inputs = _progression(array_class, start, stop, step, repeat, dtype, ctx)
-    return operator.op(*inputs, **operator.attributes) if active.get(None) else invoke(operator, inputs, None)
+    return invoke(operator, inputs, None)
 
 
 def _plan_progression(

@@ -81,7 +81,7 @@ def current_context() -> Context:
 
 def set_current_context(context: Context) -> None:
     """Change it for this thread, until the innermost `with` block ends."""
-    _default.set(Context(context))
+    default_context.set(Context(context))
 
 
 def usable(context: Context | None) -> Context:
