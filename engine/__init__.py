@@ -42,14 +42,15 @@ __all__ = [
 
 # Attribute: "module" or "module:name" under this package, imported on first use.
 _LAZY = {
-    "AttrScope": "attribute:AttrScope",
     "attribute": "attribute",
+    "AttrScope": "attribute:AttrScope",
     "autograd": "autograd",
     "base": "base",
+    "callback": "callback",
     "engine": "engine",
     "error": "error",
-    "gluon": "gluon",
     "executor": "executor",
+    "gluon": "gluon",
     "image": "image",
     "img": "image",
     "init": "initializer",
@@ -60,6 +61,12 @@ _LAZY = {
     "kv": "kvstore",
     "kvstore": "kvstore",
     "lr_scheduler": "lr_scheduler",
+    "metric": "metric",
+    "mod": "module",
+    "model": "model",
+    "module": "module",
+    "mon": "monitor",
+    "monitor": "monitor",
     "name": "name",
     "nd": "ndarray",
     "ndarray": "ndarray",
@@ -75,14 +82,16 @@ _LAZY = {
     "random": "random",
     "recordio": "recordio",
     "runtime": "runtime",
+    "set_np_shape": "util:set_np_shape",
     "sym": "symbol",
     "symbol": "symbol",
-    "set_np_shape": "util:set_np_shape",
     "test_utils": "test_utils",
     "use_np": "util:use_np",
     "use_np_array": "util:use_np_array",
     "use_np_shape": "util:use_np_shape",
     "util": "util",
+    "visualization": "visualization",
+    "viz": "visualization",
 }
 
 

@@ -39,7 +39,7 @@ def _in_order(what: str, names: Sequence[str], arrays: Any, optional: bool = Fal
     return list(arrays)
 
 
-def _requests(names: Sequence[str], grad_req: Any) -> dict[str, str]:
+def requests_by_name(names: Sequence[str], grad_req: Any) -> dict[str, str]:
     if isinstance(grad_req, str):
         grad_req = [grad_req] * len(names)
     elif isinstance(grad_req, Mapping):
@@ -49,12 +49,16 @@ def _requests(names: Sequence[str], grad_req: Any) -> dict[str, str]:
     return dict(zip(names, grad_req, strict=True))
 
 
-def copy_into(name: str, source: Any, target: Any) -> None:
-    """Copy an array or a NumPy array, which must have the target's shape."""
+def check_fit(name: str, source: Any, target: Any) -> None:
     if not isinstance(source, (Array, np.ndarray)):
         raise OperatorTypeError(f"{name!r} must be an array or a NumPy array, not {type(source).__name__}")
     if source.shape != target.shape:
         raise OperatorValueError(f"{name!r} has shape {source.shape}, but the graph needs {target.shape}")
+
+
+def copy_into(name: str, source: Any, target: Any) -> None:
+    """Copy an array or a NumPy array, which must have the target's shape."""
+    check_fit(name, source, target)
     if isinstance(source, np.ndarray):
         target[...] = source
     elif source is not target:
@@ -80,7 +84,7 @@ class Executor:
         self.arg_dict = dict(zip(names, self.arg_arrays, strict=True))
         self.grad_dict = dict(zip(names, self.grad_arrays, strict=True))
         self.aux_dict = dict(zip(states, self.aux_arrays, strict=True))
-        self._grad_req = {k: "null" if self.grad_dict[k] is None else r for k, r in _requests(names, grad_req).items()}
+        self._grad_req = {k: "null" if self.grad_dict[k] is None else r for k, r in requests_by_name(names, grad_req).items()}
 
         arrays = self.arg_dict | self.aux_dict
         # Views with marks of their own leave the caller's arrays off the tape.
@@ -234,7 +238,7 @@ def allocate(
             raise OperatorValueError(f"{name!r} has shape {borrowed.shape}, but the graph now needs {spec.shape}")
         return filled(spec, 0) if borrowed is None else borrowed
 
-    requests, borrowed = _requests(symbol.list_arguments(), grad_req), set(shared_names or ())
+    requests, borrowed = requests_by_name(symbol.list_arguments(), grad_req), set(shared_names or ())
     args, grads = {}, {}
     for name, req in requests.items():
         lender = shared if name in borrowed else None

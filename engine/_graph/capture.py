@@ -21,7 +21,7 @@ from engine._ops.declare import Operator
 from engine._ops.dtypes import INT64, as_dtype
 from engine._ops.errors import REFUSALS, OperatorValueError, refusal
 from engine._ops.shapes import Shape, as_shape
-from engine._ops.tracing.record import constant, scalar_operand
+from engine._ops.tracing.record import active, constant, scalar_operand
 from engine._ops.tracing.value import Value
 from engine._runtime.context import Context, kind_of
 from engine._runtime.frontend import abi
@@ -104,6 +104,7 @@ class Capture(Scope):
     def __init__(self, train_mode: bool, numpy: bool = False) -> None:
         super().__init__((capturing, self), (recording, True), (training, train_mode), *[(numpy_shapes, True)] * numpy)
         self.keys: list[Value] = []  # the scalar operands that the trace needs
+        self._tracing = Scope((active, active.get()))
 
     def graph(self, graph: Graph, variables: dict[str, Value]) -> list[Value]:
         values: dict[Entry, Value] = {}
@@ -126,7 +127,8 @@ class Capture(Scope):
                 raise Untraceable
             definition, shape = definition_of(node), open_shape(node)
             overrides = {} if shape is None else {"shape": tuple([length or 1 for length in shape])}
-            results = definition.call(node, [_stand_in(x, definition.numpy) for x in inputs], **overrides)
+            with Scope((active, None)):  # the function is to act as it does on any arrays
+                results = definition.call(node, [_stand_in(x, definition.numpy) for x in inputs], **overrides)
             return [_value_of(y) for y in counted(node, results)]
         except Untraceable as untraceable:
             untraceable.op = node.op
@@ -137,6 +139,10 @@ class Capture(Scope):
     # ---- What array functions reach
 
     def call(self, operator: Operator, inputs: tuple[Any, ...], out: Any) -> Any:
+        with self._tracing:
+            return self._traced(operator, inputs, out)
+
+    def _traced(self, operator: Operator, inputs: tuple[Any, ...], out: Any) -> Any:
         operands = calls.coerce(operator, inputs)
         if operands is NotImplemented:
             return operands

@@ -21,7 +21,7 @@ from engine._ops.autodiff.tape import filled
 from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType, as_dtype
 from engine._ops.errors import REFUSALS, OperatorValueError
 from engine._ops.shapes import Shape, as_shape
-from engine._ops.tracing.record import Trace, empty
+from engine._ops.tracing.record import Trace, active, empty
 from engine._ops.tracing.value import Value
 from engine._runtime.context import Context, kind_of
 from engine._runtime.errors import MXNetError
@@ -220,7 +220,7 @@ class Inference:
             shapes = prop.infer_shape([list(x.shape) for x in inputs])[1]
             dtypes = prop.infer_type([x.dtype.type for x in inputs])[1]
             return [empty(tuple(shape), as_dtype(dtype)) for shape, dtype in zip(shapes, dtypes, strict=True)]
-        with Scope((capturing, None), (recording, False)):
+        with Scope((active, None), (capturing, None), (recording, False)):
             arrays = [
                 filled(kind_of(x.dtype, Context("cpu"), array_class(self._numpy)).spec(x.shape), 1) for x in inputs
             ]

@@ -1,4 +1,4 @@
-"""Each array function's twin for Symbols, derived from its signature: Symbols become inputs, and the rest attributes."""
+"""Each array function's twin, derived from its signature: Symbols become inputs, and other arguments attributes."""
 
 from __future__ import annotations
 

@@ -200,7 +200,7 @@ class Symbol(Outputs):
         return [variables[name] for name in arguments], outputs, [variables[name] for name in states]
 
     def infer_type(self, *args: Any, **kwargs: Any) -> Inferred:
-        """The dtypes of the arguments, outputs and auxiliary states, or three Nones if those given do not settle all."""
+        """The dtypes of the arguments, outputs and auxiliary states, or three Nones if any stays unknown."""
         found = self.infer_type_partial(*args, **kwargs)
         return (None, None, None) if any(dtype is None for group in found for dtype in group) else found
 
@@ -244,8 +244,8 @@ class Symbol(Outputs):
     ) -> Executor:
         """An Executor over new arrays of zeros, whose shapes follow from those given by name.
 
-        The `shared_arg_names`, their gradients and the auxiliary states are the arrays of `shared_exec`. Other arguments
-        are taken from `shared_buffer` if they fit, and are left there.
+        The `shared_arg_names`, their gradients and the auxiliary states are the arrays of `shared_exec`. Other
+        arguments are taken from `shared_buffer` if they fit, and are left there.
         """
         shapes = self._by_name("shapes", (), kwargs, strict=True)
         return lazy.load("engine.executor").allocate(

@@ -1,0 +1,24 @@
+"""Measures of a model's outputs, which accumulate over batches."""
+
+from engine.metric.base import CompositeEvalMetric, CustomMetric, EvalMetric, alias, check_label_shapes, create, np, register
+from engine.metric.confusion import F1, MCC, PCC
+from engine.metric.sums import (
+    MAE,
+    MSE,
+    RMSE,
+    Accuracy,
+    Caffe,
+    CrossEntropy,
+    Loss,
+    NegativeLogLikelihood,
+    PearsonCorrelation,
+    Perplexity,
+    TopKAccuracy,
+    Torch,
+)
+
+__all__ = [
+    "F1", "MAE", "MCC", "MSE", "PCC", "RMSE", "Accuracy", "Caffe", "CompositeEvalMetric", "CrossEntropy",
+    "CustomMetric", "EvalMetric", "Loss", "NegativeLogLikelihood", "PearsonCorrelation", "Perplexity", "TopKAccuracy",
+    "Torch", "alias", "check_label_shapes", "create", "np", "register",
+]  # fmt: skip
