@@ -66,7 +66,7 @@ cdef object stop_trace()
 # Profiling, from the same trace.
 cdef object select_events(long events, long capacity)  # a bit for each Event
 cdef object note(long a, long b, long c)
-cdef object take_records()
+cdef object take_records(long least)  # None if there are fewer
 
 
 # Flags of `push`.

@@ -41,6 +41,13 @@ cdef void select(int events, size_t capacity) noexcept nogil:
     unlock(&mutex)
 
 
+cdef size_t waiting() noexcept nogil:
+    lock(&mutex)
+    cdef size_t count = records.size()
+    unlock(&mutex)
+    return count
+
+
 cdef int64_t take(vector[Record]& taken) noexcept nogil:
     """Exchange the records for an empty vector, whose memory is used next. Returns how many were dropped."""
     global dropped

@@ -193,5 +193,5 @@ def note(long a, long b, long c):
     return abi.note(a, b, c)
 
 
-def take_records():
-    return abi.take_records()
+def take_records(long least):
+    return abi.take_records(least)

@@ -20,22 +20,22 @@ RECORD = np.dtype([("event", "i4"), ("thread", "u8"), *[(name, "i8") for name in
 Records = NDArray[Any]
 
 LIVE_BYTES = Label(timeline.COUNTER, "Memory: cpu/0", "Device Storage")
+_IS_LABELLED = np.isin(range(len(Event)), [Event.RAN, Event.STEP, Event.HELPED, Event.MEMORY, Event.NOTED])
 _KINDS = {Event.RAN: timeline.OPERATOR, Event.STEP: timeline.KERNEL, Event.HELPED: timeline.HELP}
 
 
 def is_labelled(records: Records) -> NDArray[np.bool_]:
-    return np.isin(records["event"], [Event.RAN, Event.STEP, Event.HELPED, Event.MEMORY, Event.NOTED], kind="table")
+    return _IS_LABELLED.take(records["event"])
 
 
 class Labeller:
     """Replaces the addresses in records by the numbers of labels."""
 
     def __init__(self) -> None:
-        self.names: dict[int, str] = {}
         self._merged: dict[int, list[str]] = defaultdict(list)  # by leader, whose own record may be in the next batch
 
-    def __call__(self, records: Records) -> None:
-        events, names = records["event"].copy(), self.names
+    def __call__(self, records: Records, names: dict[int, str]) -> None:
+        events = records["event"].copy()
         for name, leader in records[["a", "d"]][events == Event.MERGED].tolist():
             self._merged[leader].append(names[name])
         ran = np.flatnonzero(events == Event.RAN)
@@ -80,7 +80,7 @@ class Statistics:
     elapsed: int = 0  # nanoseconds of recording
 
     def add(self, records: Records) -> None:
-        records = records[is_labelled(records)]
+        """Count labelled records."""
         values = np.where(records["b"], records["time"] - records["b"], records["c"])
         for number, count, total, least, most in _grouped(records["a"], values):
             own = self.totals[labels[number]]
@@ -104,15 +104,15 @@ class Lanes:
         self._known |= {t.native_id: t.name for t in threading.enumerate() if not t.name.startswith("Dummy-")}
 
     def add(self, records: Records) -> None:
-        spans = records[np.isin(records["event"], [Event.RAN, Event.STEP, Event.HELPED, Event.NOTED], kind="table")]
-        lanes = spans["thread"]
+        """Name the threads of labelled records."""
+        lanes = np.where(records["event"] == Event.MEMORY, 0, records["thread"])  # any thread may free memory
         for lane in np.unique(lanes).tolist():
-            if lane in self.names:
+            if not lane or lane in self.names:
                 continue
             if lane in self._known:
                 self.names[lane] = self._known[lane]
                 continue
-            own = spans[lanes == lane]
+            own = records[lanes == lane]
             kinds = {labels[number].kind for number in np.unique(own["a"]).tolist()}
             role = "worker" if own["d"].any() else "task thread" if timeline.JOB in kinds else "thread"
             self._counts[role] += 1

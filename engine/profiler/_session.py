@@ -22,7 +22,7 @@ from engine.profiler._records import RECORD, Labeller, Lanes, Records, Statistic
 
 CORE_CAPACITY = 1 << 20  # records; operators of 100 ns make about half as many in one period
 PERIOD = 0.02  # seconds between visits to the core
-BATCH_BYTES = 1 << 21  # fewer records than this do not repay NumPy's calls
+BATCH = 1 << 15  # fewer records than this do not repay NumPy's calls
 
 _GRAPHS = ("graph", "graph_backward")
 _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
@@ -75,7 +75,6 @@ class Session:
         self.missed = 0  # records that the core had no room for: neither statistics nor the timeline have them
         self._statistics = Statistics()
         self._label = Labeller()
-        self._unread = bytearray()
         self._timeline: deque[Records] = deque()
         self._kept = self._forgotten = 0
         self._file: TraceFile | None = None
@@ -112,7 +111,7 @@ class Session:
                 self._since = 0
                 self._select()
                 self._stopped.set()
-                self._collect(BATCH_BYTES)
+                self._collect(BATCH)
 
     def _count_time(self) -> None:
         if self._since:
@@ -125,7 +124,7 @@ class Session:
             with self._lock:
                 if stopped.is_set():
                     return
-                self._collect(BATCH_BYTES)
+                self._collect(BATCH)
                 if self.config.continuous_dump and time.monotonic() > dumped_at + self.config.dump_period:
                     try:
                         self.dump(finished=False)
@@ -134,20 +133,20 @@ class Session:
                         print(f"engine: the profiler has stopped dumping periodically: {error}", file=sys.stderr)
                     dumped_at = time.monotonic()
 
-    def _collect(self, least_bytes: int = 1) -> None:
-        data, missed, names = abi.take_records()
-        self._unread += data
-        self._label.names |= names
-        self.missed += missed
+    def _collect(self, least: int = 1) -> None:
         self.lanes.look_at_threads()
-        if len(self._unread) < least_bytes:
+        taken = abi.take_records(least)
+        if taken is None:
             return
-        records, self._unread = np.frombuffer(self._unread, RECORD), bytearray()
-        self._label(records)
+        data, missed, names = taken
+        self.missed += missed
+        records = np.frombuffer(data, RECORD)
+        self._label(records, names)
         if self.config.profile_imperative != self.config.profile_symbolic:
             records = _of_one_style(records, self.config.profile_symbolic)
-        self._statistics.add(records)
-        self.lanes.add(records)
+        labelled = records.compress(is_labelled(records))
+        self._statistics.add(labelled)
+        self.lanes.add(labelled)
         self._timeline.append(records)
         self._kept += len(records)
         while (excess := self._kept - settings.profiler_records) > 0:
@@ -225,7 +224,7 @@ def _start_afresh() -> None:
     timeline.wants_jobs = timeline.wants_waits = False
     if current.has_recorded:
         abi.select_events(0, 0)
-        abi.take_records()
+        abi.take_records(0)
     current = Session()
 
 

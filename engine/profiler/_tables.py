@@ -102,7 +102,7 @@ def summary(statistics: Statistics, lanes: dict[int, str], top: int) -> str:
     parts = [
         headline,
         work("Costliest operators", timeline.OPERATOR, timeline.JOB),
-        work("Kernels, by their operator", timeline.KERNEL),
+        work("Kernels inside them", timeline.KERNEL),
         _aligned(["Worker use", "Busy ms", "Of the run"], sorted(use)) if use else "",
         _aligned(["Longest waits", "Code", "Waits", *columns], waits[:top], 2) if waits else "Nothing waited.",
     ]

@@ -160,8 +160,10 @@ cdef object note(long a, long b, long c):
 cdef vector[trace.Record]* spare_records = new vector[trace.Record]()  # kept, so that its pages are touched once
 
 
-cdef object take_records():
-    """(the Records as bytes, how many were dropped, the text of each name among them), for one thread at a time."""
+cdef object take_records(long least):
+    """(the Records' bytes, how many were dropped, the text of each name among them), for one thread at a time."""
+    if trace.waiting() < <size_t>least:
+        return None
     cdef trace.Record* record
     cdef size_t i
     cdef unordered_set[int64_t] names
@@ -171,5 +173,5 @@ cdef object take_records():
         record = &spare_records[0][i]
         if record.event in (Event.RAN, Event.MERGED, Event.STEP, Event.HELPED):
             names.insert(record.fields[0])
-    data = (<char*>spare_records.data())[:spare_records.size() * sizeof(trace.Record)]
+    data = PyByteArray_FromStringAndSize(<char*>spare_records.data(), spare_records.size() * sizeof(trace.Record))
     return data, dropped, {name: (<const char*>name).decode() for name in names}

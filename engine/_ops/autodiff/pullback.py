@@ -61,7 +61,7 @@ def pullback(
     trace = active.get()
     origin = trace.origin
     for op, attributes, arguments, result in reversed(tape):
-        trace.origin = f"{trace.origins.get(result, op.label)}_backward"
+        trace.origin = origin or f"{trace.origins.get(result, op.label)}_backward"
         results = as_tuple(result)
         if any(y in gradients for y in results):
             dy: Any = tuple([gradients.pop(y) if y in gradients else filled(y.shape, 0, y.dtype) for y in results])
