@@ -78,29 +78,29 @@ def operands(size: int) -> dict[str, Any]:
     }
 
 
-def timer(code: str, names: dict[str, Any], wait: Callable[[], None]) -> Callable[[int], float]:
+def timer(code: str, names: dict[str, Any], wait: Callable[[], None], clock: Callable[[], float]) -> Callable[[int], float]:
     """A function that gives the seconds for each of so many calls, through the final wait."""
     # Each result is kept until the next has been asked for, so that none can be skipped as unused.
     exec(f"def repeat(count):\n for _ in range(count): result = {code}\n return result", names)
     repeat = names.pop("repeat")
 
     def seconds(count: int) -> float:
-        start = time.perf_counter()
+        start = clock()
         result = repeat(count)
         wait()
         del result
-        return (time.perf_counter() - start) / count
+        return (clock() - start) / count
 
     return seconds
 
 
-def measure(size: int, calls: list[str]) -> dict[str, tuple[float, float]]:
+def measure(size: int, calls: list[str], clock: Callable[[], float]) -> dict[str, tuple[float, float]]:
     """Our best time and NumPy's, for each call."""
     theirs = operands(size) | {"xp": np}
     ours = {name: nd.from_numpy(x) if isinstance(x, np.ndarray) else x for name, x in theirs.items()} | {"xp": nd}
     times = {}
     for call in calls:
-        timers = timer(call, ours, nd.waitall), timer(CALLS[call], theirs, lambda: None)
+        timers = timer(call, ours, nd.waitall, clock), timer(CALLS[call], theirs, lambda: None, clock)
         count = max(1, int(RUN_SECONDS / max(min(each(1), each(1)) for each in timers)))
         runs = [[each(count) for each in timers] for _ in range(RUNS)]
         times[call] = min(run[0] for run in runs), min(run[1] for run in runs)
@@ -111,9 +111,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.sweep", description=__doc__)
     parser.add_argument("words", nargs="*", metavar="WORD", help="time only the calls that contain one of these")
     parser.add_argument("--sizes", type=int, nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--cpu-time", action="store_true", help="add up all threads' time, for a busy machine")
     options = parser.parse_args()
     calls = [call for call in CALLS if any(word in call for word in options.words or [""])]
-    columns = [measure(size, calls) for size in options.sizes]
+    columns = [measure(size, calls, time.process_time if options.cpu_time else time.perf_counter) for size in options.sizes]
     rows = {call: [(times[call][1] / times[call][0], times[call][0]) for times in columns] for call in calls}
     print(f"| Call | {' | '.join(f'{size:,}' for size in options.sizes)} |\n|---{'|---' * len(columns)}|")
     for call in sorted(calls, key=lambda call: min(rows[call])):
