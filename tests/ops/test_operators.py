@@ -137,6 +137,34 @@ CASES = [
         lambda x, new: np.where(np.eye(3), new, x),
         [[(3, 3), (3,)]],
     ),
+    *[
+        moved(
+            f"pad_{mode}",
+            lambda x, mode=mode: x.pad(mode, (0, 1, 2, 0, 3, 3)),
+            lambda x, mode=mode: np.pad(x, ((0, 1), (2, 0), (3, 3)), mode),
+        )
+        for mode in ("constant", "edge", "reflect")
+    ],
+    moved("Crop", lambda x: nd.Crop(x[None], offset=(1, 0), h_w=(2, 3)), lambda x: x[None, :, 1:, :3]),
+    moved("SequenceLast", lambda x: nd.SequenceLast(x, nd.array([3, 1]), True, 1), lambda x: x[[0, 1], [2, 0]]),
+    moved(
+        "SequenceReverse",
+        lambda x: nd.SequenceReverse(x, nd.array([2, 3]), True),
+        lambda x: x[[[1, 2], [0, 1], [2, 0]], [0, 1]],
+        [[(3, 2, 4)]],
+    ),
+    Case(
+        "SpatialTransformer",
+        lambda x: nd.SpatialTransformer(x[None], nd.array([[-1, 0, 0, 0, 0.5, 0]], dtype=x.dtype), (2, 4)),
+        lambda x: (x[None, :, 1:, ::-1] + x[None, :, :2, ::-1]) / 2,
+        CUBE,
+    ),
+    Case(
+        "ROIAlign",
+        lambda x: nd.contrib.ROIAlign(x, nd.array([[1, 0, 0, 4, 2], [-1, 0, 0, 4, 2]]), (1, 2), 1, aligned=True),
+        lambda x: np.stack([x[1], 0 * x[1]]).reshape(2, 20, 1, 2, 2, 2).mean((3, 5)),
+        [[(2, 20, 2, 4)]],
+    ),
     Case("khatri_rao", nd.khatri_rao, lambda a, b: (a[:, None] * b).reshape(6, 4), [[(2, 4), (3, 4)]]),
     Case("quadratic", lambda x: nd.contrib.quadratic(x, 1, 2, 3), lambda x: x * x + 2 * x + 3, ONE),
     Case("div_sqrt_dim", nd.contrib.div_sqrt_dim, lambda x: x / 2, CUBE),

@@ -118,6 +118,13 @@ C.bipartite_matching(c, threshold=0.1); C.bipartite_matching(m, True, 3); C.box_
 C.box_decode(c, b[None, :3, 2:], 0.1, 0.2, 0.3, 0.4, 0.5, "corner"); C.foreach(lambda v, s: (v * s, s + v), x, r)[0]
 C.box_encode(r[None], nd.array([[1, 0, 0]]), b[None, :3, 2:], b[None, 2:, 2:], nd.arange(4), nd.arange(1, 5))
 C.while_loop(lambda s: s.sum() < 5, lambda s: (s * s, [s * 2]), [r], 2)[0]; C.cond(r[2] > 0, lambda: 0, (r * 2).copy)
+nd.pad(c[None], "reflect", (0, 0, 0, 0, 1, 2, 3, 0)); nd.Pad(c[None], "edge", (0, 0, 0, 0, 0, 2, 3, 1))
+nd.pad(c[None], "constant", (0, 0, 0, 0, 1, 1, 0, 2), 7); nd.Crop(c[None], h_w=(2, 2), center_crop=True, num_args=1)
+nd.SequenceLast(c, nd.array([3, 1]), True, 1); nd.SequenceReverse(c, nd.array([2, 1, 2]), True)
+nd.BilinearSampler(c[None], x.reshape(1, 2, 1, 3) * 0.9 - 1.05); nd.GridGenerator(c[None], "warp")
+nd.SpatialTransformer(c[None], x.reshape(1, 6) * 0.21, (3, 2), "affine", "bilinear")
+C.ROIAlign(c[None], nd.array([[0, 0.5, 0.2, 6.5, 4], [0, -5, -5, 2, 2], [0, 1, 1, 1, 1]]), (2, 3), 0.5)
+C.ROIAlign(c[None], nd.array([[0, 0.5, 0.2, 3.5, 2.5]]), (2, 1), 1, 2, True, True)
 """
 CALLS = [
     *[f"nd.{name}(x)" for name in UNARY.split()],

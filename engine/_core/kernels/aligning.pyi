@@ -1,0 +1,2 @@
+CHANNELS: int
+ALIGN: dict[str, tuple[int, int]]
