@@ -47,7 +47,7 @@ def to_tensor(data: Image) -> Image:
         planes = np.empty((3, *data.shape[:2]), np.uint8)
         opencv().split(data, list(planes))  # several times faster than NumPy's strided copy
     else:
-        planes = np.moveaxis(data, -1, -3)
+        planes = data.swapaxes(-1, -2).swapaxes(-2, -3)
     tensor = planes.astype(np.float32, order="C")
     tensor /= np.float32(255)
     return tensor
@@ -60,8 +60,8 @@ def normalize(data: Image, mean: Any, std: Any) -> Image:
     return result
 
 
-def width_and_height(size: int | Sequence[int]) -> tuple[int, int]:
-    lengths = np.ravel(size).tolist()
+def width_and_height(size: Any) -> tuple[int, int]:
+    lengths = size if hasattr(size, "__len__") else (size,)
     if len(lengths) not in (1, 2) or min(lengths) < 1:
         raise ValueError(f"size must be a positive number or (width, height), got {size!r}")
     return int(lengths[0]), int(lengths[-1])
