@@ -13,7 +13,7 @@ from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
 from engine._graph.program import Program
 from engine._ops.autodiff.tape import STORE, OperatorNode, Port, bare
 from engine._ops.errors import REFUSALS, OperatorTypeError
-from engine._runtime.context import kind_of, usable
+from engine._runtime.context import for_results, kind_of, usable
 from engine._runtime.frontend import abi, submit
 from engine._runtime.random_keys import next_key
 from engine._runtime.scopes import numpy_shapes, recording, training
@@ -99,7 +99,7 @@ class CompiledGraph:
 
     def _compile(self, key: object, arrays: Sequence[Array], live: Sequence[bool]) -> Program:
         if arrays:
-            home = arrays[0]._spec.kind.context, arrays[0]._spec.kind.array_class
+            home = for_results(arrays[0]._spec.kind.context), arrays[0]._spec.kind.array_class
         else:
             key, home = (key, usable(None)), (usable(None), array_class(self._numpy))
         wanted = [position for position, wants in enumerate(live) if wants and not self._constant[position]]

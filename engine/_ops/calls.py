@@ -21,7 +21,7 @@ from engine._ops.tracing.lowering import deliver, lower, lower_flat
 from engine._ops.tracing.record import Trace, assign, empty, scalar_operand
 from engine._ops.tracing.unknowns import deferred
 from engine._ops.tracing.value import Value
-from engine._runtime.context import Context, kind_of
+from engine._runtime.context import for_results, kind_of
 
 # An elementwise operator is traced over this shape to get its plan for every shape.
 ANY_SHAPE = (2,)
@@ -102,8 +102,7 @@ def home_of(operator: Operator, kinds: Sequence[Any]) -> Home:
         return operator.home
     if not arrays:
         raise TypeError("at least one input must be an array")
-    context = arrays[0].context
-    return Context("cpu") if context.device_type == "cpu_shared" else context, arrays[0].array_class
+    return for_results(arrays[0].context), arrays[0].array_class
 
 
 def has_one_shape(arrays: Sequence[Array]) -> bool:

@@ -95,6 +95,11 @@ def usable(context: Context | None) -> Context:
     return context
 
 
+def for_results(context: Context) -> Context:
+    """Where what is computed from an array on `context` goes. Memory is shared only when that is asked for."""
+    return Context("cpu") if context.device_type == "cpu_shared" else context
+
+
 _kinds: dict[tuple[Any, ...], Kind] = {}
 
 

@@ -43,7 +43,9 @@ def test_every_array_on_the_context_is_shared(make):
 def test_results_pickles_and_other_arrays_are_copies():
     array = nd.ones(2, ctx=SHARED)
     result = array + 0
-    assert result.context == mx.cpu()
+    block = mx.gluon.nn.Activation("relu")
+    block.hybridize()
+    assert result.context == block(array).context == mx.cpu()
     for copy in result, pickle.loads(pickle.dumps(array)), through_a_pipe(result):
         copy[:] = 5
     assert array.tolist() == [1, 1] and through_a_pipe(nd.ones(0, ctx=SHARED)).shape == (0,)
