@@ -47,7 +47,7 @@ def fused_update(rule: Rule, count: int, shared: tuple[str, ...], own: tuple[str
         each = (len(rest) - first_state) // count
         for index in range(count):
             row = rest[index:first_state:count]
-            weight, grad, master = (*row[len(own) :], None)[:3]
+            weight, grad, master = row[len(own)], row[len(own) + 1], row[-1] if masters else None
             states = rest[first_state + index * each :][:each]
             assign(weight, _applied(rule, weight, grad, states, master, **numbers, **dict(zip(own, row, strict=False))))
 

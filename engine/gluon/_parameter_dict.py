@@ -82,7 +82,7 @@ class ParameterDict:
         return self._params.setdefault(name, parameter)
 
     def get(self, name: str, **kwargs: Any) -> Parameter:
-        """The Parameter called `prefix + name`, made with these arguments if it is new, or else checked against them."""
+        """The Parameter called `prefix + name`, made with these arguments if it is new, or else checked by them."""
         name = self._prefix + name
         parameter = self._find(name)
         if parameter is None:

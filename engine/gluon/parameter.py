@@ -267,7 +267,7 @@ class Parameter:
                 "complete; run a batch through the network first, or give the layer in_units or in_channels"
             )
         raise MXNetError(
-            f"Parameter {self.name!r} has not been initialized; call initialize() on the network, or load its parameters"
+            f"Parameter {self.name!r} has not been initialized; call initialize() or load_parameters() on the model"
         )
 
     def data(self, ctx: Context | None = None, *, device: Context | None = None) -> Any:

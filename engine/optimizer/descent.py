@@ -32,7 +32,7 @@ class SGD(_WithMomentum):
     `lazy_update` concerns sparse gradients alone.
     """
 
-    _rule = staticmethod(rules.sgd)
+    _rule: Any = staticmethod(rules.sgd)
     _master_place = 1
 
     def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:

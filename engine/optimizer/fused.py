@@ -48,7 +48,9 @@ class FusedOptimizer(Optimizer):
         elif not self.multi_precision:
             self._apply(indices, weights, grads, states)
         else:
-            plain, halved, place = [], [], self._master_place
+            plain: list[tuple[Any, ...]] = []
+            halved: list[tuple[Any, ...]] = []
+            place = self._master_place
             for index, weight, grad, state in zip(indices, weights, grads, states, strict=True):
                 if self._has_master(weight):
                     halved.append((index, weight, grad, state[1 - place], state[place]))

@@ -45,7 +45,7 @@ class SymbolBlock(HybridBlock):
                 dtype = as_dtype(decode_dtype(attributes.get(name, {}).get("__dtype__")))
                 grad_req = "null" if name in states else "write"
                 self._params.get(name, grad_req=grad_req, dtype=dtype.type, allow_deferred_init=True)
-        common = os.path.commonprefix(list(self._params))
+        common = os.path.commonprefix(list(self._params))  # noqa: RUF071 (names, not paths)
         self._reg_params = {name.removeprefix(common): parameter for name, parameter in self._params.items()}
 
     @staticmethod

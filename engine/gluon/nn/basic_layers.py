@@ -134,7 +134,7 @@ class Dense(HybridBlock):
 
 
 class Dropout(HybridBlock):
-    """In training, zeroes each element with probability `rate` and scales up the rest. One draw serves all of `axes`."""
+    """In training, zeroes each element with probability `rate` and scales up the rest. One draw spans `axes`."""
 
     def __init__(self, rate: float, axes: Any = (), **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -43,12 +43,13 @@ def stack(container, *parts):
 
 LAYERS = {
     (2, 3, 4): """
-        nn.Dense(3, 'relu'); nn.Dense(2, flatten=False, use_bias=False); nn.BatchNorm(); nn.BatchNorm(axis=2, scale=False)
-        nn.LayerNorm(); nn.InstanceNorm(); nn.InstanceNorm(axis=2, scale=True); nn.ELU(); nn.SELU(); nn.GELU(); nn.Swish(2)
+        nn.Dense(3, 'relu'); nn.Dense(2, flatten=False, use_bias=False); nn.BatchNorm()
+        nn.BatchNorm(axis=2, scale=False); nn.GELU(); nn.Swish(2); contrib.nn.SyncBatchNorm(num_devices=1)
+        nn.LayerNorm(); nn.InstanceNorm(); nn.InstanceNorm(axis=2, scale=True); nn.ELU(); nn.SELU()
         nn.PReLU(); nn.PReLU(in_channels=3); nn.LeakyReLU(0.1); nn.Activation('softrelu'); nn.Flatten(); nn.Dropout(0)
         nn.HybridLambda('tanh'); nn.Conv1D(2, 2, dilation=2); nn.Conv1DTranspose(2, 3, 2, 1, 1); nn.MaxPool1D()
         nn.AvgPool1D(3, 2, 1, count_include_pad=False); nn.GlobalMaxPool1D(); contrib.nn.PixelShuffle1D(3)
-        stack(contrib.nn.HybridConcurrent(1), contrib.nn.Identity(), nn.Conv1D(2, 1)); contrib.nn.SyncBatchNorm(num_devices=1)
+        stack(contrib.nn.HybridConcurrent(1), contrib.nn.Identity(), nn.Conv1D(2, 1))
         rnn.LSTM(3, 2, bidirectional=True); rnn.GRU(2, layout='NTC'); rnn.RNN(3, 2, 'tanh')
     """,
     (2, 8, 5, 4): """
@@ -68,12 +69,14 @@ CELLS = """
 LOSSES = """
     L2Loss()(x, y); L2Loss(3, batch_axis=1)(x, y, w); L1Loss(2)(x, y.reshape(-1)); HuberLoss(0.5)(x, y, w)
     SigmoidBCELoss()(x, p); SigmoidBCELoss()(x, p, w, p + 1); SigmoidBCELoss(True)(x.sigmoid(), p, None, w)
-    SoftmaxCELoss()(x, k); SoftmaxCELoss(sparse_label=False, weight=2)(x, p, w); SoftmaxCELoss(from_logits=True)(x, k, w)
+    SoftmaxCELoss()(x, k); SoftmaxCELoss(sparse_label=False, weight=2)(x, p, w)
+    SoftmaxCELoss(from_logits=True)(x, k, w)
     KLDivLoss()(x, p); KLDivLoss(False)(x, p); HingeLoss()(x, y.sign()); SquaredHingeLoss(2)(x, y.sign())
     LogisticLoss()(x, y.sign()); LogisticLoss(label_format='binary')(x, y > 0); TripletLoss(3)(x, y, p)
     PoissonNLLLoss()(x, p); PoissonNLLLoss(from_logits=False, compute_full=True)(x.abs(), p * 5)
     CosineEmbeddingLoss(margin=-0.5)(x, y, k - 1); SDMLLoss()(x, y); L2Loss()(x.sum(1), k)
-    CTCLoss()(x.reshape(1, 4, 3), k[:2].reshape(1, 2)); CTCLoss('TNC', 'TN')(x.reshape(4, 1, 3), k[:2].reshape(2, 1), k[2:] + 1)
+    CTCLoss()(x.reshape(1, 4, 3), k[:2].reshape(1, 2))
+    CTCLoss('TNC', 'TN')(x.reshape(4, 1, 3), k[:2].reshape(2, 1), k[2:] + 1)
 """
 
 
