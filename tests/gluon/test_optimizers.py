@@ -53,7 +53,8 @@ def test_one_call_for_all_equals_a_call_for_each_and_resumes_from_a_pickle(name)
     assert not np.array_equal(values(together), values(arrays(0)))
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"sgld"}))
+# SGLD's noise and Nadam's one schedule depend on the order of the weights, and float32 ones go first.
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"sgld", "nadam"}))
 def test_multi_precision_follows_float32(name):
     halves = [*arrays(0, "float16")[:2], arrays(0)[2]]
     singles = [weight.astype("float32") for weight in halves]
