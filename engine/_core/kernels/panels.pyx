@@ -110,51 +110,69 @@ cdef const char* multiply_rows(Operands* p, int64_t begin, int64_t end, int _v, 
     return NULL
 
 
-cdef inline void apply_stages(
-    const Transposition* p, Vector[floating, width]* rows, int count, floating* target, int64_t channel, bint single,
+cdef inline void apply_stage(
+    int operation, Vector[floating, width]* rows, int count, const floating* operand, int64_t stride, bint repeated,
     width* w
 ) noexcept nogil:
-    """To `count` vectors that are bound for rows of the target. If `single`, only their first lanes are."""
-    cdef int64_t stages = p.epilogue.stages, offset = target - <floating*>p.epilogue.result
-    cdef floating** operand = <floating**>p.epilogue.operands
-    cdef Vector[floating, width] others[16]
-    cdef Vector[floating, width] nothing, own, other
+    cdef Vector[floating, width] own, other, nothing
     cdef int i
     fill(&nothing, 0)
+    for i in range(count):
+        own = rows[i]
+        if repeated:
+            fill(&other, operand[0])
+        else:
+            other = load(operand, w)
+        if operation == ADD:
+            rows[i] = own + other
+        elif operation == SUBTRACT:
+            rows[i] = own - other
+        elif operation == MULTIPLY:
+            rows[i] = own * other
+        elif operation == MAXIMUM:
+            rows[i] = choose(own, other, own, other)
+        else:
+            rows[i] = choose(nothing - own, nothing - other, own, other)
+        operand += stride
+
+
+cdef inline void select_stage(
+    int operation, Vector[floating, width]* rows, int count, const floating* operand, int64_t stride, bint repeated,
+    width* w
+) noexcept nogil:
+    """Each branch gets its own copy of the loop."""
+    if operation == ADD:
+        apply_stage(ADD, rows, count, operand, stride, repeated, w)
+    elif operation == SUBTRACT:
+        apply_stage(SUBTRACT, rows, count, operand, stride, repeated, w)
+    elif operation == MULTIPLY:
+        apply_stage(MULTIPLY, rows, count, operand, stride, repeated, w)
+    elif operation == MAXIMUM:
+        apply_stage(MAXIMUM, rows, count, operand, stride, repeated, w)
+    else:
+        apply_stage(MINIMUM, rows, count, operand, stride, repeated, w)
+
+
+cdef inline void apply_stages(
+    const Transposition* p, Vector[floating, width]* rows, int count, floating* target, int64_t channel, width* w
+) noexcept nogil:
+    """To `count` vectors that are bound for rows of the target, or to one that repeats an element."""
+    cdef int64_t stages = p.epilogue.stages, offset = target - <floating*>p.epilogue.result, stride, i
+    cdef floating** operands = <floating**>p.epilogue.operands
+    cdef floating* operand
+    cdef floating[16] wrapped
     while stages:
-        if stages & ARRAY:
+        stride = (stages & CHANNELS) != 0
+        operand = operands[0] + (offset if stages & ARRAY else channel * stride)
+        if stride and channel + count > p.epilogue.channels:
             for i in range(count):
-                if single:
-                    fill(&others[i], operand[0][offset])
-                else:
-                    others[i] = load(operand[0] + offset + i * p.target.stride, w)
-        elif not stages & CHANNELS:
-            for i in range(count):
-                fill(&others[i], operand[0][0])
-        elif channel + count <= p.epilogue.channels:
-            for i in range(count):
-                fill(&others[i], operand[0][channel + i])
+                wrapped[i] = operands[0][(channel + i) % p.epilogue.channels]
+            operand = wrapped
+        if stages & ARRAY and count > 1:
+            select_stage(stages & OPERATION, rows, count, operand, p.target.stride, False, w)
         else:
-            for i in range(count):
-                fill(&others[i], operand[0][(channel + i) % p.epilogue.channels])
-        if stages & OPERATION == ADD:
-            for i in range(count):
-                rows[i] = rows[i] + others[i]
-        elif stages & OPERATION == SUBTRACT:
-            for i in range(count):
-                rows[i] = rows[i] - others[i]
-        elif stages & OPERATION == MULTIPLY:
-            for i in range(count):
-                rows[i] = rows[i] * others[i]
-        elif stages & OPERATION == MAXIMUM:
-            for i in range(count):
-                own, other = rows[i], others[i]
-                rows[i] = choose(own, other, own, other)
-        else:
-            for i in range(count):
-                own, other = rows[i], others[i]
-                rows[i] = choose(nothing - own, nothing - other, own, other)
-        stages, operand = stages >> BITS, operand + 1
+            select_stage(stages & OPERATION, rows, count, operand, stride, True, w)
+        stages, operands = stages >> BITS, operands + 1
 
 
 cdef inline void transpose_square(
@@ -174,7 +192,7 @@ cdef inline void transpose_square(
         for i in range(lanes):
             rows[i] = zipped[i]
         done *= 2
-    apply_stages(p, &rows[0], lanes, target, p.channel + column, False, w)
+    apply_stages(p, &rows[0], lanes, target, p.channel + column, w)
     for i in range(lanes):
         store(target + i * stride, rows[i], w)
 
@@ -202,7 +220,7 @@ cdef inline void transpose_singly(const Transposition* p, int64_t rows, floating
         for j in range(p.columns):
             target = <floating*>p.target.data + j * p.target.stride + i
             fill(&element, (<floating*>p.source.data)[i * p.source.stride + j])
-            apply_stages(p, &element, 1, target, p.channel + j, True, w)
+            apply_stages(p, &element, 1, target, p.channel + j, w)
             memcpy(target, &element, sizeof(floating))
 
 

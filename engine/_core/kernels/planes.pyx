@@ -26,6 +26,9 @@ cdef enum:
     ROUTE  # results, image, and the image that gets each result at the first maximum of its window
     MATCH  # results, image, and each band's and plane's sums for each tap
 
+cdef enum:
+    HOT_LINES = 400  # which stay in the first-level cache from one tap to the next
+
 cdef struct Axis:
     int64_t image
     int64_t count
@@ -60,27 +63,41 @@ cdef struct Stretch:
 
 
 cdef inline void meet(
-    int form, floating* image, floating* result, floating* weight, int64_t other_image, int64_t other_result, width* w
+    int form, const Sliding* p, Stretch outer, Stretch inner, floating* image, floating* results, floating* weight,
+    width* w
 ) noexcept nogil:
-    """One tap of one window. For ROUTE the gradients lie `other_image` and `other_result` further on."""
-    cdef Vector[floating, width] x = load(image, w), y = load(result, w), share, nothing
-    if form == MAXIMUM:
-        store(result, choose(x, y, x, y), w)
-    elif form == SUM:
-        store(result, y + x, w)
-    elif form == CORRELATE:
-        store(result, y + x * load(weight, w), w)
-    elif form == SPREAD:
-        store(image, x + y, w)
-    elif form == SPREAD_WEIGHTED:
-        store(image, x + y * load(weight, w), w)
-    elif form == MATCH:
-        store(weight, load(weight, w) + x * y, w)
-    else:
-        fill(&nothing, 0)
-        share = load(result + other_result, w)
-        store(image + other_image, load(image + other_image, w) + choose(y, x, nothing, share), w)
-        store(result + other_result, choose(y, x, share, nothing), w)
+    """One tap of a rectangle of windows. ROUTE has the gradients in the second buffer of each kind."""
+    cdef int64_t line = LINE // sizeof(floating), i, _j
+    cdef int64_t other_image = p.image_lines * line, other_result = p.result_lines * line
+    cdef Vector[floating, width] x, y, tap, share, nothing
+    cdef floating* element
+    cdef floating* result
+    fill(&nothing, 0)
+    tap = load(weight, w) if form == CORRELATE or form == SPREAD_WEIGHTED else nothing
+    for i in range(outer.count):
+        element = image + outer.image_start + inner.image_start + i * outer.image_step
+        result = results + outer.result_start + inner.result_start + i * outer.result_step
+        for _j in range(inner.count):
+            x, y = load(element, w), load(result, w)
+            if form == MAXIMUM:
+                store(result, choose(x, y, x, y), w)
+            elif form == SUM:
+                store(result, y + x, w)
+            elif form == CORRELATE:
+                store(result, y + x * tap, w)
+            elif form == SPREAD:
+                store(element, x + y, w)
+            elif form == SPREAD_WEIGHTED:
+                store(element, x + y * tap, w)
+            elif form == MATCH:
+                tap = tap + x * y
+            else:
+                share = load(result + other_result, w)
+                store(element + other_image, load(element + other_image, w) + choose(y, x, nothing, share), w)
+                store(result + other_result, choose(y, x, share, nothing), w)
+            element, result = element + inner.image_step, result + inner.result_step
+    if form == MATCH:
+        store(weight, load(weight, w) + tap, w)
 
 
 cdef inline Stretch stretch(const Axis* axis, int64_t tap, int64_t image_line, int64_t result_line) noexcept nogil:
@@ -97,35 +114,34 @@ cdef inline Stretch stretch(const Axis* axis, int64_t tap, int64_t image_line, i
 
 
 cdef inline void sweep(
-    int form, const Sliding* p, const Axis* axes, floating* image, floating* results, floating* weight, width* w
+    int form, const Sliding* p, const Axis* axes, floating* image, floating* results, floating* weights, width* w
 ) noexcept nogil:
-    """Every tap of every window."""
-    cdef int64_t line = LINE // sizeof(floating), lanes = sizeof(width) // sizeof(floating), a, b, c, i, j, _k, v
-    cdef int64_t other_image = p.image_lines * line, other_result = p.result_lines * line
+    """Every tap of every window, for a few rows of windows at a time."""
+    cdef int64_t line = LINE // sizeof(floating), lanes = sizeof(width) // sizeof(floating), done = 0, a, b, c, j, v
+    cdef int64_t image_row = axes[1].image * axes[2].image, result_row = axes[1].count * axes[2].count
+    cdef int64_t rows = max(1, HOT_LINES // (result_row + axes[0].stride * image_row))
+    cdef Axis some = axes[0]
     cdef Stretch first, middle, outer, inner
-    cdef floating* x
-    cdef floating* y
-    for a in range(axes[0].kernel):
-        first = stretch(&axes[0], a, axes[1].image * axes[2].image * line, axes[1].count * axes[2].count * line)
-        for b in range(axes[1].kernel):
-            middle = stretch(&axes[1], b, axes[2].image * line, axes[2].count * line)
-            for c in range(axes[2].kernel):
-                outer, inner = first, stretch(&axes[2], c, line, line)
-                if inner.count < outer.count // 4:
-                    outer, inner = inner, first
-                for j in range(middle.count):
-                    for i in range(outer.count):
-                        x = image + outer.image_start + middle.image_start + inner.image_start
-                        y = results + outer.result_start + middle.result_start + inner.result_start
-                        x += i * outer.image_step + j * middle.image_step
-                        y += i * outer.result_step + j * middle.result_step
-                        for _k in range(inner.count):
-                            for v in range(line // lanes):
-                                meet(
-                                    form, x + v * lanes, y + v * lanes, weight + v * lanes, other_image, other_result, w
-                                )
-                            x, y = x + inner.image_step, y + inner.result_step
-                weight += line
+    cdef floating* weight
+    while done < axes[0].count:
+        some.count, some.pad, weight = min(rows, axes[0].count - done), axes[0].pad - done * some.stride, weights
+        for a in range(some.kernel):
+            first = stretch(&some, a, image_row * line, result_row * line)
+            for b in range(axes[1].kernel):
+                middle = stretch(&axes[1], b, axes[2].image * line, axes[2].count * line)
+                for c in range(axes[2].kernel):
+                    outer, inner = first, stretch(&axes[2], c, line, line)
+                    if inner.count < outer.count // 4:
+                        outer, inner = inner, first
+                    for j in range(middle.count):
+                        for v in range(line // lanes):
+                            meet(
+                                form, p, outer, inner, image + middle.image_start + j * middle.image_step + v * lanes,
+                                results + middle.result_start + j * middle.result_step + v * lanes,
+                                weight + v * lanes, w,
+                            )
+                    weight += line
+        results, done = results + rows * result_row * line, done + rows
 
 
 cdef const char* slide(Call* call, int64_t begin, int64_t end, int _v, floating* _f, width* w) noexcept nogil:

@@ -6,7 +6,8 @@ Neural Networks" (2016). Along an axis the points are 0, A, -A, B, -B and infini
 better than 1 and 2.
 
 Transformed values are too large to keep both kinds in memory. One step transforms the smaller kind, tiles or filters,
-and the next transforms the other piece by piece, in the cache, as it multiplies.
+and the next transforms the other piece by piece, in the cache, as it multiplies. The weight's gradient runs the
+same steps transposed.
 """
 
 from cython cimport floating
@@ -19,8 +20,14 @@ from engine._core.kernels.vectors cimport LINE, Bytes16, Bytes32, Bytes64, Vecto
 
 
 cdef extern from *:
-    const float A "0.625f"
-    const float B "1.5f"
+    """
+    constexpr double A = 0.625, B = 1.5;
+    constexpr double FOR_0 = 1 / (A * A * B * B), FOR_A = 0.5 / (A * A * (A * A - B * B));
+    constexpr double FOR_B = -FOR_A * A * A / (B * B);
+    """
+    const double A, B
+    const double FOR_0, FOR_A, FOR_B  # one over the product of a point's distances from the other finite ones
+    void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality) noexcept nogil
 
 cdef enum:
     POINTS = 36
@@ -31,10 +38,12 @@ cdef enum:
     FILTERS  # a unit is a chunk of a panel. Operands: weight, transformed filters
     WITH_TILES  # a unit is a panel of a block. Operands: transformed tiles, weight, the epilogue's
     WITH_FILTERS  # the same units. Operands: image, transformed filters, the epilogue's
+    MATCH  # a unit is a chunk of a panel, over a part of the blocks. Operands: image, results, the epilogue's
 
 cdef struct Layout:
     int64_t stages
     int64_t job
+    int64_t grain  # units that are handed out as one
     int64_t channels
     int64_t filters
     int64_t[2] image
@@ -44,11 +53,12 @@ cdef struct Layout:
     int64_t tile_rows  # of all examples
     int64_t block  # rows of tiles that are multiplied together
     int64_t chunk  # channels that are multiplied together
+    int64_t part  # blocks whose gradient of the weight is summed together
     # Elements from one point's matrix to the next. Transformed tiles are (chunks, points, tiles, chunk), filters are
     # (chunks, points, chunk, panel), and sums are (points, tiles, panel).
     int64_t tile_point
     int64_t filter_point
-    int64_t sum_point
+    int64_t sum_point  # for MATCH the sums are shaped as filters, and a chunk is as wide as a panel
     int64_t strip  # elements of scratch for transposing. Then come the sums, and then what this step transforms.
 
 
@@ -68,7 +78,7 @@ cdef inline void evaluate_tile(Vector[floating, width]* d, int step, floating* _
 cdef inline void evaluate_filter(Vector[floating, width]* g, int step, floating* _f, width* _w) noexcept nogil:
     """From three values to six."""
     cdef floating a = A, b = B, aa = A * A, bb = B * B
-    cdef floating for_0 = 1 / (aa * bb), for_a = 1 / (2 * aa * (aa - bb)), for_b = 1 / (2 * bb * (bb - aa))
+    cdef floating for_0 = FOR_0, for_a = FOR_A, for_b = FOR_B
     cdef Vector[floating, width] first = g[0], middle = g[step], last = g[2 * step]
     cdef Vector[floating, width] even_a = (first + last * aa) * for_a, even_b = (first + last * bb) * for_b
     g[0] = first * for_0
@@ -90,6 +100,27 @@ cdef inline void interpolate(Vector[floating, width]* m, int step, floating* _f,
     m[3 * step] = m[5 * step] + odd_a * (a * a * a) + odd_b * (b * b * b)
 
 
+cdef inline void evaluate_results(Vector[floating, width]* y, int step, floating* _f, width* _w) noexcept nogil:
+    """The transpose of `interpolate`."""
+    cdef floating a = A, b = B
+    cdef Vector[floating, width] even_a = y[0] + y[2 * step] * (a * a), odd_a = y[step] + y[3 * step] * (a * a)
+    cdef Vector[floating, width] even_b = y[0] + y[2 * step] * (b * b), odd_b = y[step] + y[3 * step] * (b * b)
+    y[5 * step] = y[3 * step]
+    y[step] = even_a + odd_a * a
+    y[2 * step] = even_a - odd_a * a
+    y[3 * step] = even_b + odd_b * b
+    y[4 * step] = even_b - odd_b * b
+
+
+cdef inline void interpolate_filter(Vector[floating, width]* m, int step, floating* _f, width* _w) noexcept nogil:
+    """The transpose of `evaluate_filter`."""
+    cdef floating a = A, b = B, for_0 = FOR_0, for_a = FOR_A, for_b = FOR_B
+    cdef Vector[floating, width] even_a = (m[step] + m[2 * step]) * for_a, even_b = (m[3 * step] + m[4 * step]) * for_b
+    m[0] = m[0] * for_0 + even_a + even_b
+    m[step] = (m[step] - m[2 * step]) * (a * for_a) + (m[3 * step] - m[4 * step]) * (b * for_b)
+    m[2 * step] = m[5 * step] + even_a * (a * a) + even_b * (b * b)
+
+
 cdef struct Band:
     # The rows of tiles of a block that lie in one example.
     int64_t example
@@ -108,50 +139,60 @@ cdef inline bint next_band(const Layout* p, int64_t block, Band* band) noexcept 
 
 
 cdef inline void transform_tile(
-    floating* target, int64_t point, const floating* strip, int64_t y, int64_t x, int64_t height, int64_t length,
-    width* w
+    int side, floating* target, int64_t point, const floating* strip, int64_t y, int64_t x, int64_t height,
+    int64_t length, width* w
 ) noexcept nogil:
+    """A tile of the image, whose side is 6, or of the results, whose side is 4."""
     cdef int64_t line = LINE // sizeof(floating)
     cdef int i, j
     cdef Vector[floating, width] d[POINTS]
-    for i in range(6):
-        for j in range(6):
+    for i in range(side):
+        for j in range(side):
             if 0 <= y + i < height and 0 <= x + j < length:
                 d[6 * i + j] = load(strip + ((y + i) * length + x + j) * line, w)
             else:
                 fill(&d[6 * i + j], 0)
-        evaluate_tile(&d[6 * i], 1, target, w)
+        if side == 6:
+            evaluate_tile(&d[6 * i], 1, target, w)
+        else:
+            evaluate_results(&d[6 * i], 1, target, w)
     for j in range(6):
-        evaluate_tile(&d[j], 6, target, w)
+        if side == 6:
+            evaluate_tile(&d[j], 6, target, w)
+        else:
+            evaluate_results(&d[j], 6, target, w)
         for i in range(6):
             store(target + (6 * i + j) * point, d[6 * i + j], w)
 
 
 cdef inline void transform_tiles(
-    const Layout* p, int64_t block, floating* image, floating* tiles, floating* strip, width* w
+    int side, const Layout* p, int64_t block, int64_t chunk, floating* source, floating* tiles, floating* strip,
+    width* w
 ) noexcept nogil:
     cdef int64_t line = LINE // sizeof(floating), lanes = sizeof(width) // sizeof(floating)
-    cdef int64_t length = p.image[1], plane = p.image[0] * length, top, height, channel, row, across, v
+    cdef int64_t channels = p.channels if side == 6 else p.filters, above = 0, left = 0
+    cdef int64_t rows = p.result[0], length = p.result[1], top, height, channel, row, across, v
     cdef floating* target
     cdef Band band = Band(0, 0, 0, 0)
+    if side == 6:
+        rows, length, above, left = p.image[0], p.image[1], p.pad[0], p.pad[1]
     while next_band(p, block, &band):
-        top = max(4 * band.first - p.pad[0], 0)
-        height = max(min(4 * (band.first + band.rows) + 2 - p.pad[0], p.image[0]) - top, 0)
-        channel = 0
-        while channel < p.channels:
+        top = max(4 * band.first - above, 0)
+        height = max(min(4 * (band.first + band.rows - 1) + side - above, rows) - top, 0)
+        channel = chunk * p.chunk
+        while channel < min((chunk + 1) * p.chunk, channels):
             transpose(
                 sizeof(floating), Rows(strip, line),
-                Rows(image + (band.example * p.channels + channel) * plane + top * length, plane),
-                min(line, p.channels - channel), height * length,
+                Rows(source + ((band.example * channels + channel) * rows + top) * length, rows * length),
+                min(line, channels - channel), height * length,
             )
-            target = tiles + channel // p.chunk * POINTS * p.tile_point + channel % p.chunk
-            target += band.done * p.tiles[1] * p.chunk
+            target = tiles + band.done * p.tiles[1] * p.chunk + channel % p.chunk
             for row in range(band.first, band.first + band.rows):
                 for across in range(p.tiles[1]):
                     for v in range(line // lanes):
                         transform_tile(
-                            target + v * lanes, p.tile_point, strip + v * lanes,
-                            4 * row - p.pad[0] - top, 4 * across - p.pad[1], height, length, w,
+                            side, target + v * lanes, p.tile_point, strip + v * lanes, 4 * row - above - top,
+                            4 * across - left, height, length, w,
                         )
                     target += p.chunk
             channel += line
@@ -184,6 +225,16 @@ cdef inline void transform_filters(
                 evaluate_filter(&g[j], 6, strip, w)
                 for i in range(6):
                     store(target + (6 * i + j) * point, g[6 * i + j], w)
+
+
+cdef inline void fetch_filters(
+    const Layout* p, int64_t panel, int64_t chunk, int point, floating* weight
+) noexcept nogil:
+    """This point's share of a chunk's filters, which then arrive from memory while the last chunk is multiplied."""
+    cdef int64_t wide = PANEL // sizeof(floating), line = LINE // sizeof(floating), row, i
+    for row in range(panel * wide + 2 * point, min(panel * wide + min(2 * point + 2, wide), p.filters)):
+        for i in range((9 * min(p.chunk, p.channels - chunk * p.chunk) + line - 1) // line):
+            prefetch(weight + (row * p.channels + chunk * p.chunk) * 9 + i * line, 0, 2)
 
 
 cdef inline void restore_tile(
@@ -232,6 +283,58 @@ cdef inline void restore_tiles(
             column += line
 
 
+cdef inline void restore_filters(
+    const Layout* p, int64_t part, int64_t panel, int64_t chunk, floating* sums, const Epilogue* epilogue,
+    floating* strip, width* w
+) noexcept nogil:
+    cdef int64_t wide = PANEL // sizeof(floating), lanes = sizeof(width) // sizeof(floating), channel, run, v
+    cdef int64_t columns = min(wide, p.filters - panel * wide), channels = min(wide, p.channels - chunk * wide)
+    cdef floating* weight = <floating*>epilogue.result + 9 * ((part * p.filters + panel * wide) * p.channels)
+    cdef int i, j
+    cdef Vector[floating, width] m[POINTS]
+    for channel in range(channels):
+        run = channel % FILTER_RUN
+        for v in range((columns + lanes - 1) // lanes):
+            for j in range(6):
+                for i in range(6):
+                    m[6 * i + j] = load(sums + (6 * i + j) * p.sum_point + channel * wide + v * lanes, w)
+                interpolate_filter(&m[j], 6, strip, w)
+            for i in range(3):
+                interpolate_filter(&m[6 * i], 1, strip, w)
+                for j in range(3):
+                    store(strip + (9 * run + 3 * i + j) * wide + v * lanes, m[6 * i + j], w)
+        if run == FILTER_RUN - 1 or channel == channels - 1:
+            finish(
+                sizeof(floating), epilogue, panel * wide,
+                Rows(weight + 9 * (chunk * wide + channel - run), 9 * p.channels), Rows(strip, wide), 9 * (run + 1),
+                columns,
+            )
+
+
+cdef inline void match(Call* call, int64_t unit, floating* strip, width* w) noexcept nogil:
+    cdef const Layout* p = <const Layout*>call.params
+    cdef int64_t wide = PANEL // sizeof(floating), panels = (p.filters + wide - 1) // wide
+    cdef int64_t chunks = (p.channels + wide - 1) // wide, blocks = (p.tile_rows + p.block - 1) // p.block
+    cdef int64_t part = unit // panels // chunks, chunk = unit // panels % chunks, panel = unit % panels, block, point
+    cdef floating* sums = strip + p.strip
+    cdef floating* tiles = sums + POINTS * p.sum_point
+    cdef floating* results = tiles + POINTS * p.tile_point
+    cdef Epilogue epilogue = epilogue_of(p.stages, call.data + 2, p.filters)
+    cdef Rows total
+    for block in range(part * p.part, min((part + 1) * p.part, blocks)):
+        transform_tiles(6, p, block, chunk, <floating*>call.data[0], tiles, strip, w)
+        transform_tiles(4, p, block, panel, <floating*>call.data[1], results, strip, w)
+        for point in range(POINTS):
+            total = Rows(sums + point * p.sum_point, wide)
+            multiply(
+                sizeof(floating), total, total if block % p.part else Rows(NULL, 0),
+                Scattered(tiles + point * p.tile_point, NULL, 1, NULL, wide),
+                Rows(results + point * p.tile_point, wide), min(wide, p.channels - chunk * wide),
+                min(p.block, p.tile_rows - block * p.block) * p.tiles[1], min(wide, p.filters - panel * wide),
+            )
+    restore_filters(p, part, panel, chunk, sums, &epilogue, strip, w)
+
+
 cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floating* _f, width* w) noexcept nogil:
     cdef const Layout* p = <const Layout*>call.params
     cdef floating** data = <floating**>call.data
@@ -246,7 +349,11 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
     cdef Epilogue epilogue
     if (p.channels | p.filters) % (LINE // sizeof(floating)):
         memset(strip, 0, p.strip * sizeof(floating))  # spare lanes must not hold slow denormals
+    begin, end = begin * p.grain, end * p.grain
     for unit in range(begin, end):
+        if p.job == MATCH:
+            match(call, unit, strip, w)
+            continue
         if p.job == FILTERS:
             filters = data[1] + unit * POINTS * p.filter_point
             transform_filters(p, unit // chunks, unit % chunks, data[0], filters, strip, w)
@@ -255,7 +362,8 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
         if p.job != WITH_FILTERS:
             tiles = data[p.job == TILES] + block * chunks * POINTS * p.tile_point
         if p.job == TILES or (p.job == WITH_FILTERS and (unit == begin or not panel)):
-            transform_tiles(p, block, data[0], tiles, strip, w)
+            for chunk in range(chunks):
+                transform_tiles(6, p, block, chunk, data[0], tiles + chunk * POINTS * p.tile_point, strip, w)
         if p.job == TILES:
             continue
         for chunk in range(chunks):
@@ -265,6 +373,8 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
             else:
                 filters = data[1] + (panel * chunks + chunk) * POINTS * p.filter_point
             for point in range(POINTS):
+                if p.job == WITH_TILES:
+                    fetch_filters(p, panel, chunk + 1, point, data[1])
                 total = Rows(sums + point * p.sum_point, wide)
                 multiply(
                     sizeof(floating), total, total if chunk else Rows(NULL, 0),
@@ -279,5 +389,5 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
 
 
 CONVOLVE = fastest(convolve[float, Bytes16], convolve[float, Bytes32], convolve[float, Bytes64], 0)
-JOBS = {"tiles": TILES, "filters": FILTERS, "with tiles": WITH_TILES, "with filters": WITH_FILTERS}
+JOBS = {"tiles": TILES, "filters": FILTERS, "with tiles": WITH_TILES, "with filters": WITH_FILTERS, "match": MATCH}
 FILTER_STRIP_BYTES = 9 * FILTER_RUN * PANEL

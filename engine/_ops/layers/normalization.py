@@ -7,8 +7,8 @@ from operator import index
 from typing import Any
 
 from engine._ops.declare import op
-from engine._ops.elementwise import filled, maximum, stop_gradient
-from engine._ops.functions import rsqrt, sqrt
+from engine._ops.elementwise import filled, log, maximum, stop_gradient
+from engine._ops.functions import exp, rsqrt, sqrt
 from engine._ops.layers.arguments import along_axis, require_axes, require_choice, require_shape, working
 from engine._ops.layers.pooling import window_sum
 from engine._ops.primitives.moments import centred_sums, is_one_pass
@@ -177,7 +177,7 @@ def local_response_norm(x: Value, *, alpha: float = 1e-4, beta: float = 0.75, kn
     image = x.shape[1], prod(x.shape[2:])
     source = working(x).reshape((x.shape[0], 1, *image))
     total = window_sum(source * source, windows=Windows(image, image, (nsize, 1), (1, 1), (1, 1), (nsize // 2, 0)))
-    return (source * (float(knorm) + alpha / nsize * total) ** -float(beta)).reshape(x.shape).astype(x.dtype)
+    return (source * exp(-float(beta) * log(float(knorm) + alpha / nsize * total))).reshape(x.shape).astype(x.dtype)
 
 
 @op(name="L2Normalization", nd="L2Normalization")

@@ -123,7 +123,7 @@ def pooling(
     elif pool_type == "lp" and p_value != 1:
         y = window_norm(source, windows=windows, order=p_value)
     else:
-        y = source.sum(tuple(range(2, x.ndim)), keepdims=True) if global_pool else window_sum(source, windows=windows)
+        y = window_sum(source, windows=windows)
     if pool_type == "avg":
         y = _averaged(y, windows, count_include_pad is None or bool(count_include_pad))
     return channels_back(y, last).astype(x.dtype)

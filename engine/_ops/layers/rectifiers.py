@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from math import sqrt
+from functools import reduce
+from math import pi, sqrt
 
 from engine._ops.declare import op
+from engine._ops.dtypes import FLOAT64
 from engine._ops.elementwise import filled, minimum, where
-from engine._ops.functions import erf, expm1
+from engine._ops.functions import erf, exp, expm1
 from engine._ops.layers.arguments import along_axis, require_choice, working
 from engine._ops.sampling import uniform
 from engine._ops.shapes import broadcast_shapes
@@ -14,6 +16,22 @@ from engine._ops.tracing import Value
 
 # The constants of Klambauer et al., "Self-Normalizing Neural Networks" (2017).
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+# Formula 26.2.17 of Abramowitz and Stegun. It errs by less than float32 rounds, and unlike erf it uses whole vectors.
+_TAIL_SCALE = 0.2316419
+_TAIL_TERMS = [term / sqrt(2 * pi) for term in (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530)]
+
+
+@op(elementwise=True)
+def normal_cdf(x: Value) -> Value:
+    """The probability that a standard normal variable is below `x`."""
+    if x.dtype is FLOAT64:
+        return 0.5 * (1 + erf(x * sqrt(0.5)))
+    t = 1 / (1 + _TAIL_SCALE * abs(x))
+    tail = reduce(lambda total, term: (total + term) * t, _TAIL_TERMS[1:], _TAIL_TERMS[0] * t) * exp(-0.5 * x * x)
+    return where(x > 0, 1 - tail, tail)
+
+
+normal_cdf.gradient(lambda dy, y, x: dy * exp(-0.5 * x * x) * (1 / sqrt(2 * pi)))
 
 
 def _exponential(x: Value, alpha: float) -> Value:
@@ -50,7 +68,7 @@ def leaky_relu(
         raise ValueError("gamma must be given exactly when act_type is 'prelu'")
     source = working(x)
     if act_type == "gelu":
-        y = 0.5 * source * (1 + erf(source * sqrt(0.5)))
+        y = source * normal_cdf(source)
     elif act_type == "elu":
         y = _exponential(source, float(slope))
     elif act_type == "selu":

@@ -53,6 +53,8 @@ def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
         return filled(shape, 0, x.dtype)
     if x.shape[1] == filters == groups:
         return pool.match(x, y, windows)
+    if groups == 1 and winograd.is_faster(x, filters, windows):
+        return packed(reduce("sum", winograd.match(x, y, windows), (0,)), shape)
     x, places, taps = _unrolled(x, windows, groups)
     depth = prod(places[0])
     units = _panels(x, filters, groups) * pieces(prod(taps[0]), _MOST_ROWS)

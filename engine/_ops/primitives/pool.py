@@ -22,6 +22,8 @@ _BAND_WINDOWS = 4
 
 def fold(form: str, x: Value, windows: Windows, weight: Value | None = None) -> Value:
     """Each window's "max" or "sum", or its "correlate" with its channel's `weight`."""
+    if weight is None and _is_global(windows):
+        return reduce(form, x, range(2, x.ndim))
     y = empty((*x.shape[:2], *windows.counts), x.dtype)
     _slide(form, [x] if weight is None else [x, weight], y, windows, _bands_of_windows(windows))
     return y
@@ -29,6 +31,8 @@ def fold(form: str, x: Value, windows: Windows, weight: Value | None = None) -> 
 
 def spread(y: Value, windows: Windows, weight: Value | None = None) -> Value:
     """The transpose of the fold "sum", or with a weight of "correlate"."""
+    if weight is None and _is_global(windows):
+        return y.broadcast_to((*y.shape[:2], *windows.image))
     x = empty((*y.shape[:2], *windows.image), y.dtype)
     form, reads = ("spread", [y]) if weight is None else ("spread weighted", [y, weight])
     _slide(form, reads, x, windows, _bands_of_image(windows))
@@ -48,6 +52,10 @@ def match(x: Value, y: Value, windows: Windows) -> Value:
     parts = empty((len(bands) * x.shape[0], x.shape[1], prod(windows.kernel)), x.dtype)
     _slide("match", [y, x], parts, windows, bands)
     return packed(reduce("sum", parts, (0,)), (x.shape[1], 1, *windows.kernel))
+
+
+def _is_global(windows: Windows) -> bool:
+    return windows.kernel == windows.image == windows.padded
 
 
 def _band_height(windows: Windows) -> int:

@@ -7,7 +7,7 @@ from math import prod
 from engine._core.kernels.panels import LINE_BYTES, PANEL_BYTES
 from engine._core.kernels.winograd import CONVOLVE, FILTER_STRIP_BYTES, JOBS
 from engine._ops.dtypes import FLOAT32
-from engine._ops.primitives.panels import COST, evenly, pieces, rounded_up
+from engine._ops.primitives.panels import COST, evenly, pieces
 from engine._ops.primitives.windows import Windows
 from engine._ops.tracing import Value, contiguous, emit, empty
 from engine._ops.tracing.epilogues import TAKE_EPILOGUES
@@ -19,12 +19,19 @@ _LINE, _WIDE = LINE_BYTES // _ITEM, PANEL_BYTES // _ITEM
 # A transform costs about as much as this many multiplications at each point.
 _TILE_TRANSFORM, _FILTER_TRANSFORM = 20, 8
 # The most tiles in a block and channels in a chunk, for stored filters and for stored tiles. With them, what a unit
-# works on fits a second-level cache of 1 MiB.
-_SIZES = {"filters": (30, 128), "tiles": (64, 32)}
+# works on is about the size of a second-level cache.
+_SIZES = {"filters": (48, 128), "tiles": (64, 64)}
+_SOME_UNITS = 8
+# Blocks in a part of a weight's gradient. Rounding builds up in a long one.
+_SHORTEST_PART, _LONGEST_PART = 2, 64
+
+
+def _tiles(x: Value, windows: Windows) -> int:
+    return x.shape[0] * prod(pieces(length, 4) for length in windows.counts)
 
 
 def _multiplications(x: Value, filters: int, windows: Windows) -> int:
-    tiles, channels = x.shape[0] * prod(pieces(length, 4) for length in windows.counts), x.shape[1]
+    tiles, channels = _tiles(x, windows), x.shape[1]
     return _POINTS * ((tiles + _FILTER_TRANSFORM) * channels * filters + _TILE_TRANSFORM * tiles * (channels + filters))
 
 
@@ -34,46 +41,61 @@ def is_faster(x: Value, filters: int, windows: Windows) -> bool:
     return _multiplications(x, filters, windows) < 9 * x.shape[0] * prod(windows.counts) * x.shape[1] * filters
 
 
+class _Layout:
+    """See Layout in the kernel."""
+
+    def __init__(self, x: Value, filters: int, windows: Windows, most_tiles: int, chunk: int) -> None:
+        batch, channels = x.shape[:2]
+        down, across = [pieces(length, 4) for length in windows.counts]
+        block = evenly(batch * down, max(most_tiles // across, 1))
+        self.blocks, self.chunks, self.panels = (
+            pieces(batch * down, block),
+            pieces(channels, chunk),
+            pieces(filters, _WIDE),
+        )
+        # A spare line keeps the points' matrices out of each other's cache sets.
+        self.tile_point, self.filter_point = block * across * chunk + _LINE, chunk * _WIDE + _LINE
+        self.sum_point = block * across * _WIDE + _LINE
+        self.cost = COST * _ITEM * _multiplications(x, filters, windows)
+        strip_lines = (4 * min(block, down) + 2) * max(windows.image[1], windows.counts[1])
+        self._strip = max(strip_lines * _LINE, FILTER_STRIP_BYTES // _ITEM)
+        self._sizes = [channels, filters, *windows.image, *windows.counts, *windows.pad, down, across, batch * down]
+        self._sizes += [block, chunk]
+
+    def emit(self, job: str, reads: list[Value], result: Value, units: int, own: int = 0, part: int = 0) -> None:
+        """`own` counts what the job transforms for itself, in elements at each point."""
+        # A thread that gets all the panels of a block transforms its tiles only once.
+        grain = self.panels if job == "with filters" and self.blocks >= _SOME_UNITS else 1
+        sum_point = self.filter_point if job == "match" else self.sum_point
+        params = [0, JOBS[job], grain, *self._sizes, part, self.tile_point, self.filter_point, sum_point, self._strip]
+        cost, scratch = (self.cost, _POINTS * (sum_point + own)) if own else (0.1 * result.size, 0)
+        emit(
+            CONVOLVE, [*map(contiguous, reads)], [result], params, units // grain, cost, (self._strip + scratch) * _ITEM
+        )
+
+
 def correlate(x: Value, weight: Value, windows: Windows) -> Value:
-    x, weight = contiguous(x), contiguous(weight)
-    (batch, channels), filters = x.shape[:2], weight.shape[0]
-    down, across = [pieces(length, 4) for length in windows.counts]
-    stored = "tiles" if batch * down * across < filters else "filters"
+    filters = weight.shape[0]
+    stored = "tiles" if _tiles(x, windows) < filters else "filters"
     most_tiles, most_channels = _SIZES[stored]
-    block, chunk = evenly(batch * down, max(most_tiles // across, 1)), evenly(channels, most_channels, _LINE)
-    blocks, chunks, panels = pieces(batch * down, block), pieces(channels, chunk), pieces(filters, _WIDE)
-    # A spare line keeps the points' matrices out of each other's cache sets.
-    tile_point, filter_point, sum_point = [
-        size + _LINE for size in (block * across * chunk, chunk * _WIDE, block * across * _WIDE)
-    ]
-    strip_lines = (4 * min(block, down) + 2) * max(windows.image[1], windows.counts[1])
-    strip = rounded_up(max(strip_lines * _LINE, FILTER_STRIP_BYTES // _ITEM), _LINE)
-    params = [
-        channels,
-        filters,
-        *windows.image,
-        *windows.counts,
-        *windows.pad,
-        down,
-        across,
-        batch * down,
-        block,
-        chunk,
-    ]
-    params += [tile_point, filter_point, sum_point, strip]
-
-    def run(job: str, reads: list[Value], result: Value, units: int, cost: float, scratch: int) -> None:
-        emit(CONVOLVE, reads, [result], [0, JOBS[job], *params], units, cost, (strip + scratch) * _ITEM)
-
-    cost = COST * _ITEM * _multiplications(x, filters, windows)
+    layout = _Layout(x, filters, windows, most_tiles, evenly(x.shape[1], most_channels, _LINE))
+    y, units = empty((x.shape[0], filters, *windows.counts), FLOAT32), layout.blocks * layout.panels
     if stored == "tiles":
-        x, source = empty((blocks, chunks, _POINTS, tile_point), FLOAT32), x
-        run("tiles", [source], x, blocks, 0.1 * x.size, 0)
-        own = filter_point
+        tiles = empty((layout.blocks, layout.chunks, _POINTS, layout.tile_point), FLOAT32)
+        layout.emit("tiles", [x], tiles, layout.blocks)
+        layout.emit("with tiles", [tiles, weight], y, units, layout.filter_point)
     else:
-        weight, source = empty((panels, chunks, _POINTS, filter_point), FLOAT32), weight
-        run("filters", [source], weight, panels * chunks, 0.1 * weight.size, 0)
-        own = chunks * tile_point
-    y = empty((batch, filters, *windows.counts), FLOAT32)
-    run(f"with {stored}", [x, weight], y, blocks * panels, cost, _POINTS * (sum_point + own))
+        transformed = empty((layout.panels, layout.chunks, _POINTS, layout.filter_point), FLOAT32)
+        layout.emit("filters", [weight], transformed, layout.panels * layout.chunks)
+        layout.emit("with filters", [x, transformed], y, units, layout.chunks * layout.tile_point)
     return y
+
+
+def match(x: Value, y: Value, windows: Windows) -> Value:
+    """Parts of the weight's gradient, along a new first axis."""
+    layout = _Layout(x, y.shape[1], windows, _SIZES["filters"][0], _WIDE)
+    units = layout.chunks * layout.panels
+    part = min(max(pieces(layout.blocks, pieces(_SOME_UNITS, units)), _SHORTEST_PART), _LONGEST_PART)
+    parts = empty((pieces(layout.blocks, part), y.shape[1], x.shape[1], 3, 3), FLOAT32)
+    layout.emit("match", [x, y], parts, parts.shape[0] * units, 2 * layout.tile_point, part)
+    return parts
