@@ -53,7 +53,7 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     parameters, inputs, attributes = [], [], []
     variadic = optional = defaulted = False
     for position, parameter in enumerate([*inspect.signature(op.function).parameters.values()][op.takes_key :]):
-        if parameter.name == "training" and op.follows_training:
+        if parameter.name.startswith("_") or (parameter.name == "training" and op.follows_training):
             continue
         text = _INPUT_NAMES[space].get((position, parameter.name), parameter.name)
         if space == "np" and not op.elementwise:

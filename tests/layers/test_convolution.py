@@ -44,6 +44,7 @@ def test_random_geometries(check, seed):
         ((1, 150, 9, 130), 48, {"kernel": 3, "pad": (0, 7)}),
         ((5, 72, 7, 8), 130, {"kernel": 3, "pad": 1}),  # with stored tiles
         ((3, 64, 21, 18), 100, {"kernel": 3, "pad": (2, 0)}),
+        ((2, 32, 6, 7), 10, {"kernel": 3, "dilate": 2, "pad": 2, "groups": 2}),  # an image's gradient by convolution
         ((9, 2, 40, 41), 20, {"kernel": 5}),  # a weight's gradient in parts
         ((2, 128, 9, 9), 300, {"kernel": 3, "stride": 2, "pad": 1}),  # several bundles and stretches of depth
         ((2, 20, 70, 50), 20, {"kernel": 3, "stride": 2, "pad": 1, "groups": 20}),  # depthwise, in bands

@@ -194,8 +194,38 @@ cdef const char* pad(Call* call, int64_t begin, int64_t end) noexcept nogil:
     return NULL
 
 
+cdef const char* mirror(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
+    """Turns a weight of (groups, filters, channels, taps) into (groups, channels, filters, taps in reverse).
+
+    A unit is a channel of a group. Parameters: the last three lengths.
+    """
+    cdef int64_t filters = call.params[0], channels = call.params[1], taps = call.params[2], unit, row, tap, last
+    cdef const floating* first
+    cdef const floating* source
+    cdef floating* target
+    while begin < end:
+        last = min(begin + 8, begin - begin % channels + channels, end)  # neighbours share lines of the source
+        first = <floating*>call.data[0] + (begin // channels * filters * channels + begin % channels) * taps
+        for row in range(filters):
+            for unit in range(begin, last):
+                source = first + (row * channels + unit - begin) * taps
+                target = <floating*>call.data[1] + (unit * filters + row) * taps
+                for tap in range(taps):
+                    target[tap] = source[taps - 1 - tap]
+        begin = last
+    return NULL
+
+
 PAD = <size_t>pad
 KERNELS = {
-    "float32": {"contract": portable(contract[float], 0), "spread": widest(spread[float], 0)},
-    "float64": {"contract": portable(contract[double], 0), "spread": widest(spread[double], 0)},
+    "float32": {
+        "contract": portable(contract[float], 0),
+        "spread": widest(spread[float], 0),
+        "mirror": portable(mirror[float], 0),
+    },
+    "float64": {
+        "contract": portable(contract[double], 0),
+        "spread": widest(spread[double], 0),
+        "mirror": portable(mirror[double], 0),
+    },
 }

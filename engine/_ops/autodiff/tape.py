@@ -188,6 +188,8 @@ def record(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Any:
         for array in as_tuple(out):
             if node_of(array) or (edges and getattr(array, "_node", None) is UNTRACKED_VIEW):
                 raise refuse_in_place(operator.name)
+    elif edges and operator.op.when_recorded:
+        return operator.op.when_recorded(*inputs, **operator.attributes)
     result = submit(operator, inputs, out)
     if not edges or result is NotImplemented or result is None:
         return result

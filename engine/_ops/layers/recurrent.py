@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import accumulate
 from math import prod
 from operator import index
+from typing import Any
 
 from engine._ops.declare import op
 from engine._ops.elementwise import filled, where, zeros_like
@@ -52,14 +53,16 @@ def parameter_shapes(
 
 
 def _run(x: Value, weights: list[Value], biases: list[Value], state: Value, cell: Value, mode: str) -> list[Value]:
-    """One layer in one direction: its states from the initial one on, and its last cell."""
-    fed = (product(_rows(x), weights[0], transpose_b=True) + biases[0]).reshape((*x.shape[:2], biases[0].size))
-    if len(weights) == 2:
-        return recurrence(fed, weights[1], biases[1], state, cell, mode=mode)[:2]
-    # A projection folds into the state's weight. Only the initial state comes projected already.
-    fed = concat(fed[:1] + product(state, weights[1], transpose_b=True), fed[1:], dim=0)
-    states, cell = recurrence(fed, product(*weights[1:]), biases[1], zeros_like(cell), cell, mode=mode)[:2]
-    return [concat(state[None], product(states[1:], weights[2], transpose_b=True), dim=0), cell]
+    """One layer in one direction: its states from the initial one on, its last cell, and what its gradient reads."""
+    rows, weight, first = _rows(x), weights[1], state
+    fed = (product(rows, weights[0], transpose_b=True) + biases[0]).reshape((*x.shape[:2], biases[0].size))
+    if projects := len(weights) == 3:
+        # A projection folds into the state's weight. Only the initial state comes projected already.
+        fed = concat(fed[:1] + product(state, weight, transpose_b=True), fed[1:], dim=0)
+        weight, first = product(weight, weights[2]), zeros_like(cell)
+    states, cell, cells, gates = recurrence(fed, weight, biases[1], first, cell, mode=mode)
+    shown = concat(state[None], product(states[1:], weights[2], transpose_b=True), dim=0) if projects else states
+    return [shown, cell, rows, states, cells, gates]
 
 
 @op(name="RNN", nd="RNN", npx="rnn", indices="key sequence_length")
@@ -83,6 +86,7 @@ def rnn(
     lstm_state_clip_nan: bool = False,
     use_sequence_length: bool = False,
     training: bool = False,
+    _retain: bool = False,
 ) -> Value | tuple[Value, ...]:
     """Runs layers of "lstm", "gru", "rnn_relu" or "rnn_tanh" cells over data of shape (steps, batch, features).
 
@@ -125,22 +129,41 @@ def rnn(
     if training and p and num_layers > 1:
         kept = survivors(key, p=p, shape=(num_layers - 1, steps, batch, directions * width))
 
-    last_states, last_cells = [], []
+    last_states, last_cells, retained = [], [], []
     for layer in range(num_layers):
         if training and p and layer:
             x = where(kept[layer - 1], x * (1 / (1 - p)), 0)
         outputs = []
         for run, way in zip(range(layer * directions, (layer + 1) * directions), (1, -1), strict=False):
             own = weights[run * each : (run + 1) * each], biases[2 * run : 2 * run + 2]
-            states, cell = _run(x if way > 0 else x[::-1], *own, state[run], state_cell[run], mode)
+            states, cell, *read = _run(x if way > 0 else x[::-1], *own, state[run], state_cell[run], mode)
             outputs.append(states[1:] if way > 0 else states[:0:-1])
             last_states.append(states[-1])
             last_cells.append(cell)
+            retained += read
         x = concat(*outputs, dim=2) if bidirectional else outputs[0]
-    if not state_outputs:
-        return x.astype(dtype)
-    results = [x, stack(*last_states), stack(*last_cells)]
-    return tuple([y.astype(dtype) for y in results[: 3 if mode == "lstm" else 2]])
+    results = [y.astype(dtype) for y in (x, stack(*last_states), stack(*last_cells))[: _count(mode, state_outputs)]]
+    if _retain:
+        return *results, *retained
+    return tuple(results) if state_outputs else results[0]
+
+
+def _count(mode: str, state_outputs: bool) -> int:
+    return 1 if not state_outputs else 3 if mode == "lstm" else 2
+
+
+@op(name="RNN_retaining", indices="key")
+def _retaining(key: Value, *inputs: Value, **attributes: Any) -> tuple[Value, ...]:
+    """Autograd saves only inputs and results, and would otherwise run every step again."""
+    return rnn(key, *inputs, **attributes, _retain=True)
+
+
+def _recorded(*inputs: Any, **attributes: Any) -> Any:
+    results = _retaining(*inputs, **attributes)[: _count(attributes["mode"], attributes.get("state_outputs", False))]
+    return results if len(results) > 1 else results[0]
+
+
+rnn.when_recorded, _retaining.label = _recorded, rnn.label
 
 
 @op(name="_rnn_param_concat", nd="_rnn_param_concat")

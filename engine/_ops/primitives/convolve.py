@@ -69,15 +69,24 @@ def spread(y: Value, weight: Value, windows: Windows, groups: int) -> Value:
     filters, channels = weight.shape[0] // groups, weight.shape[1]
     if filters == channels == 1:
         return pool.spread(y, windows, weight)
-    grouped = weight.reshape((groups, filters, channels, *windows.kernel))
     margins = tuple([span - 1 - pad for span, pad in zip(windows.span, windows.pad, strict=True)])
     # Without a stride it is a convolution of `y`, which pays unless much of that is padding or the lanes are empty.
     work = prod(windows.image) * rounded_up(channels, LINE_BYTES // y.dtype.itemsize)
     if max(windows.stride) == 1 and min(margins) >= 0 and work <= 1.25 * prod(windows.counts) * channels:
-        flipped = grouped.swapaxes(1, 2)[(..., *[slice(None, None, -1)] * len(margins))]
         mirror = windows._replace(image=windows.counts, counts=windows.image, pad=margins)
-        return correlate(y, flipped.reshape((groups * channels, filters, *windows.kernel)), mirror, groups)
-    return _scatter(y, grouped, windows)
+        return correlate(y, _mirrored(weight, groups), mirror, groups)
+    return _scatter(y, weight.reshape((groups, filters, channels, *windows.kernel)), windows)
+
+
+def _mirrored(weight: Value, groups: int) -> Value:
+    """With the filters and the channels of each group exchanged, and the taps in reverse."""
+    filters, channels, taps = weight.shape[0] // groups, weight.shape[1], prod(weight.shape[2:])
+    shape = (groups * channels, filters, *weight.shape[2:])
+    if taps == 1:
+        return packed(weight.reshape((groups, filters, channels)).swapaxes(1, 2), shape)
+    result, kernel = empty(shape, weight.dtype), KERNELS[weight.dtype.name]["mirror"]
+    emit(kernel, [contiguous(weight)], [result], [filters, channels, taps], groups * channels, 0.5 * weight.size)
+    return result
 
 
 def _panels(x: Value, columns: int, groups: int) -> int:
