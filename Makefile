@@ -11,7 +11,7 @@ SECONDS = 60
 STRESS = -m tests.stress --seconds $(SECONDS) $(if $(SEED),--seed $(SEED))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: build demo test conformance stress tsan asan lint bench oracle clean
+.PHONY: stubs build demo test conformance stress tsan asan lint bench oracle clean
 
 build: $(VENV)/built
 
@@ -65,6 +65,10 @@ lint: build
 	$(VENV)/bin/cython-lint $(NATIVE) $(shell find tests benchmarks -name '*.pyx')
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+
+# After an operator's signature or docstring changes.
+stubs: build
+	$(PY) -m engine.tools.stubs
 
 oracle: build $(ORACLE)/installed
 	MXNET_ORACLE_PYTHON=$(abspath $(ORACLE))/bin/python $(PYTEST) tests/oracle

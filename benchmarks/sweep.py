@@ -78,7 +78,9 @@ def operands(size: int) -> dict[str, Any]:
     }
 
 
-def timer(code: str, names: dict[str, Any], wait: Callable[[], None], clock: Callable[[], float]) -> Callable[[int], float]:
+def timer(
+    code: str, names: dict[str, Any], wait: Callable[[], None], clock: Callable[[], float]
+) -> Callable[[int], float]:
     """A function that gives the seconds for each of so many calls, through the final wait."""
     # Each result is kept until the next has been asked for, so that none can be skipped as unused.
     exec(f"def repeat(count):\n for _ in range(count): result = {code}\n return result", names)
@@ -114,7 +116,8 @@ def main() -> None:
     parser.add_argument("--cpu-time", action="store_true", help="add up all threads' time, for a busy machine")
     options = parser.parse_args()
     calls = [call for call in CALLS if any(word in call for word in options.words or [""])]
-    columns = [measure(size, calls, time.process_time if options.cpu_time else time.perf_counter) for size in options.sizes]
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    columns = [measure(size, calls, clock) for size in options.sizes]
     rows = {call: [(times[call][1] / times[call][0], times[call][0]) for times in columns] for call in calls}
     print(f"| Call | {' | '.join(f'{size:,}' for size in options.sizes)} |\n|---{'|---' * len(columns)}|")
     for call in sorted(calls, key=lambda call: min(rows[call])):

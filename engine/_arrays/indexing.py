@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -109,8 +109,7 @@ def _split(array: BaseArray, key: Any) -> tuple[selection.Pattern, Sequence[Any]
         pattern, fillers = selection.parse(key, array.shape, own)
     except (IndexError, TypeError) as error:
         raise refusal(error, f"cannot index an array of shape {array.shape}: {error}") from None
-    kind = array._spec.kind
-    kind = kind_of(INT64, kind.context, kind.array_class)
+    kind = kind_of(INT64, array.context, cast(Any, type(array)))
     return pattern, [from_host(kind.spec(x.shape), x) if isinstance(x, np.ndarray) else x for x in fillers]
 
 

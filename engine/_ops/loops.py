@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy._core._multiarray_umath import __cpu_features__
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 from engine._core.kernels import loops as native
 from engine._ops.dtypes import DTYPES, FLOAT16, FLOAT32, FLOAT64, DType

@@ -27,7 +27,7 @@ _INPUT_NAMES = {
     "np": {(0, "a"): "x1", (1, "b"): "x2"},
     "npx": {(0, "x"): "data", (0, "a"): "lhs", (1, "b"): "rhs"},
 }
-_COMMON_PARAMETERS = """
+COMMON_PARAMETERS = """
 
 `out` is an array to hold the result, or a list of them for several results."""
 
@@ -110,7 +110,7 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     function.__name__ = function.__qualname__ = name.rpartition(".")[2]
     function.__code__ = function.__code__.replace(co_name=function.__name__, co_filename=f"<{space}.{name}>")
     function.__module__ = f"{_MODULES[space]}.{name}".rpartition(".")[0]
-    function.__doc__ = inspect.cleandoc(op.__doc__ or "") + _COMMON_PARAMETERS
+    function.__doc__ = inspect.cleandoc(op.__doc__ or "") + COMMON_PARAMETERS
     return function
 
 

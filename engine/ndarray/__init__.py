@@ -1,6 +1,6 @@
 """Arrays and operators with MXNet's `mx.nd` conventions. Operators are declared in `engine._ops`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import engine as _engine
 from engine._ops.spelling import export
@@ -74,3 +74,7 @@ def __getattr__(name: str) -> Any:
         return _find_operator(name)
     module = globals()[name] = getattr(_engine, name)
     return module
+
+
+if TYPE_CHECKING:
+    from engine._stubs.ndarray import *  # noqa: F403

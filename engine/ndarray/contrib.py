@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine._arrays.multibox import multibox_detection as MultiBoxDetection
 from engine._arrays.multibox import multibox_target as MultiBoxTarget
@@ -85,3 +85,6 @@ def boolean_mask(data: Any, index: Any, axis: int = 0, out: Any = None, name: st
 
 
 export(globals(), "nd", "contrib.", lacking.CONTRIB)
+
+if TYPE_CHECKING:
+    from engine._stubs.ndarray_contrib import *  # noqa: F403

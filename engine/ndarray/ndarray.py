@@ -17,8 +17,17 @@ from engine._ops.spelling import add_methods
 from engine._runtime.frontend import invoke
 from engine._runtime.memo import Memo
 
+if TYPE_CHECKING:
+    from engine._stubs.ndarray_methods import Methods
+else:
 
-class NDArray(BaseArray):
+    class Methods:
+        """To a type checker, this has the methods that `add_methods` gives NDArray."""
+
+        __slots__ = ()
+
+
+class NDArray(BaseArray, Methods):
     """An array of mx.nd. Make one with `array`, `zeros` and the like.
 
     Operations return at once and run when their inputs are ready; `asnumpy` and `wait_to_read` wait for them. Results
@@ -102,10 +111,6 @@ class NDArray(BaseArray):
 
     def __repr__(self) -> str:
         return f"\n{self.asnumpy()}\n<NDArray {'x'.join(map(str, self.shape))} @{self.context}>"
-
-    if TYPE_CHECKING:  # the methods that `add_methods` gives it
-
-        def __getattr__(self, name: str) -> Any: ...
 
 
 _TRANSPOSE = nd_layout.permute.operator({})

@@ -29,5 +29,6 @@ _export(globals(), "np")
 fallback.extend(globals(), _numpy)
 
 if TYPE_CHECKING:
+    from engine._stubs.numpy import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

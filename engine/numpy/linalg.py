@@ -30,5 +30,6 @@ export(globals(), "np", "linalg.")
 fallback.extend(globals(), np.linalg)
 
 if TYPE_CHECKING:
+    from engine._stubs.numpy_linalg import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

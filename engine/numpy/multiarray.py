@@ -84,7 +84,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         require_c_order(order)
         return NDArray.copy(self)
 
-    def sort(self, axis: int = -1, kind: str | None = None, order: Any = None) -> None:
+    def sort(self, axis: int = -1, kind: str | None = None, order: Any = None) -> None:  # type: ignore[override]
         """Sort in place, along an axis."""
         ordering.sort(self, axis=axis, kind=kind, order=order, out=self)
 

@@ -35,5 +35,6 @@ __all__ = [
 export(globals(), "npx", lacking="get_cuda_compute_capability gpu_memory_info")
 
 if TYPE_CHECKING:
+    from engine._stubs.numpy_extension import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

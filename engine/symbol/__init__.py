@@ -14,5 +14,6 @@ __all__ += ["contrib", "image", "linalg", "np", "npx", "random"]
 export(globals(), "nd")
 
 if TYPE_CHECKING:
+    from engine._stubs.symbol import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

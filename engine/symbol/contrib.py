@@ -6,7 +6,7 @@ Where a function here takes or gives several symbols, they may be one Symbol, or
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine._graph.attributes import encode
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of, next_serial, post_order
@@ -173,3 +173,6 @@ def cond(pred: Symbol, then_func: Callable[[], Any], else_func: Callable[[], Any
 
 
 export(globals(), "nd", "contrib.")
+
+if TYPE_CHECKING:
+    from engine._stubs.symbol_contrib import *  # noqa: F403

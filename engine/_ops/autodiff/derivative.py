@@ -50,6 +50,11 @@ class Derivative:
     that are `updated`.
     """
 
+    saved: tuple[int, ...]
+    updated: tuple[int, ...]
+    computed: tuple[int, ...]
+    passed: tuple[int, ...]
+
     def __init__(
         self, forward: Operator, values: Sequence[Any], inputs: int, wanted: Sequence[int], flat: bool
     ) -> None:
