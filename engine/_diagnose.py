@@ -18,7 +18,6 @@ from engine._runtime import frontend, launcher
 from engine._runtime.settings import settings, usable_cores
 
 _PACKAGES = ("numpy", "cython", "cupy", "opencv", "simplejpeg", "mpi4py", "mpich", "matplotlib", "graphviz", "mxnet")
-_FEATURES = {"images": "cv2", "distributed training": "mpi4py", "timeline pictures": "matplotlib"}
 # Only settings that steer the engine or its libraries, since a report is pasted in public.
 _SETTINGS = ("MXNET_", "ENABLE_CYTHON", "OPENBLAS_", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "MPIR_CVAR_", "FI_")
 
@@ -60,7 +59,7 @@ def _mpi() -> str:
 
 
 def _features() -> str:
-    return ", ".join(f"{feature} {'yes' if find_spec(module) else 'no'}" for feature, module in _FEATURES.items())
+    return " ".join(feature.name for feature in engine.runtime.feature_list() if feature.enabled)
 
 
 def _self_test() -> str:

@@ -35,6 +35,7 @@ def feature_list() -> list[Feature]:
     blas = np.show_config("dicts")["Build Dependencies"]["blas"]["name"].lower()
     enabled = {name: library in blas for name, library in _BLAS.items()} | {f"CPU_{flag}": True for flag in flags}
     enabled |= {"CUDA": num_gpus() > 0, "OPENCV": find_spec("cv2") is not None}
+    enabled["DIST_KVSTORE"] = find_spec("mpi4py") is not None
     enabled |= dict.fromkeys(("LAPACK", "PROFILER", "INT64_TENSOR_SIZE"), True)
     return [Feature(name, enabled.get(name, False)) for name in _NAMES.split()]
 

@@ -50,7 +50,7 @@ class Trainer:
         self._use(optimizers.create(optimizer, **(optimizer_params or {})))
         self._scale = self._optimizer.rescale_grad
         self._updaters = [optimizers.get_updater(self._optimizer)]
-        self._kvstore = kvstores.create(kvstore) if isinstance(kvstore, str) and kvstore else kvstore or None
+        self._kvstore: Any = kvstores.create(kvstore) if isinstance(kvstore, str) and kvstore else kvstore or None
         self._spans_workers = self._kvstore is not None and self._kvstore.num_workers > 1
         self._stored: set[int] = set()
         if compression_params:
@@ -109,7 +109,8 @@ class Trainer:
             self._stored.add(index)
 
     def _update(self, batch_size: float, ignore_stale_grad: bool, reduce: bool) -> None:
-        self._optimizer.rescale_grad = self._scale / batch_size
+        divisor = self._replicas.common_size(batch_size, reduce) if self._replicas else batch_size
+        self._optimizer.rescale_grad = self._scale / divisor
         if ignore_stale_grad and reduce and self._replicas:
             self._replicas.share_freshness()
         indices, weights, leaves, replicated = [], [], [], self._spans_workers
@@ -126,7 +127,7 @@ class Trainer:
         if replicated and reduce:
             self._zero_stale_copies(indices)
             if self._replicas:
-                self._replicas.sum_gradients(indices)
+                self._replicas.sum_gradients(indices, float(divisor / batch_size))
             else:
                 self.allreduce_grads()
         self._updaters[0](indices, [leaf.grad for leaf in leaves], weights)

@@ -57,7 +57,7 @@ def _unpack(packed: Any, targets: Sequence[Any]) -> None:
 
 
 class MPIWorkers:
-    """Has the members of `OneProcess`."""
+    """Has the members of `OneProcess`, and two more for Trainer and Module."""
 
     def __init__(self) -> None:
         self._job = collectives.join()
@@ -96,6 +96,17 @@ class MPIWorkers:
             self._job.sum(None, packed)
             with np.errstate(over="ignore"):
                 _unpack(packed, outputs)
+
+    def totals(self, what: str, numbers: Sequence[float]) -> list[float]:
+        """Each number summed over the ranks. This waits for them."""
+        values = np.array(numbers, np.float64)
+        call = Call.of("compares", [f"{what} ({len(values)})"])
+        self._job.push(what, call, partial(self._job.sum, None, values), (), ()).result()
+        return values.tolist()
+
+    def require_same(self, what: str) -> None:
+        """Break the job unless every rank passes this text."""
+        self._job.push("agreement", Call.of("has", [what]), lambda: None, (), ())
 
     def barrier(self) -> None:
         self._job.barrier()

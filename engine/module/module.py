@@ -30,6 +30,11 @@ def _described(shapes: Any) -> list[DataDesc]:
     return [each if isinstance(each, DataDesc) else DataDesc(*each) for each in shapes or ()]
 
 
+def _ranks_of(store: Any) -> Any:
+    """The ranks behind a store that spans an MPI job. Using them directly saves the store's copies."""
+    return store._workers if isinstance(store, kvstores.KVStore) and store.num_workers > 1 else None
+
+
 class Module(BaseModule):
     """Trains and runs a Symbol. Its arguments are the data, the labels, the states, and the rest: the parameters.
 
@@ -303,7 +308,9 @@ class Module(BaseModule):
             return
         store = kvstores.create(kvstore) if isinstance(kvstore, str) else kvstore
         workers = 1 if store is None else store.num_workers
-        rescale, names = 1.0 / (self._exec_group.batch_size * workers), dict(enumerate(self._weights.parameters))
+        ranks, batch_size = _ranks_of(store), self._exec_group.batch_size
+        rescale = 1.0 / (ranks.totals("batch sizes", [batch_size])[0] if ranks else batch_size * workers)
+        names = dict(enumerate(self._weights.parameters))
         if isinstance(optimizer, str):
             settings = {"rescale_grad": rescale, **dict(optimizer_params)}
             optimizer = optimizers.create(optimizer, sym=self._symbol, param_idx2name=names, **settings)
@@ -312,7 +319,10 @@ class Module(BaseModule):
                 warnings.warn(f"rescale_grad is {optimizer.rescale_grad}, not 1/batch size: {rescale}", stacklevel=2)
             optimizer.idx2name = optimizer.idx2name or names
         self._kvstore = None if workers == 1 and isinstance(store, (kvstores.KVStore, type(None))) else store
-        if self._kvstore is not None:
+        if ranks:
+            for arrays in (self._weights.parameters, *self._weights.auxiliary):
+                ranks.from_first(range(len(arrays)), list(arrays.values()))
+        elif self._kvstore is not None:
             for index, array in enumerate(self._weights.parameters.values()):
                 store.broadcast(index, array, array)
         self._updater, self.optimizer_initialized = optimizers.get_updater(optimizer), True
@@ -380,7 +390,9 @@ class Module(BaseModule):
         gradients = self._gradients[0]
         if len(self._gradients) > 1:
             gradients = [nd.add_n(*parts) for parts in zip(*self._gradients, strict=True)]
-        if self._kvstore is not None:
+        if ranks := _ranks_of(self._kvstore):
+            gradients = ranks.summed(self._indices, gradients)
+        elif self._kvstore is not None:
             gradients = [gradient.copy() for gradient in gradients]
             self._kvstore.pushpull(self._indices, gradients)
         self._updater(self._indices, gradients, self._trained)

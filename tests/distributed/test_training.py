@@ -70,3 +70,50 @@ def test_parameters_that_only_some_ranks_have_set_or_used(mpi_job):
     output = mpi_job(source, fails=True).output
     assert output.count("weights [-4.25, -4.25, 7.0]") == 2
     assert "rank 0 sums key '1, which is stale' (float32, shape (1,)), but rank 1 sums key 1" in output
+
+
+def test_ranks_that_step_with_different_batch_sizes_stay_equal(mpi_job):
+    source = """
+        weight = mx.gluon.Parameter("weight", shape=1, init="zeros")
+        weight.initialize()
+        trainer = mx.gluon.Trainer([weight], "sgd", {"learning_rate": 1}, kvstore="dist_sync")
+
+        def backward():
+            with mx.autograd.record():
+                loss = weight.data() * 8
+            loss.backward()
+
+        for sizes in [(8, 8), (8, 2)]:
+            backward()
+            trainer.step(sizes[RANK])
+        print(f"weight {weight.data().asscalar()}", flush=True)
+        backward()
+        trainer.allreduce_grads()
+        trainer.update(4 + RANK)
+    """
+    output = mpi_job(source, fails=True).output
+    assert output.count("weight -7.0") == 2
+    assert "rank 0 has batch size 4.0, but rank 1 has batch size 5.0" in output
+
+
+def test_module(mpi_job, transport):
+    source = """
+        rng = np.random.default_rng(0)
+        X, Y = rng.normal(size=(5, 16, 30)).astype("float32"), rng.integers(0, 3, (5, 16))
+
+        def fit(kvstore, seed, rows):
+            mx.random.seed(seed), np.random.seed(seed)
+            hidden = mx.sym.tanh(mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=20, name="one"))
+            net = mx.sym.SoftmaxOutput(mx.sym.FullyConnected(hidden, num_hidden=3, name="two"), name="softmax")
+            batches = mx.io.NDArrayIter(X[:, rows].reshape(-1, 30), Y[:, rows].ravel(), batch_size=len(Y[0, rows]))
+            module = mx.mod.Module(net)
+            options = {"learning_rate": 0.1, "momentum": 0.9}
+            module.fit(batches, kvstore=kvstore, optimizer_params=options, initializer=mx.init.Xavier(), num_epoch=2)
+            return [array.asnumpy() for array in module.get_params()[0].values()]
+
+        together = fit("dist_device_sync", RANK, [slice(6), slice(6, 16)][RANK])
+        for ours, alone in zip(together, fit("local", 0, slice(16)), strict=True):
+            np.testing.assert_allclose(ours, alone, atol=2e-6)
+        print("passed")
+    """
+    assert mpi_job(source, **transport).output.count("passed") == 2
