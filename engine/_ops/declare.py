@@ -20,6 +20,7 @@ import sys
 from ast import literal_eval
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from operator import index
 from typing import Any
 
 from numpy import generic
@@ -227,7 +228,7 @@ def _frozen(value: Any) -> Any:
     if isinstance(value, (tuple, list)):
         return tuple(map(_frozen, value))
     if kind is slice:
-        return slice(*_frozen((value.start, value.stop, value.step)))
+        return slice(*[None if bound is None else index(bound) for bound in (value.start, value.stop, value.step)])
     if isinstance(value, handles.Array) or kind.__hash__ is None:
         raise OperatorTypeError(f"an attribute must be a number, a string or a tuple of them, not {kind.__name__}")
     return value

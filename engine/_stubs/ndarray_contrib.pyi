@@ -6,194 +6,70 @@ from engine.ndarray.ndarray import NDArray
 
 def AdaptiveAvgPooling2D(data: Any, output_size: Any = (), out: Any = None, name: Any = None) -> NDArray:
     """Averages images down to `output_size`: a height and a width, one number for both, or by default 1."""
-
-def BilinearResize2D(
-    data: Any,
-    like: Any = None,
-    height: int = 1,
-    width: int = 1,
-    scale_height: float | None = None,
-    scale_width: float | None = None,
-    mode: str = "size",
-    align_corners: bool = True,
-    out: Any = None,
-    name: Any = None,
-) -> NDArray:
+def BilinearResize2D(data: Any, like: Any = None, height: int = 1, width: int = 1, scale_height: float | None = None, scale_width: float | None = None, mode: str = 'size', align_corners: bool = True, out: Any = None, name: Any = None) -> NDArray:
     """Resizes images by linear interpolation between the centres of their corner pixels, or else of their edges.
 
     The mode "size" takes each side or its scale, and "like" the size of a second input. "odd_scale" scales the gaps
     between the pixels of an odd side. "to_even_down", "to_even_up", "to_odd_down" and "to_odd_up" change a side by 1."""
-
-def CTCLoss(
-    data: Any,
-    label: Any,
-    data_lengths: Any = None,
-    label_lengths: Any = None,
-    use_data_lengths: bool = False,
-    use_label_lengths: bool = False,
-    blank_label: str = "first",
-    out: Any = None,
-    name: Any = None,
-) -> NDArray:
+def CTCLoss(data: Any, label: Any, data_lengths: Any = None, label_lengths: Any = None, use_data_lengths: bool = False, use_label_lengths: bool = False, blank_label: str = 'first', out: Any = None, name: Any = None) -> NDArray:
     """For scores of shape (steps, batch, classes), minus the log probability of each label under any alignment.
 
     The blank is the "first" or the "last" class. Without `label_lengths` a label ends at its first 0 or, if the blank
     is last, its first -1. A label that is too long for its steps has a loss and a gradient of 0."""
-
-def MultiBoxPrior(
-    data: Any,
-    sizes: Any = (1,),
-    ratios: Any = (1,),
-    clip: bool = False,
-    steps: Any = (-1, -1),
-    offsets: Any = (0.5, 0.5),
-    out: Any = None,
-    name: Any = None,
-) -> NDArray:
+def MultiBoxPrior(data: Any, sizes: Any = (1,), ratios: Any = (1,), clip: bool = False, steps: Any = (-1, -1), offsets: Any = (0.5, 0.5), out: Any = None, name: Any = None) -> NDArray:
     """The corners of anchor boxes around each pixel, as fractions of the image, in shape (1, boxes, 4).
 
     A pixel gets each size at the first ratio of width to height, and then the first size at each other ratio. `steps`
     is the distance between centres, down and across, by default one pixel; `offsets` places the first, in steps."""
-
-def ROIAlign(
-    data: Any,
-    rois: Any,
-    pooled_size: Any,
-    spatial_scale: float,
-    sample_ratio: int = -1,
-    position_sensitive: bool = False,
-    aligned: bool = False,
-    out: Any = None,
-    name: Any = None,
-) -> NDArray:
+def ROIAlign(data: Any, rois: Any, pooled_size: Any, spatial_scale: float, sample_ratio: int = -1, position_sensitive: bool = False, aligned: bool = False, out: Any = None, name: Any = None) -> NDArray:
     """Like `ROIPooling`, but the mean of `sample_ratio` squared bilinear samples in each cell, or of one per pixel.
 
     With `position_sensitive` each cell reads channels of its own. With `aligned`, pixels have their centres at halves.
     A region whose image is negative gives zeros."""
-
-def allclose(
-    data: Any,
-    y: Any,
-    rtol: float = 1e-05,
-    atol: float = 1e-08,
-    equal_nan: bool = True,
-    out: Any = None,
-    name: Any = None,
-) -> NDArray:
+def allclose(data: Any, y: Any, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = True, out: Any = None, name: Any = None) -> NDArray:
     """A uint8 that is 1 if every `abs(x - y)` is at most `atol + rtol * abs(y)`."""
-
-def arange_like(
-    data: Any,
-    start: float = 0,
-    step: float = 1,
-    repeat: int = 1,
-    ctx: Any = None,
-    axis: int | None = None,
-    out: Any = None,
-    name: Any = None,
-) -> NDArray:
+def arange_like(data: Any, start: float = 0, step: float = 1, repeat: int = 1, ctx: Any = None, axis: int | None = None, out: Any = None, name: Any = None) -> NDArray:
     """Evenly spaced numbers, each `repeat` times, in the input's shape or as long as one of its axes.
 
     They are on the input's context, whatever `ctx` is, as in MXNet."""
-
-def bipartite_matching(
-    data: Any,
-    is_ascend: bool = False,
-    threshold: float | None = None,
-    topk: int = -1,
-    out: Any = None,
-    name: Any = None,
-) -> Any:
+def bipartite_matching(data: Any, is_ascend: bool = False, threshold: float | None = None, topk: int = -1, out: Any = None, name: Any = None) -> Any:
     """Each row's column and each column's row, or -1, when up to `topk` pairs are taken greedily by score.
 
     The highest scores above `threshold` go first or, with `is_ascend`, the lowest below it."""
-
-def box_decode(
-    data: Any,
-    anchors: Any,
-    std0: float = 1,
-    std1: float = 1,
-    std2: float = 1,
-    std3: float = 1,
-    clip: float = -1,
-    format: str = "center",
-    out: Any = None,
-    name: Any = None,
-) -> NDArray:
+def box_decode(data: Any, anchors: Any, std0: float = 1, std1: float = 1, std2: float = 1, std3: float = 1, clip: float = -1, format: str = 'center', out: Any = None, name: Any = None) -> NDArray:
     """The corners of the boxes at these offsets from the anchors. A positive `clip` limits the sizes' logarithms."""
-
-def box_encode(
-    samples: Any, matches: Any, anchors: Any, refs: Any, means: Any, stds: Any, out: Any = None, name: Any = None
-) -> Any:
+def box_encode(samples: Any, matches: Any, anchors: Any, refs: Any, means: Any, stds: Any, out: Any = None, name: Any = None) -> Any:
     """The standardised offsets from each anchor to the box of `refs` that it matches, and a mask of those that count.
 
     Both are 0 unless the anchor's sample is positive. Boxes are given by their corners."""
-
-def box_iou(lhs: Any, rhs: Any, format: str = "corner", out: Any = None, name: Any = None) -> NDArray:
+def box_iou(lhs: Any, rhs: Any, format: str = 'corner', out: Any = None, name: Any = None) -> NDArray:
     """The area of intersection over that of union, for each box of `lhs` with each box of `rhs`."""
-
-def box_nms(
-    data: Any,
-    overlap_thresh: float = 0.5,
-    valid_thresh: float = 0,
-    topk: int = -1,
-    coord_start: int = 2,
-    score_index: int = 1,
-    id_index: int = -1,
-    background_id: int = -1,
-    force_suppress: bool = False,
-    in_format: str = "corner",
-    out_format: str = "corner",
-    out: Any = None,
-    name: Any = None,
-) -> NDArray:
+def box_nms(data: Any, overlap_thresh: float = 0.5, valid_thresh: float = 0, topk: int = -1, coord_start: int = 2, score_index: int = 1, id_index: int = -1, background_id: int = -1, force_suppress: bool = False, in_format: str = 'corner', out_format: str = 'corner', out: Any = None, name: Any = None) -> NDArray:
     """The rows, best score first, whose boxes no better row of their class overlaps by more than `overlap_thresh`.
 
     Rows of -1 follow them. Only the `topk` best compete, of those that score over `valid_thresh` and are not
     background. With `force_suppress` or no `id_index`, all rows are of one class."""
-
 box_non_maximum_suppression = box_nms
 ctc_loss = CTCLoss
-
 def div_sqrt_dim(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """The input over the square root of its last axis's length."""
-
 def gradientmultiplier(data: Any, scalar: float = 1.0, out: Any = None, name: Any = None) -> NDArray:
     """A copy, whose gradient is multiplied by `scalar` on its way back."""
-
-def group_adagrad_update(
-    weight: Any,
-    grad: Any,
-    history: Any,
-    lr: Any,
-    rescale_grad: Any = 1.0,
-    clip_gradient: Any = -1.0,
-    epsilon: Any = 1e-05,
-    out: Any = None,
-    name: Any = None,
-) -> NDArray:
+def group_adagrad_update(weight: Any, grad: Any, history: Any, lr: Any, rescale_grad: Any = 1.0, clip_gradient: Any = -1.0, epsilon: Any = 1e-05, out: Any = None, name: Any = None) -> NDArray:
     """One step of group_adagrad: returns the new weight, and changes the states in place."""
-
 def index_array(data: Any, axes: Any = None, out: Any = None, name: Any = None) -> NDArray:
     """Each element's int64 coordinates along these axes, or along all, in a new last axis."""
-
 def index_copy(old_tensor: Any, index_vector: Any, new_tensor: Any, out: Any = None, name: Any = None) -> NDArray:
     """A copy of `old_tensor` whose entries at `index_vector` along the first axis are those of `new_tensor`."""
-
 def isfinite(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """Whether each element is neither infinite nor NaN."""
-
 def isinf(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """Whether each element is infinite."""
-
 def isnan(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """Whether each element is NaN."""
-
 def quadratic(data: Any, a: float = 0, b: float = 0, c: float = 0, out: Any = None, name: Any = None) -> NDArray:
     """`a * data ** 2 + b * data + c`."""
-
 def round_ste(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """`round`, with the gradient of the identity."""
-
 def sign_ste(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """`sign`, with the gradient of the identity."""

@@ -6,45 +6,31 @@ from engine.ndarray.ndarray import NDArray
 
 def adjust_lighting(data: Any, alpha: Any) -> NDArray:
     """The image shifted along the three principal components of ImageNet's colours, by `alpha` deviations."""
-
 def crop(data: Any, x: int, y: int, width: int, height: int, out: Any = None, name: Any = None) -> NDArray:
     """The box whose top left corner is in column `x` of row `y`."""
-
 def flip_left_right(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """The image with its columns reversed."""
-
 def flip_top_bottom(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """The image with its rows reversed."""
-
 def normalize(data: Any, mean: Any = 0.0, std: Any = 1.0, out: Any = None, name: Any = None) -> NDArray:
     """`(x - mean) / std` for a (channels, height, width) tensor. Each is one number, or one for each channel."""
-
 def random_brightness(data: Any, min_factor: Any, max_factor: Any) -> NDArray:
     """The image times a random factor."""
-
 def random_color_jitter(data: Any, brightness: Any, contrast: Any, saturation: Any, hue: Any) -> NDArray:
     """Those four changes in a random order, each by a factor within that distance of 1."""
-
 def random_contrast(data: Any, min_factor: Any, max_factor: Any) -> NDArray:
     """The image moved away from its mean grey by a random factor."""
-
 def random_flip_left_right(data: Any) -> NDArray:
     """The image with its columns reversed, half of the time."""
-
 def random_flip_top_bottom(data: Any) -> NDArray:
     """The image with its rows reversed, half of the time."""
-
 def random_hue(data: Any, min_factor: Any, max_factor: Any) -> NDArray:
     """The image with its hues rotated by a random number of whole turns, so that 0 and 1 both change nothing."""
-
 def random_lighting(data: Any, alpha_std: Any = 0.05) -> NDArray:
     """`adjust_lighting` by normal draws of that standard deviation."""
-
 def random_saturation(data: Any, min_factor: Any, max_factor: Any) -> NDArray:
     """Each pixel moved away from its own grey by a random factor."""
-
 def resize(data: Any, size: Any, keep_ratio: Any = False, interp: Any = 1) -> NDArray:
     """An image of `size`, which is (width, height) or both. With `keep_ratio`, one number is the shorter side."""
-
 def to_tensor(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """An image of values up to 255 as a float32 tensor (channels, height, width) of values up to 1."""

@@ -29,15 +29,11 @@ class Methods:
         """The position of the first smallest element or NaN, along an axis or in the flattened input.
 
         It is an int64 in mx.np, and has the input's dtype in mx.nd."""
-    def argsort(
-        self, axis: int | None = -1, is_ascend: bool = True, dtype: Any = None, out: Any = None, name: Any = None
-    ) -> NDArray:
+    def argsort(self, axis: int | None = -1, is_ascend: bool = True, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
         """The positions that sort the input along an axis, or flattened; float32 by default."""
     def broadcast_axes(self, axis: Any = (), size: Any = (), out: Any = None, name: Any = None) -> NDArray:
         """The input with these axes of length 1 repeated to these sizes."""
-    def broadcast_like(
-        self, rhs: Any, lhs_axes: Any = None, rhs_axes: Any = None, out: Any = None, name: Any = None
-    ) -> NDArray:
+    def broadcast_like(self, rhs: Any, lhs_axes: Any = None, rhs_axes: Any = None, out: Any = None, name: Any = None) -> NDArray:
         """The first input repeated to the second's shape, or along `lhs_axes` to the second's lengths at `rhs_axes`."""
     def broadcast_to(self, shape: Any, out: Any = None, name: Any = None) -> NDArray:
         """The input repeated along its axes of length 1. A 0 in `shape` keeps that axis as it is."""
@@ -59,15 +55,7 @@ class Methods:
         """Channels moved into square blocks of pixels: (n, c * b * b, h, w) becomes (n, c, h * b, w * b)."""
     def diag(self, k: int = 0, axis1: int = 0, axis2: int = 1, out: Any = None, name: Any = None) -> NDArray:
         """The diagonal that is `k` above the main one of two axes, as the last axis. A vector is put on that diagonal."""
-    def dot(
-        self,
-        rhs: Any,
-        transpose_a: bool = False,
-        transpose_b: bool = False,
-        forward_stype: str | None = None,
-        out: Any = None,
-        name: Any = None,
-    ) -> NDArray:
+    def dot(self, rhs: Any, transpose_a: bool = False, transpose_b: bool = False, forward_stype: str | None = None, out: Any = None, name: Any = None) -> NDArray:
         """The sum of products over the last axis of `lhs` and the first of `rhs`. Transposing picks the other end."""
     def exp(self, out: Any = None, name: Any = None) -> NDArray:
         """The exponential of each element."""
@@ -87,55 +75,21 @@ class Methods:
         """The logarithm of one plus the value of each element."""
     def log2(self, out: Any = None, name: Any = None) -> NDArray:
         """The base-2 logarithm of each element."""
-    def log_softmax(
-        self,
-        axis: int = -1,
-        temperature: float | None = None,
-        dtype: Any = None,
-        use_length: bool = False,
-        out: Any = None,
-        name: Any = None,
-    ) -> NDArray:
+    def log_softmax(self, axis: int = -1, temperature: float | None = None, dtype: Any = None, use_length: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """The logarithm of `softmax`, without its underflow."""
-    def max(
-        self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None
-    ) -> NDArray:
+    def max(self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """The largest element over these axes or over all, or NaN if there is one. With `exclude`, over the axes that are not named."""
-    def mean(
-        self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None
-    ) -> NDArray:
+    def mean(self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """The average over these axes, or over all. With `exclude`, over the axes that are not named."""
-    def min(
-        self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None
-    ) -> NDArray:
+    def min(self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """The smallest element over these axes or over all, or NaN if there is one. With `exclude`, over the axes that are not named."""
-    def nanprod(
-        self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None
-    ) -> NDArray:
+    def nanprod(self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """The product of the elements that are not NaN, over these axes or over all. With `exclude`, over the axes that are not named."""
-    def nansum(
-        self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None
-    ) -> NDArray:
+    def nansum(self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """The sum of the elements that are not NaN, over these axes or over all. With `exclude`, over the axes that are not named."""
-    def norm(
-        self,
-        ord: int = 2,
-        axis: Any = None,
-        out_dtype: Any = None,
-        keepdims: bool = False,
-        out: Any = None,
-        name: Any = None,
-    ) -> NDArray:
+    def norm(self, ord: int = 2, axis: Any = None, out_dtype: Any = None, keepdims: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """The Euclidean length over these axes or over all or, with `ord=1`, the sum of absolute values."""
-    def one_hot(
-        self,
-        depth: int,
-        on_value: float = 1.0,
-        off_value: float = 0.0,
-        dtype: Any = None,
-        out: Any = None,
-        name: Any = None,
-    ) -> NDArray:
+    def one_hot(self, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
         """A new last axis that holds `on_value` at each index and `off_value` elsewhere. One out of range sets nothing."""
     def ones_like(self, out: Any = None, name: Any = None) -> NDArray:
         """Ones with the input's shape and dtype."""
@@ -143,13 +97,9 @@ class Methods:
         """The input with a "constant", its "edge" or its mirror image ("reflect") around it.
 
         `pad_width` holds the widths before and after the first axis, then those of the second, and so on."""
-    def pick(
-        self, index: Any, axis: int = -1, keepdims: bool = False, mode: str = "clip", out: Any = None, name: Any = None
-    ) -> NDArray:
+    def pick(self, index: Any, axis: int = -1, keepdims: bool = False, mode: str = 'clip', out: Any = None, name: Any = None) -> NDArray:
         """One element along `axis` for each position along the other axes. `mode` is "clip", "wrap" or "raise"."""
-    def prod(
-        self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None
-    ) -> NDArray:
+    def prod(self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """The product over these axes, or over all. With `exclude`, over the axes that are not named."""
     def radians(self, out: Any = None, name: Any = None) -> NDArray:
         """Degrees as radians."""
@@ -161,16 +111,7 @@ class Methods:
         """Each element, or 0 if it is negative."""
     def repeat(self, repeats: int, axis: int | None = None, out: Any = None, name: Any = None) -> NDArray:
         """Each element repeated along an axis, or in the flattened input."""
-    def reshape_like(
-        self,
-        rhs: Any,
-        lhs_begin: int | None = None,
-        lhs_end: int | None = None,
-        rhs_begin: int | None = None,
-        rhs_end: int | None = None,
-        out: Any = None,
-        name: Any = None,
-    ) -> NDArray:
+    def reshape_like(self, rhs: Any, lhs_begin: int | None = None, lhs_end: int | None = None, rhs_begin: int | None = None, rhs_end: int | None = None, out: Any = None, name: Any = None) -> NDArray:
         """The first input in the second's shape, or with a range of its axes replaced by a range of the second's."""
     def rint(self, out: Any = None, name: Any = None) -> NDArray:
         """Each element rounded to the nearest integer, and from halfway down."""
@@ -196,40 +137,19 @@ class Methods:
         """A copy of the entries from `begin` up to `end` along one axis. Negative bounds count from its end."""
     def slice_like(self, shape_like: Any, axes: Any = (), out: Any = None, name: Any = None) -> NDArray:
         """A copy of the input's leading corner, as long as `shape_like` along these axes or along all."""
-    def softmax(
-        self,
-        length: Any = None,
-        axis: int = -1,
-        temperature: float | None = None,
-        dtype: Any = None,
-        use_length: bool = False,
-        out: Any = None,
-        name: Any = None,
-    ) -> NDArray:
+    def softmax(self, length: Any = None, axis: int = -1, temperature: float | None = None, dtype: Any = None, use_length: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """`exp(data / temperature)`, scaled to sum to 1 along an axis.
 
         With `use_length`, only the first `length` elements of each line count, and the rest become 0."""
-    def softmin(
-        self,
-        axis: int = -1,
-        temperature: float | None = None,
-        dtype: Any = None,
-        use_length: bool = False,
-        out: Any = None,
-        name: Any = None,
-    ) -> NDArray:
+    def softmin(self, axis: int = -1, temperature: float | None = None, dtype: Any = None, use_length: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """`softmax` of the negated input."""
     def sort(self, axis: int | None = -1, is_ascend: bool = True, out: Any = None, name: Any = None) -> NDArray:
         """A copy in order along an axis, or flattened."""
     def space_to_depth(self, block_size: int, out: Any = None, name: Any = None) -> NDArray:
         """Square blocks of pixels moved into channels: the inverse of `depth_to_space`."""
-    def split(
-        self, num_outputs: int, axis: int = 1, squeeze_axis: bool = False, out: Any = None, name: Any = None
-    ) -> Any:
+    def split(self, num_outputs: int, axis: int = 1, squeeze_axis: bool = False, out: Any = None, name: Any = None) -> Any:
         """The input cut into equal parts along an axis, which `squeeze_axis` removes if it then has length 1."""
-    def split_v2(
-        self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False, out: Any = None, name: Any = None
-    ) -> Any:
+    def split_v2(self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False, out: Any = None, name: Any = None) -> Any:
         """The input cut along an axis, into this many equal parts or at these positions.
 
         `squeeze_axis` removes that axis, which must then have length 1 in each part."""
@@ -237,13 +157,11 @@ class Methods:
         """The square root of each element."""
     def square(self, out: Any = None, name: Any = None) -> NDArray:
         """Each element times itself."""
-    def sum(
-        self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None
-    ) -> NDArray:
+    def sum(self, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None) -> NDArray:
         """The sum over these axes, or over all. With `exclude`, over the axes that are not named."""
     def swapaxes(self, dim1: int = 0, dim2: int = 0, out: Any = None, name: Any = None) -> NDArray:
         """The input with two axes exchanged."""
-    def take(self, indices: Any, axis: int = 0, mode: str = "clip", out: Any = None, name: Any = None) -> NDArray:
+    def take(self, indices: Any, axis: int = 0, mode: str = 'clip', out: Any = None, name: Any = None) -> NDArray:
         """The entries at `indices` along an axis. `mode` is "clip", "wrap" or "raise"."""
     def tan(self, out: Any = None, name: Any = None) -> NDArray:
         """The tangent of each element."""
@@ -251,16 +169,7 @@ class Methods:
         """The hyperbolic tangent of each element."""
     def tile(self, reps: Any, out: Any = None, name: Any = None) -> NDArray:
         """The whole input repeated this many times along each axis. The shorter of shape and `reps` gets leading 1s."""
-    def topk(
-        self,
-        axis: int | None = -1,
-        k: int = 1,
-        ret_typ: str = "indices",
-        is_ascend: bool = False,
-        dtype: Any = None,
-        out: Any = None,
-        name: Any = None,
-    ) -> Any:
+    def topk(self, axis: int | None = -1, k: int = 1, ret_typ: str = 'indices', is_ascend: bool = False, dtype: Any = None, out: Any = None, name: Any = None) -> Any:
         """The `k` largest elements along an axis, or the smallest with `is_ascend`, in order. `k` below 1 means all.
 
         `ret_typ` asks for their "indices" (float32 unless `dtype` is given), their "value", "both" (values first), or a
