@@ -35,7 +35,7 @@ class Examples(NamedTuple):
 
 def digits() -> tuple[Examples, Examples]:
     try:
-        from sklearn.datasets import load_digits
+        from sklearn.datasets import load_digits  # type: ignore[import-untyped]
     except ImportError:
         raise DataError("the bundled digits need scikit-learn: pip install scikit-learn, or pass --data") from None
     images, labels = load_digits(return_X_y=True)

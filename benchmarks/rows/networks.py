@@ -111,7 +111,9 @@ def torch_resnet18() -> Any:
         def __init__(self, before: int, after: int) -> None:
             super().__init__()
             stride = after // before
-            self.body = nn.Sequential(*normalized(before, after, 3, stride), nn.ReLU(True), *normalized(after, after, 3, 1))
+            self.body = nn.Sequential(
+                *normalized(before, after, 3, stride), nn.ReLU(True), *normalized(after, after, 3, 1)
+            )
             self.shortcut = nn.Sequential(*normalized(before, after, 1, stride)) if stride > 1 else nn.Identity()
 
         def forward(self, x: Any) -> Any:

@@ -71,6 +71,8 @@ _INPUTS: dict[str, Callable[[Settings], str]] = {
         "data label" + "".join(f" {x}_lengths" for x in ("data", "label") if s.get(f"use_{x}_lengths"))
     ),
     "Deconvolution": _biased(True),
+    "_contrib_DeformableConvolution": lambda s: _biased(False)(s).replace("data", "data offset"),
+    "_contrib_ModulatedDeformableConvolution": lambda s: _biased(False)(s).replace("data", "data offset mask"),
     "Embedding": lambda s: "data weight",
     "FullyConnected": _biased(False),
     **dict.fromkeys(("GroupNorm", "InstanceNorm", "LayerNorm"), lambda s: "data gamma beta"),
@@ -193,10 +195,12 @@ def _class_labels(s: Settings, data: Shape) -> list[Shape]:
     return [(data[0], prod(data[2:]))] if s.get("multi_output") else [data[:-1]]
 
 
-_SHAPES: dict[str, Callable[[Settings, Shape], list[Shape]]] = {
+_SHAPES: dict[str, Callable[[Settings, Shape], Sequence[Shape | None]]] = {
     "BatchNorm": lambda s, data: [(data[s.get("axis", 1)],)] * 4,
     "Convolution": lambda s, data: _filters(s, data, False),
     "Deconvolution": lambda s, data: _filters(s, data, True),
+    "_contrib_DeformableConvolution": lambda s, data: [None, *_filters(s, data, False)],
+    "_contrib_ModulatedDeformableConvolution": lambda s, data: [None, None, *_filters(s, data, False)],
     "Embedding": lambda s, data: [(s["input_dim"], s["output_dim"])],
     "FullyConnected": _dense,
     "GroupNorm": lambda s, data: [(s.get("num_groups", 1),)] * 2,
@@ -212,13 +216,13 @@ _SHAPES: dict[str, Callable[[Settings, Shape], list[Shape]]] = {
 }
 
 
-def implied_shapes(node: Node, data: Shape) -> list[Shape] | None:
+def implied_shapes(node: Node, data: Shape) -> list[Shape | None] | None:
     """The shape of each of a layer's inputs, given that of the first; or None if the node is not a layer."""
     rule = _SHAPES.get(family(node.op))
     if rule is None:
         return None
     try:
-        return [data, *map(as_shape, rule(node.settings, data))][: len(node.inputs)]
+        return [data, *[shape and as_shape(shape) for shape in rule(node.settings, data)]][: len(node.inputs)]
     except KeyError as error:
         raise OperatorValueError(f"the attribute {error} is missing") from None
     except IndexError:

@@ -161,7 +161,10 @@ SigmoidBCELoss, SoftmaxCELoss = SigmoidBinaryCrossEntropyLoss, SoftmaxCrossEntro
 
 
 class KLDivLoss(_BuiltIn):
-    """`label * (log(label) - pred)`. `pred` holds log-probabilities, or else log-softmax is applied along `axis`."""
+    """`label * (log(label) - pred)`, summed and not averaged.
+
+    `pred` holds log-probabilities or, without `from_logits`, scores to which log-softmax is applied along `axis`.
+    """
 
     def __init__(
         self, from_logits: bool = True, axis: int = -1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -172,7 +175,8 @@ class KLDivLoss(_BuiltIn):
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         if not self._from_logits:
             pred = F.log_softmax(pred, axis=self._axis)
-        return self._averaged(F, label * (F.log(label + 1e-12) - pred), sample_weight)
+        loss = _apply_weighting(F, label * (F.log(label + 1e-12) - pred), self._weight, sample_weight)
+        return F.sum(loss, axis=self._batch_axis, exclude=True)
 
 
 class CTCLoss(_BuiltIn):
@@ -315,4 +319,4 @@ class SDMLLoss(Loss):
         matches = ndarray.eye(count, ctx=x1.context, dtype=x1.dtype)
         labels = matches * (1 - spread) + (1 - matches) * (spread / max(count - 1, 1))
         labels = labels.as_np_ndarray() if x1._numpy_semantics else labels
-        return self.kl_loss(ndarray.log_softmax(-distances, axis=1), labels) * count
+        return self.kl_loss(ndarray.log_softmax(-distances, axis=1), labels)

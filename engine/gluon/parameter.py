@@ -144,7 +144,7 @@ class Parameter:
         """The Symbol that stands for this parameter."""
         if self._var is None:
             init = self.init if isinstance(self.init, str) or hasattr(self.init, "dumps") else None
-            options = {"lr_mult": self.lr_mult, "wd_mult": self.wd_mult, "stype": self._stype}
+            options: dict[str, Any] = {"lr_mult": self.lr_mult, "wd_mult": self.wd_mult, "stype": self._stype}
             self._var = var(self.name, shape=self.shape, dtype=self.dtype, init=init, **options)
         return self._var.as_np_ndarray() if numpy_arrays.get() else self._var
 
@@ -328,7 +328,7 @@ class Parameter:
     list_row_sparse_data = row_sparse_data
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_var": None}
+        return {**vars(self), "_var": None, "_after_fill": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -348,7 +348,9 @@ class Constant(Parameter):
     def __init__(self, name: Any, value: Any = None) -> None:
         if value is None:
             name, value = "const", name
-        self.value = value if isinstance(value, BaseArray) else engine.nd.array(value)
+        self.value: Any = value
+        if not isinstance(value, BaseArray):
+            self.value = engine.nd.array(value)
         super().__init__(name, "null", self.value.shape, self.value.dtype, differentiable=False)
         self.init = _Copy(self.value)
 

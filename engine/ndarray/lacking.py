@@ -8,7 +8,7 @@ preloaded_multi_sgd_update
 """
 
 CONTRIB = """
-BatchNormWithReLU DeformableConvolution DeformablePSROIPooling ModulatedDeformableConvolution MultiProposal PSROIPooling
+BatchNormWithReLU DeformablePSROIPooling MultiProposal PSROIPooling
 Proposal RROIAlign SparseEmbedding SyncBatchNorm adamw_update calibrate_entropy count_sketch dequantize dgl_adjacency
 dgl_csr_neighbor_non_uniform_sample dgl_csr_neighbor_uniform_sample dgl_graph_compact dgl_subgraph edge_id fft getnnz
 hawkesll ifft interleaved_matmul_encdec_qk interleaved_matmul_encdec_valatt

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from engine._ops import update_rules as rules
 from engine.ndarray import random
@@ -32,7 +32,7 @@ class SGD(_WithMomentum):
     `lazy_update` concerns sparse gradients alone.
     """
 
-    _rule: Any = staticmethod(rules.sgd)
+    _rule: ClassVar[Any] = staticmethod(rules.sgd)
     _master_place = 1
 
     def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:

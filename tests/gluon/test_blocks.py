@@ -51,7 +51,9 @@ def test_names_and_sharing():
     with mx.name.NameManager():
         first, second = Scaled(), Scaled(prefix="own_")
         twin = Scaled(params=first.collect_params())
-    assert list(first.collect_params()) == [f"scaled0_{x}" for x in ("weight", "offset", "dense0_weight", "dense0_bias")]
+    assert list(first.collect_params()) == [
+        f"scaled0_{x}" for x in ("weight", "offset", "dense0_weight", "dense0_bias")
+    ]
     assert list(second.collect_params(".*bias")) == ["own_dense0_bias"]
     assert twin.name == "scaled1" and twin.inner.weight is first.inner.weight
 
@@ -243,6 +245,16 @@ def test_losses_follow_their_formulas_and_settings():
     close(loss(x, y), abs(a - b).mean(1))
     loss._weight = 3
     close(loss(x, y), 3 * abs(a - b).mean(1))
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+@pytest.mark.parametrize("kind", ["DeformableConvolution", "ModulatedDeformableConvolution"])
+def test_offsets_move_a_deformable_convolution(kind, hybridize):
+    net, x = ready(getattr(gluon.contrib.cnn, kind)(3, 2), hybridize), noise(2, 4, 5, 5)
+    plain = net(x).asnumpy()
+    close(plain, nd.Convolution(x, net.deformable_conv_weight.data(), kernel=(2, 2), num_filter=3, no_bias=True))
+    net.offset_bias.data()[1:8:2] = 0.25
+    close(net(x)[..., :-1], 0.75 * plain[..., :-1] + 0.25 * plain[..., 1:])
 
 
 def test_clip_global_norm():

@@ -1,5 +1,25 @@
 """The operators that networks are built from. Importing this declares them."""
 
-from engine._ops.layers import convolution, ctc, normalization, outputs, pooling, rectifiers, recurrent, resizing
+from engine._ops.layers import (
+    convolution,
+    ctc,
+    deformable,
+    normalization,
+    outputs,
+    pooling,
+    rectifiers,
+    recurrent,
+    resizing,
+)
 
-__all__ = ["convolution", "ctc", "normalization", "outputs", "pooling", "rectifiers", "recurrent", "resizing"]
+__all__ = [
+    "convolution",
+    "ctc",
+    "deformable",
+    "normalization",
+    "outputs",
+    "pooling",
+    "rectifiers",
+    "recurrent",
+    "resizing",
+]

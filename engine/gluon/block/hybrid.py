@@ -130,11 +130,6 @@ class HybridBlock(Block):
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_traces": {}, "_latest": None}
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        if cls.hybrid_forward is HybridBlock.hybrid_forward and cls.__call__ is Block.__call__:
-            cls.__call__ = _call_forward_only  # type: ignore[method-assign]
-
     def register_child(self, block: Block, name: str | None = None) -> None:
         if isinstance(block, Block) and not isinstance(block, HybridBlock):
             raise ValueError(
@@ -146,11 +141,13 @@ class HybridBlock(Block):
 
     def _register_parameter(self, name: str, parameter: Parameter) -> None:
         super()._register_parameter(name, parameter)
+        if not self._is_traceable() and type(self).infer_shape is not HybridBlock.infer_shape:
+            self._forward_pre_hooks["shapes"] = _complete_parameters
         self._clear_cached_op()
 
-    def hybridize(self, active: bool = True, backend: str | None = None, **kwargs: Any) -> None:
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
         """Turn compilation on or off, and forget any graph. MXNet's `static_alloc` and the like are only hints."""
-        if backend is not None:
+        if (backend := kwargs.pop("backend", None)) is not None:
             raise MXNetError(f"engine has no graph backends, so it cannot use {backend!r}")
         if unknown := kwargs.keys() - _SPEED_HINTS:
             raise TypeError(f"hybridize does not take {', '.join(sorted(unknown))}")
@@ -160,7 +157,7 @@ class HybridBlock(Block):
 
     def optimize_for(self, x: Any, *args: Any, backend: str | None = None, **kwargs: Any) -> None:
         """Hybridize, and compile for these inputs now."""
-        self.hybridize(True, backend, **kwargs)
+        self.hybridize(True, backend=backend, **kwargs)
         self(x, *args)
 
     def cast(self, dtype: Any) -> None:
@@ -169,8 +166,8 @@ class HybridBlock(Block):
 
     # ---- Running
 
-    def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
-        """Compute the outputs with the operators in `F`."""
+    def hybrid_forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Define this as `hybrid_forward(F, x, ...)`, which computes the outputs with the operators in `F`."""
         raise NotImplementedError(f"{type(self).__name__} must define hybrid_forward or forward")
 
     def forward(self, x: Any, *args: Any) -> Any:
@@ -282,8 +279,6 @@ class HybridBlock(Block):
         return graph_file, values_file
 
 
-def _call_forward_only(self: HybridBlock, *args: Any, **kwargs: Any) -> Any:
-    """`__call__` for a class without `hybrid_forward`, whose own `infer_shape` completes its parameters."""
-    if self._reg_params and not self._is_traceable() and type(self).infer_shape is not HybridBlock.infer_shape:
-        self._finish_own_parameters(first_leaf(args), args)
-    return super(HybridBlock, self).__call__(*args, **kwargs)
+def _complete_parameters(block: HybridBlock, args: tuple[Any, ...]) -> None:
+    """A hook for a block that has its own `forward`, and an `infer_shape` that MXNet 2 would call before that."""
+    block._finish_own_parameters(first_leaf(args), args)

@@ -5,7 +5,7 @@ from typing import Any
 from engine._runtime import lazy
 from engine._runtime.errors import lacking
 
-__all__ = ["data", "nn", "rnn"]
+__all__ = ["cnn", "data", "nn", "rnn"]
 
 
 def __getattr__(name: str) -> Any:

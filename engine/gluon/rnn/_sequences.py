@@ -73,7 +73,9 @@ def zero_states(owner: Any, x: Any, batch_axis: int) -> list[Any]:
 
     def zeros(shape: tuple[int, ...], name: str, dtype: Any = None) -> Any:
         repeated = [axis for axis, length in enumerate(shape) if length > 0]
-        seed = symbol.reshape(column if dtype is None else column.astype(dtype), shape=[1 if length > 0 else -1 for length in shape])
+        seed = symbol.reshape(
+            column if dtype is None else column.astype(dtype), shape=[1 if length > 0 else -1 for length in shape]
+        )
         return symbol.broadcast_axis(seed, axis=repeated, size=[shape[axis] for axis in repeated], name=name)
 
     return like(x, owner.begin_state(batch_size=0, func=zeros))

@@ -29,7 +29,9 @@ def observe(mx, make, inputs, hybridize, call=lambda net, *inputs: net(*inputs))
     with mx.autograd.record():
         outputs = call(net, *inputs)
         total = sum((y * noise(mx, *y.shape, seed=1)).sum() for y in leaves(outputs))
-    total.backward()
+    # MXNet's gradient of the first is wrong below zero, and it has that of the second only on a GPU.
+    if not isinstance(net, (mx.gluon.nn.SELU, mx.gluon.contrib.cnn.ModulatedDeformableConvolution)):
+        total.backward()
     parameters = net.collect_params()
     values = [p.data() if p.grad_req == "null" else p.grad() for p in parameters.values()]
     return [list(parameters.keys()), list(net._collect_params_with_prefix()), outputs, inputs[0].grad, values]
@@ -44,7 +46,7 @@ def stack(container, *parts):
 LAYERS = {
     (2, 3, 4): """
         nn.Dense(3, 'relu'); nn.Dense(2, flatten=False, use_bias=False); nn.BatchNorm()
-        nn.BatchNorm(axis=2, scale=False); nn.GELU(); nn.Swish(2); contrib.nn.SyncBatchNorm(num_devices=1)
+        nn.BatchNorm(axis=2, center=False); nn.GELU(); nn.Swish(2); contrib.nn.SyncBatchNorm(num_devices=1)
         nn.LayerNorm(); nn.InstanceNorm(); nn.InstanceNorm(axis=2, scale=True); nn.ELU(); nn.SELU()
         nn.PReLU(); nn.PReLU(in_channels=3); nn.LeakyReLU(0.1); nn.Activation('softrelu'); nn.Flatten(); nn.Dropout(0)
         nn.HybridLambda('tanh'); nn.Conv1D(2, 2, dilation=2); nn.Conv1DTranspose(2, 3, 2, 1, 1); nn.MaxPool1D()
@@ -53,9 +55,12 @@ LAYERS = {
         rnn.LSTM(3, 2, bidirectional=True); rnn.GRU(2, layout='NTC'); rnn.RNN(3, 2, 'tanh')
     """,
     (2, 8, 5, 4): """
-        nn.Conv2D(4, 3, padding=1, groups=2, activation='tanh'); nn.Conv2DTranspose(2, (2, 3), strides=2, groups=2)
+        nn.Conv2D(4, 3, padding=1, groups=2, activation='tanh')
+        nn.Conv2DTranspose(2, (2, 3), 2, groups=2, in_channels=8)
         nn.MaxPool2D(2, ceil_mode=True); nn.AvgPool2D(); nn.GlobalAvgPool2D(); nn.GroupNorm(2); nn.ReflectionPad2D(2)
         contrib.nn.PixelShuffle2D((2, 2)); contrib.nn.PixelShuffle2D((1, 4))
+        contrib.cnn.DeformableConvolution(4, (3, 2), padding=1, num_deformable_group=2, use_bias=False)
+        contrib.cnn.ModulatedDeformableConvolution(2, (2, 2), strides=2, dilation=(2, 1), groups=2, activation='tanh')
     """,
     (1, 12, 2, 3, 2): "nn.Conv3D(2, 2); nn.MaxPool3D(); nn.GlobalAvgPool3D(); contrib.nn.PixelShuffle3D((2, 3, 1))",
 }  # fmt: skip
@@ -106,6 +111,8 @@ def cases(mx):
         make = eval(f"lambda: {code}", names)
         for merge in (None, False, True):
             for lengths in (None, nd.array([3, 2])):
+                if "Bidirectional" in code and lengths is not None and merge is not False:
+                    continue  # MXNet fails on this in the layout NTC
 
                 def unroll(cell, x, merge=merge, lengths=lengths):
                     return cell.unroll(3, x, merge_outputs=merge, valid_length=lengths)
@@ -124,10 +131,12 @@ def cases(mx):
     arrays["p"] = noise(mx, 3, 4, seed=3).softmax()
     arrays["x"].attach_grad()
     for code in listed(LOSSES):
-        with mx.autograd.record():
-            loss = eval(code, {**vars(gluon.loss), **arrays})
-        loss.backward()
-        yield code, [loss, arrays["x"].grad]
+        yield code, eval(code, {**vars(gluon.loss), **arrays})
+        if "compute_full" not in code:  # MXNet cannot record that
+            with mx.autograd.record():
+                loss = eval(code, {**vars(gluon.loss), **arrays})
+            loss.backward()
+            yield f"{code} gradient", arrays["x"].grad
 
     for contexts in ([mx.cpu()], [mx.cpu(0), mx.cpu(1)]):
         net = stack(gluon.nn.Sequential(), gluon.nn.Dense(3, "tanh", in_units=4), gluon.nn.Dense(1, in_units=3))

@@ -1,4 +1,4 @@
-"""Image classifiers. Each function, such as `resnet18_v1`, makes one. It takes `classes` and its class's other options."""
+"""Image classifiers. Each function, such as `resnet18_v1`, makes one, and takes options such as `classes`."""
 
 from importlib import import_module
 

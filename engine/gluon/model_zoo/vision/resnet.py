@@ -21,7 +21,12 @@ def _conv(channels: int, kernel: int, stride: int = 1, in_channels: int = 0) -> 
     return nn.Conv2D(channels, kernel, stride, kernel // 2, use_bias=False, in_channels=in_channels)
 
 
-class _UnitV1(nn.HybridBlock):
+class _Unit(nn.HybridBlock):
+    def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[Any]:
+        return [_conv(channels, 3, stride, in_channels), _conv(channels, 3, 1, channels)]
+
+
+class _UnitV1(_Unit):
     """`relu(body(x) + x)`. With `downsample`, the shortcut is a convolution that gives it the body's shape."""
 
     def __init__(
@@ -33,9 +38,6 @@ class _UnitV1(nn.HybridBlock):
         for convolution in others:
             self.body.add(relu(), convolution, nn.BatchNorm())
         self.downsample = chain(_conv(channels, 1, stride, in_channels), nn.BatchNorm()) if downsample else None
-
-    def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[Any]:
-        return [_conv(channels, 3, stride, in_channels), _conv(channels, 3, 1, channels)]
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.Activation(self.body(x) + (x if self.downsample is None else self.downsample(x)), act_type="relu")
@@ -53,7 +55,7 @@ class BottleneckV1(_UnitV1):
         return [nn.Conv2D(narrow, 1, stride), _conv(narrow, 3, 1, narrow), nn.Conv2D(channels, 1)]
 
 
-class _UnitV2(nn.HybridBlock):
+class _UnitV2(_Unit):
     """Batch norm, relu and a convolution, several times, plus the input. `downsample` is as in version 1."""
 
     def __init__(
@@ -66,8 +68,6 @@ class _UnitV2(nn.HybridBlock):
             setattr(self, f"bn{number}", nn.BatchNorm())
             setattr(self, f"conv{number}", convolution)
         self.downsample = _conv(channels, 1, stride, in_channels) if downsample else None
-
-    _convolutions = _UnitV1._convolutions
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         shortcut = x
