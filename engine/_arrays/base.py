@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,10 +21,12 @@ from engine._ops.errors import OperatorValueError
 from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine._runtime.frontend import ArrayBase, abi, invoke
-from engine._runtime.memo import Memo
 from engine._runtime.scopes import recording
 
-_cast_to = Memo(lambda dtype: elementwise.cast.operator({"dtype": as_dtype(dtype)}))
+
+@lru_cache(maxsize=64)
+def _cast_to(dtype: Any) -> Operator:
+    return elementwise.cast.operator({"dtype": as_dtype(dtype)})
 
 
 def arithmetic(**ops: Op) -> tuple[Operator, ...]:
@@ -126,7 +129,7 @@ class BaseArray(ArrayBase):
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))
 
-    __getitem__ = rows.with_quick_rows(indexing.get)
+    __getitem__ = rows.with_quick_rows(indexing.get, abi.view, recording)
     __setitem__ = indexing.put
 
     def _viewed_as(self, spec: Spec) -> Self:

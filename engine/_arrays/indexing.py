@@ -107,7 +107,7 @@ def _split(array: BaseArray, key: Any) -> tuple[selection.Pattern, Sequence[Any]
 
     try:
         pattern, fillers = selection.parse(key, array.shape, own)
-    except (IndexError, TypeError) as error:
+    except (IndexError, TypeError, ValueError) as error:
         raise refusal(error, f"cannot index an array of shape {array.shape}: {error}") from None
     kind = kind_of(INT64, array.context, cast(Any, type(array)))
     return pattern, [from_host(kind.spec(x.shape), x) if isinstance(x, np.ndarray) else x for x in fillers]

@@ -5,14 +5,9 @@ from cpython.slice cimport PySlice_GetIndicesEx
 
 from engine._core.handles cimport Array, Spec
 
-from engine._runtime.frontend import abi
-from engine._runtime.scopes import recording as _recording
 
-cdef object view = abi.view, recording = _recording
-
-
-def with_quick_rows(general):
-    """`general(array, key)`, with a shortcut for views of whole rows while nothing is recorded."""
+def with_quick_rows(general, view, recording):
+    """`general(array, key)`, with a shortcut to the ABI's `view` for whole rows, unless `recording` is set."""
 
     def __getitem__(Array array not None, key):
         cdef Spec spec = array._spec

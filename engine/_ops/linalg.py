@@ -63,6 +63,8 @@ def matrix_diagonal(x: Value, *, k: int = 0) -> Value:
 @op()
 def diagonal_matrix(x: Value, *, k: int = 0, shape: Shape | None = None) -> Value:
     """Matrices with the last axis of `x` on a diagonal. They are square, unless their `shape` is given."""
+    if not x.ndim:
+        raise ValueError("a diagonal needs an axis")
     y = empty((*x.shape[:-1], *(shape or (x.shape[-1] + abs(k),) * 2)), x.dtype)
     assign(y, 0)
     assign(matrix_diagonal(y, k=k), x)

@@ -91,6 +91,13 @@ class Distribution:
         self, array_class: Any, ctx: Context | None, *parameters: Any, shape: Shape, dtype: DType, out: Any
     ) -> Any:
         """Run the Op with the next key of `ctx`."""
+        operator, ctx = self.prepared(array_class, ctx, parameters, shape, dtype)
+        return invoke(operator, (next_key(ctx), *parameters), out)
+
+    def prepared(
+        self, array_class: Any, ctx: Context | None, parameters: tuple[Any, ...], shape: Shape, dtype: DType
+    ) -> tuple[Operator, Context]:
+        """The Operator and the context of a draw, once the parameters that are numbers have been checked."""
         plain = _PLAIN_NUMBERS.issuperset(map(type, parameters))
         for parameter in () if plain else parameters:
             if not isinstance(parameter, (Array, Real)):
@@ -100,8 +107,7 @@ class Distribution:
             if (plain or not any(isinstance(value, Array) for value in values)) and not holds(*values):
                 raise OperatorValueError(f"{self.name}: {name} must be {demand}, got {values[-1]}")
         ctx = usable(ctx)
-        operator = _operator(self.op, array_class, ctx, shape, dtype, numpy_shapes.get())
-        return invoke(operator, (next_key(ctx), *parameters), out)
+        return _operator(self.op, array_class, ctx, shape, dtype, numpy_shapes.get()), ctx
 
 
 @lru_cache(maxsize=1024)

@@ -7,15 +7,18 @@ float32 by default. A number outside its range raises at the call, and an array'
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from engine._ops import sampling
 from engine._ops.dtypes import FLOAT32, INT32, as_dtype
 from engine._ops.errors import REFUSALS, OperatorTypeError, OperatorValueError, refusal
 from engine._ops.shapes import Shape, as_shape, broadcast_shapes
-from engine._runtime.context import Context
+from engine._runtime.context import Context, default_context
+from engine._runtime.frontend import invoke
+from engine._runtime.memo import Memo
 from engine._runtime.random_keys import next_key
-from engine._runtime.scopes import training
+from engine._runtime.scopes import numpy_shapes, training
 from engine.ndarray.ndarray import NDArray
 
 __all__ = [
@@ -56,6 +59,16 @@ def _key(name: str, data: NDArray) -> int:
     return next_key(data.context)
 
 
+@partial(Memo, variable=default_context)
+def _of_numbers(
+    distribution: sampling.Distribution, parameters: Any, shape: Any, dtype: Any, ctx: Context | None, zero_dim: bool
+) -> Any:
+    """The Operator and context for a draw whose parameters are not arrays. The Operator depends on `zero_dim`."""
+    if any(isinstance(parameter, NDArray) for parameter in parameters):
+        return None
+    return distribution.prepared(NDArray, ctx, parameters, _shape(distribution.name, shape), as_dtype(dtype))
+
+
 def _draw(
     distribution: sampling.Distribution,
     parameters: tuple[Any, ...],
@@ -64,6 +77,8 @@ def _draw(
     ctx: Context | None,
     out: NDArray | None,
 ) -> NDArray:
+    if out is None and (ready := _of_numbers(distribution, parameters, shape, dtype, ctx, numpy_shapes.get())):
+        return invoke(ready[0], (next_key(ready[1]), *parameters), None)
     default_dtype = FLOAT32
     lengths = _shape(distribution.name, shape)
     if arrays := [parameter for parameter in parameters if isinstance(parameter, NDArray)]:

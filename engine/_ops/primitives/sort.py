@@ -10,6 +10,7 @@ from engine._ops.loops import find_loop
 from engine._ops.primitives.layout import comparable, widened
 from engine._ops.tracing import Value, contiguous, converted, emit, empty
 from engine._ops.tracing.record import apply
+from engine._ops.tracing.unknowns import deferred
 
 # Selecting beats the vectorised sort of a whole row when the row is this many times longer than what is wanted.
 _SELECTIVE = 64
@@ -58,4 +59,4 @@ def _mirrored(x: Value) -> Value:
 
 
 def _cost(rows: Value) -> float:
-    return rows.size * (1 + 0.2 * log2(rows.shape[-1] + 1))
+    return rows.size * (1 + 0.2 * deferred(log2, rows.shape[-1] + 1))
