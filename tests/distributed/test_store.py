@@ -10,6 +10,7 @@ def test_sums_and_broadcasts_match_numpy(mpi_job, transport):
 
         kv = mx.kv.create("dist_device_sync")
         assert (kv.rank, kv.num_workers, kv.type) == (RANK, 3, "dist_device_sync")
+        assert engine.info().workers == max(1, engine._runtime.settings.usable_cores() // 3)
         dtypes = ["float32", "float64", "float16", "int32", "int64", "uint8", "int8"]
         cases = [(dtype, shape) for dtype in dtypes for shape in [(1,), (3, 5), (distributed.ALONE_BYTES,)]]
         cases += [("float32", (50_000,))] * 7
