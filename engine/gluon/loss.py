@@ -46,10 +46,18 @@ class Loss(HybridBlock):
 
 
 class _BuiltIn(Loss):
-    """Always runs as one compiled graph, unless a subclass has its own `hybrid_forward`."""
+    """Runs as one compiled graph from the start, unless a subclass has its own `hybrid_forward`.
+
+    After `hybridize(False)` it runs operator by operator, and so has gradients of every order.
+    """
 
     def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
+        self._compiles = type(self).hybrid_forward.__module__ == __name__
+
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        super().hybridize(active, **kwargs)
+        self._compiles = active
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
@@ -62,7 +70,7 @@ class _BuiltIn(Loss):
         if trace is not None:
             return trace.run(args, trace.out_format)
         plain = isinstance(x, Array) and all(each is None or isinstance(each, Array) for each in args)
-        if plain and type(self).hybrid_forward.__module__ == __name__:
+        if plain and self._compiles:
             trace, arrays = self._trace_for(args)
             if trace is not None:
                 return trace.run(arrays, trace.out_format)

@@ -247,6 +247,16 @@ def test_losses_follow_their_formulas_and_settings():
     close(loss(x, y), 3 * abs(a - b).mean(1))
 
 
+def test_a_loss_has_second_derivatives_once_it_is_not_compiled():
+    x, loss = nd.array([3]), gluon.loss.L2Loss(weight=5)
+    x.attach_grad()
+    loss.hybridize(False)
+    with autograd.record():
+        slope = autograd.grad(loss(x, nd.ones(1)), x, create_graph=True)
+    slope.backward()
+    assert (slope.item(), x.grad.item()) == (10, 5)
+
+
 @pytest.mark.parametrize("hybridize", [False, True])
 @pytest.mark.parametrize("kind", ["DeformableConvolution", "ModulatedDeformableConvolution"])
 def test_offsets_move_a_deformable_convolution(kind, hybridize):

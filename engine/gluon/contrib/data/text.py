@@ -45,7 +45,7 @@ class Vocabulary:
 
 
 class WikiText2(Dataset):
-    """Wikipedia articles (Merity et al., 2016; CC BY-SA). A sample is `seq_len` numbered words, and the word after each.
+    """Wikipedia articles (Merity et al., 2016; CC BY-SA). A sample is `seq_len` numbered words, and the next of each.
 
     Parameters
     ----------
