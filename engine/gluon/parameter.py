@@ -41,6 +41,12 @@ def _array_class() -> Any:
     return engine.np.ndarray if numpy_arrays.get() else NDArray
 
 
+def _store(values: Any, target: Any) -> Any:
+    """Copy between arrays of any classes, off the tape."""
+    submit(tape.STORE, (values.as_nd_ndarray(),), target.as_nd_ndarray())
+    return target
+
+
 class Parameter:
     """A weight, or another array that a Block keeps. It has no values until it is initialized or loaded.
 
@@ -205,7 +211,7 @@ class Parameter:
         """Replace the arrays by copies of `values`. If those are `owned`, they are used as the first copy."""
         arrays = [values] if owned else []
         for context in contexts[len(arrays) :]:
-            arrays.append(tape.copy_as(spec_of(array_class, values.shape, self.dtype, context), values))
+            arrays.append(_store(values, abi.new_array(spec_of(array_class, values.shape, self.dtype, context))))
         for array in arrays:
             array.attach_grad(self._grad_req)
         # Whoever finds that nothing is deferred must also find the arrays.
@@ -233,7 +239,7 @@ class Parameter:
             self._load_init(data, None)
             return
         for array in self.list_data():
-            submit(tape.STORE, (data,), array)
+            _store(data, array)
 
     def reset_ctx(self, ctx: Any = None, *, device: Any = None) -> None:
         """Move the parameter to a context, or to a list of them."""
@@ -253,7 +259,7 @@ class Parameter:
             old = self._data
             self._place(old[0], self._contexts, type(old[0]))
             for before, after in zip(old[1:], self._data[1:], strict=True):
-                submit(tape.STORE, (before,), after)
+                _store(before, after)
 
     # ---- Reading
 
@@ -362,4 +368,4 @@ class _Copy:
         self._value = value
 
     def __call__(self, name: str, array: Any) -> None:
-        submit(tape.STORE, (self._value,), array)
+        _store(self._value, array)

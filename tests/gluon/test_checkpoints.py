@@ -103,6 +103,20 @@ def test_export_import_and_embed(model, tmp_path):
     assert list(nd.load(tmp_path / "own.params")) == list(nd.load(f"{stem}.gluon.params"))
 
 
+def test_numpy_mode_loads_and_saves_the_same_files(tmp_path):
+    stem = GOLDEN / "mxnet-1.9.1" / "lstm"
+    expected = np.load(f"{stem}.expected.npz")
+    with mx.util.np_shape(), mx.util.np_array():
+        net = MODELS["lstm"]()
+        net.load_parameters(f"{stem}.gluon.params")
+        net.save_parameters(tmp_path / "net.params")
+        net.load_parameters(tmp_path / "net.params")
+        constant = gluon.Constant("two", [2])
+        constant.initialize()
+        assert isinstance(net[0].weight.data(), mx.np.ndarray)
+        close(net(mx.np.array(expected["input"])) * constant.data(), 2 * expected["output"])
+
+
 def test_files_with_full_names_load_too():
     stem = GOLDEN / "mxnet-1.9.1" / "mlp"
     expected = np.load(f"{stem}.expected.npz")
