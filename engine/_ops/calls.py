@@ -31,13 +31,14 @@ def coerce(operator: Operator, inputs: tuple[Any, ...]) -> Any:
     """The inputs as arrays and plain Python numbers."""
     coerced: list[Any] = []
     for operand in inputs:
+        if isinstance(operand, Array):
+            coerced.append(operand)
+            continue
         if isinstance(operand, np.ndarray) and operand.ndim == 0:
             operand = operand[()]
         elif isinstance(operand, str) and coerced and not operator.defers:
             operand = from_text(operand)  # what is an input here may be an attribute in MXNet
-        if isinstance(operand, Array):
-            coerced.append(operand)
-        elif isinstance(operand, (bool, np.bool_)):
+        if isinstance(operand, (bool, np.bool_)):
             coerced.append(bool(operand))
         elif isinstance(operand, Integral) and -(2**63) <= int(operand) < 2**63:
             coerced.append(int(operand))

@@ -7,9 +7,10 @@ be generalised loses little.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from engine._ops.outlines import filled, outline
 from engine._ops.shapes import Shape
 from engine._ops.tracing.unknowns import Script
 
@@ -37,10 +38,7 @@ def recalled(
 ) -> Any:
     """`build(attributes, shapes)`, which must depend on nothing else but `key`, and consist of tuples and lists."""
     numbers: list[int] = []
-    outline = _outline(attributes, numbers)
-    for shape in shapes:
-        numbers += shape
-    key = key, outline, *map(len, shapes)
+    key = key, outline((attributes, tuple(shapes)), numbers)
     family = table.get(key)
     if family is None:
         if len(table) >= _MAX_FAMILIES:
@@ -78,38 +76,8 @@ def _generalised(
                 else:
                     stand_ins[at] = unknowns[number] if at in varied else number
                     script.guard(f"numbers[{at}] == {script.text(stand_ins[at])}")
-            supply = iter(stand_ins)
-            result = build(_filled(attributes, supply), [_filled(shape, supply) for shape in shapes])
+            result = build(*filled((attributes, tuple(shapes)), iter(stand_ins)))
         replay = script.compile(result)
         return replay if replay(numbers) == expected else None
     except Exception:  # plain integers have just worked, so the code does something that an Unknown cannot
         return None
-
-
-def _outline(item: Any, numbers: list[int]) -> object:
-    """All about `item` but its integers, which are added to `numbers`."""
-    kind = type(item)
-    if kind is int:
-        numbers.append(item)
-        return int
-    if kind is tuple:
-        return tuple([_outline(part, numbers) for part in item])
-    if kind is dict:
-        return dict, *item, *[_outline(part, numbers) for part in item.values()]
-    if kind is slice:
-        return slice, _outline((item.start, item.stop, item.step), numbers)
-    return kind, item.hex() if kind is float else item
-
-
-def _filled(item: Any, numbers: Iterator[Any]) -> Any:
-    """`item` with these in place of its integers."""
-    kind = type(item)
-    if kind is int:
-        return next(numbers)
-    if kind is tuple:
-        return tuple([_filled(part, numbers) for part in item])
-    if kind is dict:
-        return {name: _filled(part, numbers) for name, part in item.items()}
-    if kind is slice:
-        return slice(*_filled((item.start, item.stop, item.step), numbers))
-    return item

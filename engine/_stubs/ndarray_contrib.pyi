@@ -16,6 +16,13 @@ def CTCLoss(data: Any, label: Any, data_lengths: Any = None, label_lengths: Any 
 
     The blank is the "first" or the "last" class. Without `label_lengths` a label ends at its first 0 or, if the blank
     is last, its first -1. A label that is too long for its steps has a loss and a gradient of 0."""
+def DeformableConvolution(data: Any, offset: Any, weight: Any, bias: Any = None, *, kernel: Any, stride: Any = (), dilate: Any = (), pad: Any = (), num_filter: int, num_group: int = 1, num_deformable_group: int = 1, workspace: int = 1024, no_bias: bool = False, layout: str | None = None, out: Any = None, name: Any = None) -> NDArray:
+    """`Convolution` of images, read by bilinear interpolation at moved places.
+
+    `offset` has the result's height and width, and a channel for the row and one for the column of each tap of each of
+    `num_deformable_group` groups of channels. `workspace` is only a hint."""
+def ModulatedDeformableConvolution(data: Any, offset: Any, mask: Any, weight: Any, bias: Any = None, *, kernel: Any, stride: Any = (), dilate: Any = (), pad: Any = (), num_filter: int, num_group: int = 1, num_deformable_group: int = 1, workspace: int = 1024, no_bias: bool = False, im2col_step: int = 64, layout: str | None = None, out: Any = None, name: Any = None) -> NDArray:
+    """`DeformableConvolution` in which `mask` scales what each tap reads. `im2col_step` is only a hint."""
 def MultiBoxPrior(data: Any, sizes: Any = (1,), ratios: Any = (1,), clip: bool = False, steps: Any = (-1, -1), offsets: Any = (0.5, 0.5), out: Any = None, name: Any = None) -> NDArray:
     """The corners of anchor boxes around each pixel, as fractions of the image, in shape (1, boxes, 4).
 

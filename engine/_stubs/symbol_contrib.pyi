@@ -16,6 +16,13 @@ def CTCLoss(data: Any = ..., label: Any = ..., data_lengths: Any = None, label_l
 
     The blank is the "first" or the "last" class. Without `label_lengths` a label ends at its first 0 or, if the blank
     is last, its first -1. A label that is too long for its steps has a loss and a gradient of 0."""
+def DeformableConvolution(data: Any = ..., offset: Any = ..., weight: Any = ..., bias: Any = None, *, kernel: Any = ..., stride: Any = (), dilate: Any = (), pad: Any = (), num_filter: int = ..., num_group: int = 1, num_deformable_group: int = 1, workspace: int = 1024, no_bias: bool = False, layout: str | None = None, name: Any = None) -> Symbol:
+    """`Convolution` of images, read by bilinear interpolation at moved places.
+
+    `offset` has the result's height and width, and a channel for the row and one for the column of each tap of each of
+    `num_deformable_group` groups of channels. `workspace` is only a hint."""
+def ModulatedDeformableConvolution(data: Any = ..., offset: Any = ..., mask: Any = ..., weight: Any = ..., bias: Any = None, *, kernel: Any = ..., stride: Any = (), dilate: Any = (), pad: Any = (), num_filter: int = ..., num_group: int = 1, num_deformable_group: int = 1, workspace: int = 1024, no_bias: bool = False, im2col_step: int = 64, layout: str | None = None, name: Any = None) -> Symbol:
+    """`DeformableConvolution` in which `mask` scales what each tap reads. `im2col_step` is only a hint."""
 def MultiBoxDetection(cls_prob: Any = ..., loc_pred: Any = ..., anchor: Any = ..., clip: Any = True, threshold: Any = 0.01, background_id: Any = 0, nms_threshold: Any = 0.5, force_suppress: Any = False, variances: Any = (0.1, 0.1, 0.2, 0.2), nms_topk: Any = -1, name: Any = None) -> Symbol:
     """For each image, rows of a class, its probability and four corners, best first. Classes skip `background_id`.
 

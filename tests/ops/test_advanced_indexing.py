@@ -129,3 +129,14 @@ def test_a_wrong_index_raises_at_once_and_changes_nothing(key, message):
 def test_an_index_array_out_of_range_fails_the_result():
     with pytest.raises(engine.MXNetError, match="index 3 is out of range"):
         nd.ones((2, 3))[:, nd.array([3])].asnumpy()
+
+
+def test_np_arrays_are_indexed_alike():
+    x = engine.np.arange(6).reshape(2, 3)
+    assert x[engine.np.array(1), engine.np.array(2)].shape == ()
+    x[x < 2] = engine.np.array([7, 8])
+    x.attach_grad()
+    with autograd.record():
+        y = x[x > 4].sum() + x[engine.np.array(1, dtype="int32") :].sum()
+    y.backward()
+    assert (type(y), y.item(), x.grad.tolist()) == (engine.np.ndarray, 32, [[1, 1, 0], [1, 1, 2]])

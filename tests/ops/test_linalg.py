@@ -121,3 +121,17 @@ def test_a_bad_matrix_fails_its_result(function, fill, message):
 
 def test_a_singular_matrix_has_a_determinant():
     assert [y.asscalar() for y in (L.det(nd.ones((2, 2))), *L.slogdet(nd.ones((2, 2))))] == [0, 0, -np.inf]
+
+
+def test_a_hybridized_block_factorises_and_solves():
+    class Whiten(engine.gluon.HybridBlock):
+        def hybrid_forward(self, F, a, b):
+            return F.linalg_trsm(F.linalg.potrf(F.linalg_syrk(a)), b)
+
+    block = Whiten()
+    block.hybridize()
+    whiten = case(
+        "whiten", block, lambda a, b: np.linalg.solve(np.linalg.cholesky(a @ t(a)), b), [[(3, 3), (3, 2)]], order=1
+    )
+    check_values(whiten)
+    check_gradients(whiten)
