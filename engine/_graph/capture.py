@@ -29,6 +29,8 @@ from engine._runtime.scopes import Scope, capturing, numpy_shapes, recording, tr
 
 _CPU = Context("cpu")
 _CONSTANTS = ("_zeros", "_ones", "_full", "_npi_zeros", "_npi_ones", "_npi_full")
+# Their inputs must agree in length, since they do not broadcast.
+_UNBROADCAST = ("Concat", "stack", "where", "batch_dot", "_npi_concatenate", "_npi_stack")
 
 
 class Untraceable(BaseException):
@@ -177,9 +179,11 @@ def _closed(node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
     shapes = [open_shape(source) for source, _ in node.inputs]
     if not any(shapes):
         return inputs
-    needed = None if shapes[0] else layers.implied_shapes(node, inputs[0].shape)
-    if needed is None and node.op == "_foreach":
+    if node.op == "_foreach":
         return control.with_closed_states(node, inputs, shapes)
+    needed = None if shapes[0] else layers.implied_shapes(node, inputs[0].shape)
+    if needed is None and node.op not in _UNBROADCAST:
+        return inputs
     closed = list(inputs)
     for position, shape in enumerate(shapes):
         if shape:

@@ -7,9 +7,8 @@ file may come from anywhere, only functions that compute arrays from arrays can 
 from __future__ import annotations
 
 import inspect
-import operator
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from engine import ndarray as nd
@@ -83,11 +82,17 @@ def _reshape(s: Settings) -> Settings:
     return s
 
 
+def _norm(s: Settings) -> Settings:
+    return _without("ord")(s) if s.get("flag") == -2 and s.pop("flag") else s  # MXNet's mark for ord=None
+
+
 # From a node's attributes to its function's parameters, where they differ.
 _TRANSLATIONS: dict[str, Callable[[Settings], Settings]] = {
     "Reshape": _reshape,
     "_full": _renamed("value", "val"),
     "_npi_concatenate": _renamed("dim", "axis"),
+    "_npi_norm": _norm,
+    "_np_reshape": lambda s: _without("order")(s) if s.get("order") == "C" else s,
     "_split_v2": _split_v2,
 }
 
@@ -156,8 +161,13 @@ def public_function(space: str, path: str) -> Callable[..., Any] | None:
         return None
     if not inspect.isfunction(function):
         return None
-    computes = path in SPELLINGS[space] or steps[-1] in _WITHOUT_OUT or "out" in inspect.signature(function).parameters
-    return function if computes or (steps[0] == "random" and "size" in inspect.signature(function).parameters) else None
+    if path in SPELLINGS[space] or steps[-1] in _WITHOUT_OUT:
+        return function
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:  # some of NumPy's own have none
+        return None
+    return function if "out" in parameters or (steps[0] == "random" and "size" in parameters) else None
 
 
 def written_name(space: str, path: str) -> str:
@@ -205,17 +215,32 @@ def _with_scalar(op: str) -> Definition | None:
     return Definition(function, found[0] == "np")
 
 
-@cache
-def _index() -> Definition:
-    return Definition(lambda a, key: operator.getitem(a, key), True)
+def _np() -> Any:
+    return lazy.load(MODULES["np"])
+
+
+def _einsum(*arrays: Any, subscripts: str | None = None, operands: Any = None, optimize: Any = False) -> Any:
+    return _np().einsum(*(operands or (subscripts, *arrays)), optimize=optimize)
+
+
+# Operators of mx.np that no one function of that name and signature stands for.
+_NUMPY_ONLY: dict[str, Callable[..., Any]] = {
+    "_npi_einsum": _einsum,
+    "_npi_getitem": lambda a, key: a[key],
+    "_npi_tensordot": lambda a, b, a_axes_summed, b_axes_summed: _np().tensordot(a, b, (a_axes_summed, b_axes_summed)),
+    "_npi_tensordot_int_axes": lambda a, b, axes: _np().tensordot(a, b, axes),
+    "_npi_where_lscalar": lambda condition, y, scalar: _np().where(condition, scalar, y),
+    "_npi_where_rscalar": lambda condition, x, scalar: _np().where(condition, x, scalar),
+    "_npi_where_scalar2": lambda condition, x, y: _np().where(condition, x, y),
+}
 
 
 @lru_cache(maxsize=4096)
 def find(op: str) -> Definition | None:
     if (legacy := _LEGACY.get(op.removeprefix("_").removesuffix("Scalar"))) and op.startswith("_"):
         op = f"_{legacy}{'_scalar' * op.endswith('Scalar')}"
-    if op == "_npi_getitem":
-        return _index()
+    if op in _NUMPY_ONLY:
+        return Definition(_NUMPY_ONLY[op], True)
     if op.startswith("_") and op.endswith("_scalar"):
         return _with_scalar(op)
     found = _located(op)
@@ -233,4 +258,4 @@ def definition_of(node: Node) -> Definition:
 
 
 def array_class(numpy: bool) -> Any:
-    return lazy.load(MODULES["np"]).ndarray if numpy else nd.NDArray
+    return _np().ndarray if numpy else nd.NDArray

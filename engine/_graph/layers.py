@@ -137,7 +137,7 @@ _OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
     "GroupNorm": _statistics("std"),
     "LayerNorm": _statistics("std"),
     "RNN": _recurrent_outputs,
-    "topk": lambda s: 1 + (s.get("ret_typ") == "both"),
+    "topk": lambda s: {"both": 2, "mask": 1}.get(s.get("ret_typ", ""), "output0"),
     "_npi_average": lambda s: 1 + bool(s.get("returned")),
     "_npi_split": lambda s: _parts(s["indices_or_sections"]),
     "_npi_unravel_index": lambda s: len(as_shape(s["shape"])),

@@ -7,8 +7,8 @@ from typing import Any
 
 from numpy import bool_, e, float16, float32, float64, inf, int8, int32, int64, nan, newaxis, pi, uint8
 
-from engine._graph import definitions
-from engine.symbol.spelling import CLASSES, apply, export, spelled, submodule
+from engine.symbol.nodes import CLASSES
+from engine.symbol.spelling import export, numpy_operator, spelled, submodule
 from engine.symbol.symbol import Symbol
 
 __all__ = ["bool_", "e", "float16", "float32", "float64", "inf", "int8", "int32", "int64", "linalg", "nan", "newaxis"]
@@ -38,7 +38,7 @@ class _Symbol(Symbol):
         """Of a group, an output; of one output, some of its elements."""
         if len(self) > 1 or isinstance(key, str):
             return super().__getitem__(key)
-        return apply("_npi_getitem", "_npi_slice", definitions.find("_npi_getitem"), (self, key), {})  # type: ignore[arg-type]
+        return numpy_operator("_npi_getitem")(self, key)
 
     @property
     def T(self) -> Any:

@@ -20,7 +20,8 @@ from engine._ops.shapes import as_shape
 from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine._runtime.scopes import numpy_shapes
-from engine.symbol.spelling import CLASSES, Outputs, binary, notes, sole_entry, spelled
+from engine.symbol.nodes import CLASSES, Outputs, binary, notes, sole_entry
+from engine.symbol.spelling import spelled
 
 if TYPE_CHECKING:
     from engine.executor import Executor

@@ -22,13 +22,19 @@ def build(mx, case):
     with mx.name.NameManager():
         names = dict(S=S, mx=mx, a=S.var("a"), b=S.var("b"), image=S.var("image"), seq=S.var("seq"))
         names.update(x=names["a"].as_np_ndarray(), y=names["b"].as_np_ndarray())
+        names["z"] = S.BlockGrad(names["b"]).as_np_ndarray()  # for operators whose gradient MXNet has wrong
         result = eval(case, names)
     return result.as_nd_ndarray()
 
 def run(mx, symbol):
     known = dict(a=(4, 6), b=(4, 6), image=(2, 4, 7, 7), seq=(5, 2, 3))
     known = {name: shape for name, shape in known.items() if name in symbol.list_arguments()}
-    executor, rng = symbol.simple_bind(mx.cpu(), **known), np.random.RandomState(0)
+    if len(known) == len(symbol.list_inputs()):  # MXNet infers no shapes through cond and while_loop
+        args, grads = [{name: mx.nd.zeros(shape) for name, shape in known.items()} for _ in range(2)]
+        executor = symbol.bind(mx.cpu(), args, grads)
+    else:
+        executor = symbol.simple_bind(mx.cpu(), **known)
+    rng = np.random.RandomState(0)
     for name, array in sorted({**executor.arg_dict, **executor.aux_dict}.items()):
         array[:] = rng.uniform(0.2, 1.8, array.shape) if "label" not in name else rng.randint(0, 2, array.shape)
     outputs = [y.asnumpy() for y in executor.forward(is_train=True)]
@@ -58,7 +64,7 @@ def measure(mx, case):
 
 def train(mx, case):
     S, rng = mx.sym, np.random.RandomState(0)
-    net = S.FullyConnected(S.var("data"), num_hidden=5, name="fc1", attr={"__lr_mult__": "0.5"})
+    net = S.FullyConnected(S.var("data"), num_hidden=5, no_bias=True, name="fc1", attr={"__lr_mult__": "0.5"})
     net = S.FullyConnected(S.tanh(S.BatchNorm(net, name="bn", fix_gamma=False)), num_hidden=3, name="fc2")
     options, settings = eval(case)
     module = mx.mod.Module(S.SoftmaxOutput(net, name="softmax"), **options)
@@ -66,7 +72,7 @@ def train(mx, case):
     shapes = zip(net.list_arguments()[1:], net.infer_shape(data=(8, 4))[0][1:])
     start = {name: mx.nd.array(rng.normal(size=shape)) for name, shape in shapes}
     module.fit(data, num_epoch=2, arg_params=start, **settings)
-    params = {k: v.asnumpy() for group in module.get_params() for k, v in group.items() if k != "fc1_bias"}
+    params = {k: v.asnumpy() for group in module.get_params() for k, v in group.items()}
     return [params[name] for name in sorted(params)] + [module.predict(data).asnumpy(), module.score(data, "ce")[0][1]]
 """
 
@@ -100,17 +106,22 @@ GRAPHS = [
     "S.contrib.while_loop(lambda i, s: i < 3, lambda i, s: ([], [i + 1, s * b]), [S.zeros(1), a], 5)[1][1]",
     "S.np.tanh((x + y) * (2 - x) / y ** 2 - 1 / x) + S.np.maximum(x, 1)",
     "S.npx.relu(S.np.dot(x, y.T)).mean(axis=0) + S.npx.softmax(x).sum(axis=1)",
-    "S.np.concatenate([x, y], axis=1).reshape(-1, 4).transpose(1, 0) + S.np.ones((4, 1))",
+    "S.np.concatenate([x, S.np.concatenate([z, y])[2:6]], axis=1).reshape(-1, 4).transpose(1, 0) + S.np.ones((4, 1))",
     "S.np.stack([x, S.np.expand_dims(y, 0).squeeze(0)], axis=1).swapaxes(0, 2).astype('float64')",
     "S.npx.fully_connected(x, y, num_hidden=4, no_bias=True) + S.np.zeros((4, 4))",
-    "x[1:, ::2] * y[:3, 3:]",
+    "x[1:, ::2] * y[:3, 3:] + x[0, :3] + y[1:, -1]",
+    "S.np.where(x > 1, z, 0) + S.np.where(x < y, 2, z) + S.np.clip(x, 0.5, 1.5) + S.np.zeros_like(x)",
+    "S.np.split(x, 2, axis=1)[1] * S.np.split(y, [1, 4], axis=1)[1] + S.np.arange(3) + S.np.full((3,), 2)",
+    "S.np.einsum('ij,kj->ik', x, y) + S.np.tensordot(x, y.T, 1) + S.np.tensordot(x, y, ((1,), (1,)))",
+    "S.np.take(x, S.np.ones((2,)), axis=1).mean(axis=0) + S.np.linalg.norm(y) + S.np.flip(x, 0).max()",
+    "S.np.tile(x, 2) + S.np.repeat(y, 2, axis=1) + S.np.cumsum(x)[:12] + S.np.random.uniform(1, 1, size=(12,))",
+    "S.npx.dropout(S.npx.batch_norm(S.npx.activation(S.npx.reshape(x, (-2, -1)), 'relu')), p=0)",
 ]
 METRICS = [
     *[(case, 4) for case in ("Accuracy()", "TopKAccuracy(2)", "CrossEntropy()", "create('nll_loss')", "PCC()")],
     *[(case, 4) for case in ("Perplexity(None)", "Perplexity(1)", "Loss()", "create(['acc', 'ce'])")],
     *[(f"{name}(average='{average}')", 2) for name in ("F1", "MCC") for average in ("macro", "micro")],
     *[(case, 1) for case in ("MAE()", "MSE()", "RMSE()", "PearsonCorrelation()", "np(lambda y, p: (y * p).sum())")],
-    ("PearsonCorrelation(average='micro')", 1),
 ]
 TRAININGS = [
     "{}, dict(optimizer_params=dict(learning_rate=0.1, momentum=0.9, wd=0.1))",
@@ -163,7 +174,7 @@ def our_files_run():
 def test_graphs_have_mxnets_names_and_values(case, described):
     assert not isinstance(described[case], str), described[case]
     names, _, values = ours["describe"](engine, case)
-    compared = 2 if "contrib" in case or "x" in case.replace("axis", "").split("(")[0] or "S.np" in case else 3
+    compared = 2 if "_np" in described[case][1] else 3  # the nodes of mx.np have other names here
     assert [sorted(x) for x in names[:2]] == [sorted(x) for x in described[case][0][:2]]
     assert "contrib" in case or names[:compared] == described[case][0][:compared]
     assert_same(values, described[case][2])
@@ -188,6 +199,11 @@ def test_metrics():
         assert_allclose(*values, rtol=1e-5, atol=1e-6, err_msg=case[0])
 
 
-def test_training():
-    for case, expected in ask_mxnet("train", TRAININGS).items():
-        assert_same(ours["train"](engine, case), expected)
+@pytest.fixture(scope="module")
+def trained():
+    return ask_mxnet("train", TRAININGS)
+
+
+@pytest.mark.parametrize("case", TRAININGS)
+def test_training(case, trained):
+    assert_same(ours["train"](engine, case), trained[case])

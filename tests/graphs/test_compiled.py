@@ -1,0 +1,176 @@
+"""A compiled graph gives what the same code gives on arrays."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import engine as mx
+from engine import autograd, nd, sym
+from engine._graph import CompiledGraph
+
+
+@mx.operator.register("graph_scale")
+class ScaleProp(mx.operator.CustomOpProp):
+    def __init__(self, factor):
+        super().__init__()
+        self.factor = float(factor)
+
+    def create_operator(self, ctx, shapes, dtypes):
+        factor = self.factor
+
+        class Scale(mx.operator.CustomOp):
+            def forward(self, is_train, req, in_data, out_data, aux):
+                self.assign(out_data[0], req[0], in_data[0] * factor)
+
+            def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+                self.assign(in_grad[0], req[0], out_grad[0] * factor)
+
+        return Scale()
+
+
+def scaled(F, x):
+    return F.Custom(x, op_type="graph_scale", factor=3)
+
+
+def dense(F, x, w):
+    return F.FullyConnected(x, w, num_hidden=4, no_bias=True)
+
+
+PROGRAMS = {
+    "layers": lambda F, a, b: [F.log_softmax(dense(F, F.tanh(dense(F, a, b)), b) * a)],
+    "dropout": lambda F, a, b: [F.Dropout(dense(F, F.Dropout(a, p=0.5), b), p=0.3) * F.random.normal(shape=(4, 4))],
+    "inputs as outputs": lambda F, a, b: [F.identity(a), b.transpose(), a.reshape((2, 8)), a + b, a + b],
+    "one value twice": lambda F, a, b: [F.exp(a * b)] * 2,
+    "constants": lambda F, a, b: [F.zeros((2,)), F.broadcast_mul(a, F.arange(4)) + F.eye(4), F.BlockGrad(b) * b],
+    "own gradients": lambda F, a, b: [F.SoftmaxOutput(a, F.ones((4,))), F.MakeLoss(b * b, grad_scale=2)],
+    "splits": lambda F, a, b: [F.concat(*[x * x for x in F.split(a, 4)][:3], F.max(b, axis=1, keepdims=True))],
+    "custom": lambda F, a, b: [scaled(F, F.tanh(scaled(F, a * b)) + a) * F.exp(b), scaled(F, b)],
+    "array of its own": lambda F, a, b: [F.broadcast_mul(F.sin(a * b), F.linspace(0, 1, 4))],
+    "linear algebra": lambda F, a, b: [F.linalg.potrf(F.linalg.syrk(a) + F.eye(4)) * b],
+    "loop": lambda F, a, b: list(F.contrib.foreach(lambda x, s: (x * s, F.tanh(s + x * b.sum(0))), a, b.mean(1))),
+}
+
+
+def outcome(function, wanted):
+    mx.random.seed(3)
+    arrays = [nd.random.normal(shape=(4, 4)) for _ in range(2)]
+    for position in wanted:
+        arrays[position].attach_grad()
+    with autograd.record():
+        outputs = function(*arrays)
+        loss = nd.add_n(*[(y * y).sum() for y in outputs])
+    loss.backward()
+    return [x.asnumpy() for x in (*outputs, *[arrays[position].grad for position in wanted])]
+
+
+@pytest.mark.parametrize("wanted", [(0, 1), (1,)])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_results_and_gradients_are_those_of_arrays(name, wanted):
+    net = sym.Group(PROGRAMS[name](sym, sym.var("a"), sym.var("b")))
+    graph, order = CompiledGraph(sym.load_json(net.tojson())), ["ab".index(x) for x in net.list_inputs()]
+    expected = outcome(lambda *arrays: PROGRAMS[name](nd, *arrays), wanted)
+    for _ in range(2):  # tracing must draw no random numbers
+        found = outcome(lambda *arrays: graph(*[arrays[position] for position in order]), wanted)
+        for mine, theirs in zip(found, expected, strict=True):
+            assert_allclose(mine, theirs, rtol=1e-4, atol=1e-4)
+    assert net.infer_shape(a=(4, 4), b=(4, 4))[1] == [y.shape for y in expected[: len(net)]]
+
+
+def test_numpy_functions_keep_their_conventions():
+    def function(np, npx, x):
+        y = np.concatenate([x[1:, None], npx.relu(2 - x.T)[:2, None]]).sum(axis=(0, 1))
+        return np.median(np.where(y > 0, y, 1) / 2) + np.einsum("ij,ij", x, x)
+
+    x = mx.np.arange(9).reshape(3, 3)
+    (found,) = CompiledGraph(function(sym.np, sym.npx, sym.var("x").as_np_ndarray()))(x)
+    assert (type(found), found.shape, found.item()) == (mx.np.ndarray, (), function(mx.np, mx.npx, x).item())
+
+
+def test_a_call_is_one_node_that_saves_only_what_its_gradient_reads():
+    net = sym.FullyConnected(sym.relu(sym.FullyConnected(sym.var("x"), num_hidden=32) * 2 + 1), num_hidden=8)
+    arrays = [nd.ones(shape) for shape in net.infer_shape(x=(16, 5))[0]]
+    for array in arrays[1:]:
+        array.attach_grad()
+    graph, versions = CompiledGraph(net), [x.grad._version for x in arrays[1:]]
+    with autograd.record():
+        (y,) = graph(*arrays)
+    assert y._node.edges == [x._node for x in arrays[1:]]
+    saved = [x.shape for x in y._node.saved[0]]
+    assert saved[:2] == [(16, 5), (8, 32)]
+    assert len(saved) == 3
+    assert saved[2][0] <= 2 * 16 * 32 * 4
+    y.backward()
+    assert [x.grad._version - version for x, version in zip(arrays[1:], versions, strict=True)] == [1] * 4
+
+
+def test_states_are_updated_once_and_only_in_training():
+    graph = CompiledGraph(sym.BatchNorm(sym.var("x"), momentum=0.5))
+    x, mean = nd.full((2, 1), 4), nd.zeros(1)
+    x.attach_grad()
+    arrays = [x, nd.ones(1), nd.ones(1), mean, nd.ones(1)]
+    graph(*arrays)
+    with autograd.record():
+        (y,) = graph(*arrays)
+    y.backward()
+    assert mean.asscalar() == 2
+
+
+def test_a_changed_input_and_a_second_derivative_are_refused():
+    graph, x = CompiledGraph(sym.sin(sym.var("x") * 2) * 3), nd.ones(2)
+    x.attach_grad()
+    with autograd.record():
+        (slope,) = autograd.grad(graph(x), [x], create_graph=True)
+        slope = slope * x
+    with pytest.raises(mx.MXNetError, match="cannot differentiate graph_backward"):
+        slope.backward()
+    with autograd.record():
+        (y,) = CompiledGraph(sym.sin(sym.var("x")))(x)
+    x += 1
+    with pytest.raises(mx.MXNetError, match="changed in place"):
+        y.backward()
+
+
+def test_conditions_and_while_loops_follow_the_data():
+    x = sym.var("x")
+    steps, (total,) = sym.contrib.while_loop(lambda s: s < 10, lambda s: (s, [s * x]), [x], max_iterations=4)
+    net = sym.Group([steps, sym.contrib.cond(total > 20, lambda: total * 2, lambda: -x)])
+    net = sym.load_json(net.tojson())
+    assert [y.asnumpy().tolist() for y in net.eval(x=nd.array([3]))] == [[[3], [9], [0], [0]], [54]]
+    assert [y.asnumpy().tolist() for y in net.eval(x=nd.array([11]))] == [[[0]] * 4, [-11]]
+
+
+def test_an_executor_keeps_its_arrays_and_honours_each_request(no_leaks):
+    net = sym.var("a") * sym.var("b") * sym.var("c")
+    arrays = {name: nd.full((2,), value) for name, value in zip("abc", (2, 3, 5), strict=True)}
+    grads = {name: nd.ones(2) for name in "abc"}
+    executor = net.bind(mx.cpu(), arrays, grads, {"a": "write", "b": "add"})
+    output = executor.outputs[0]
+    executor.forward(True, c=np.array([1, 2]))
+    executor.backward(nd.array([1, 10]))
+    executor.backward()
+    assert output.tolist() == [6, 12]
+    assert [grads[name].tolist() for name in "abc"] == [[3, 6], [5, 45], [1, 1]]
+    assert arrays["a"].grad is None
+
+
+def test_binding_names_what_is_wrong():
+    net = sym.FullyConnected(sym.var("x"), num_hidden=2, no_bias=True, name="fc")
+    with pytest.raises(mx.MXNetError, match="no array for 'fc_weight'"):
+        net.bind(mx.cpu(), {"x": nd.ones((1, 3))})
+    with pytest.raises(mx.MXNetError, match=r"fc_weight float32 \(2, 4\)"):
+        net.bind(mx.cpu(), [nd.ones((1, 3)), nd.ones((2, 4))])
+    with pytest.raises(mx.MXNetError, match="cannot infer the shapes of x, fc_weight"):
+        net.simple_bind(mx.cpu())
+    with pytest.raises(mx.MXNetError, match=r"'x' has shape \(2, 3\), but the graph needs \(1, 3\)"):
+        net.simple_bind(mx.cpu(), x=(1, 3)).forward(x=nd.ones((2, 3)))
+
+
+def test_a_reshaped_executor_shares_memory():
+    executor = sym.FullyConnected(sym.var("x"), num_hidden=1, name="fc").simple_bind(mx.cpu(), x=(4, 2))
+    smaller = executor.reshape(x=(3, 2))
+    executor.arg_dict["x"][:], executor.arg_dict["fc_weight"][:] = 1, 2
+    assert smaller.forward()[0].tolist() == [[4]] * 3
+    with pytest.raises(mx.MXNetError, match="allow_up_sizing"):
+        executor.reshape(x=(5, 2))
+    with pytest.raises(mx.MXNetError, match=r"'fc_weight' would change.*partial_shaping"):
+        executor.reshape(x=(4, 1))

@@ -1,0 +1,211 @@
+"""Building graphs, inference, and symbol.json."""
+
+import copy
+import json
+import pickle
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import engine as mx
+from engine import nd, sym
+
+GOLDEN = Path(__file__).parent.parent / "golden"
+
+
+@pytest.fixture(autouse=True)
+def _fresh_names():
+    with mx.name.NameManager():
+        yield
+
+
+def small_net():
+    net = sym.Convolution(sym.var("data"), kernel=(3, 3), num_filter=4, name="conv")
+    return sym.SoftmaxOutput(sym.FullyConnected(sym.BatchNorm(net), num_hidden=5, no_bias=True), name="softmax")
+
+
+def test_layers_make_their_variables_and_infer_their_shapes():
+    net = small_net()
+    arguments, outputs, states = net.infer_shape(data=(2, 3, 6, 6))
+    assert dict(zip(net.list_arguments(), arguments, strict=True)) == {
+        "data": (2, 3, 6, 6),
+        "conv_weight": (4, 3, 3, 3),
+        "conv_bias": (4,),
+        "batchnorm0_gamma": (4,),
+        "batchnorm0_beta": (4,),
+        "fullyconnected0_weight": (5, 64),
+        "softmax_label": (2,),
+    }
+    assert (net.list_outputs(), outputs) == (["softmax_output"], [(2, 5)])
+    assert net.list_auxiliary_states() == ["batchnorm0_moving_mean", "batchnorm0_moving_var"]
+    assert states == [(4,), (4,)]
+    assert net.infer_type(data="float16")[0] == [np.float16] * 3 + [np.float32] * 2 + [np.float16] * 2
+
+
+def test_partial_inference():
+    net = sym.FullyConnected(sym.var("a"), num_hidden=3) + sym.FullyConnected(sym.var("b", shape=(0, 7)), num_hidden=3)
+    assert net.infer_shape_partial(a=(2, 4)) == ([(2, 4), (3, 4), (3,), (0, 7), (), ()], [()], [])
+    with pytest.warns(UserWarning, match="cannot infer the shapes of b"):
+        assert net.infer_shape(a=(2, 4)) == (None, None, None)
+    assert net.infer_type() == (None, None, None)
+
+
+def test_a_shape_passes_back_through_casts_and_joined_parameters():
+    dense = sym.FullyConnected(sym.var("x"), sym.var("w").astype("float32") * 2, num_hidden=3, no_bias=True)
+    assert dense.infer_shape(x=(2, 5))[0] == [(2, 5), (3, 5)]
+    lstm = sym.load(GOLDEN / "mxnet-1.9.1/lstm-symbol.json")
+    shapes = dict(zip(lstm.list_arguments(), lstm.infer_shape(data=(6, 2))[0], strict=True))
+    assert shapes["lstm0_l0_i2h_weight"] == shapes["lstm0_r0_i2h_weight"] == (20, 4)
+
+
+def test_a_misshapen_argument_is_named():
+    with pytest.raises(mx.MXNetError, match=r"conv \(Convolution\).*conv_weight float32 \(4, 2, 3, 3\)"):
+        small_net().infer_shape(data=(2, 3, 6, 6), conv_weight=(4, 2, 3, 3))
+    with pytest.raises(mx.MXNetError, match="no input named 'date'"):
+        small_net().infer_shape(date=(2, 3, 6, 6))
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda x: sym.FullyConnected(x), "num_hidden"),
+        (lambda x: sym.relu(x, slope=1), "slope"),
+        (lambda x: sym.broadcast_add(x, nd.ones(1)), "not arrays"),
+        (lambda x: x + nd.ones(1), "not NDArray"),
+        (lambda x: sym.relu(sym.split(x, 2)), "group of 2"),
+        (lambda x: sym.relu(x, out=x), "out"),
+        (bool, "no value"),
+    ],
+)
+def test_wrong_calls_are_refused(build, message):
+    with pytest.raises(TypeError, match=message):
+        build(sym.var("x"))
+
+
+def test_names_and_attributes_follow_their_scopes_and_no_other_threads():
+    x, seen = sym.var("x"), []
+    with mx.name.Prefix("net_"), mx.AttrScope(lr_mult="0.5", __a__="1"), mx.AttrScope(__a__="2"):
+        layer = sym.FullyConnected(x, num_hidden=1, wd_mult=0)
+        thread = threading.Thread(target=lambda: seen.append(sym.relu(x, name="plain")))
+        thread.start()
+        thread.join()
+    assert (layer.name, layer.attr("lr_mult"), layer.attr("__a__")) == ("net_fullyconnected0", "0.5", "2")
+    assert layer.attr_dict()["net_fullyconnected0_weight"]["__wd_mult__"] == "0"
+    assert (seen[0].name, seen[0].list_attr()) == ("plain", {})
+
+
+def test_internals_children_and_composition():
+    net = small_net()
+    features = net.get_internals()["conv_output"]
+    assert features.get_children().list_outputs() == ["data", "conv_weight", "conv_bias"]
+    composed = features(data=sym.var("image") * 2, name="first")
+    assert (composed.name, composed.list_arguments()[0]) == ("first", "image")
+    assert features.list_arguments()[0] == "data"
+    with pytest.raises(ValueError, match="no outputs are named 'conv'"):
+        net.get_internals()["conv"]
+
+
+def test_files_and_pickles_keep_the_graph(tmp_path):
+    net = sym.Group([small_net(), sym.var('é"\n', shape=(1, 2)).as_np_ndarray()[None, ..., 1:].as_nd_ndarray()])
+    net.save(tmp_path / "net.json")
+    for other in (sym.load(tmp_path / "net.json"), pickle.loads(pickle.dumps(net)), copy.deepcopy(net)):
+        assert other.tojson() == net.tojson()
+    (tmp_path / "saved.json").write_bytes(b"\xef\xbb\xbf" + net.tojson().replace("\n", "\r\n\r\n").encode())
+    assert sym.load(tmp_path / "saved.json").tojson() == net.tojson()
+
+
+def test_depth_is_no_limit():
+    chain = x = sym.var("x")
+    for _ in range(3000):
+        chain = chain + 1
+    chain = sym.load_json(chain(x=x * 2).tojson())
+    assert chain.eval(x=nd.ones(1))[0].asscalar() == 3002
+
+
+def graph_text(*nodes, heads=None):
+    records = [{"op": "null", "name": "x", "inputs": []}, *nodes]
+    return json.dumps({"nodes": records, "heads": heads or [[len(nodes), 0]]})
+
+
+def node(op, source=0, **fields):
+    return {"op": op, "name": f"n{source}", "inputs": [[source, 0]], **fields}
+
+
+def test_the_oldest_files_are_read():
+    text = graph_text(
+        node("Reshape", param={"target_shape": "(0L, 2L)", "shape": "()"}, attr={"mood": "fine", "lr_mult": "2"}),
+        node("_MulScalar", 1, attr={"scalar": "3"}),
+        {"op": "null", "name": "g", "inputs": []},
+        {"op": "BatchNorm", "name": "bn", "param": {"eps": "0"}, "inputs": [[2, 0], [3, 0], [3, 0]]},
+    )
+    net = sym.load_json(text)
+    assert net.attr_dict()["n0"]["__lr_mult__"] == "2"
+    assert net.list_auxiliary_states() == ["bn_moving_mean", "bn_moving_var"]
+    given = {"g": nd.ones(2), "bn_moving_mean": nd.zeros(2), "bn_moving_var": nd.ones(2)}
+    assert_allclose(net.eval(x=nd.arange(4), **given)[0].asnumpy(), [[1, 4], [7, 10]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (graph_text(node("Frobnicate")), "node 'n0' has the unknown operator 'Frobnicate'"),
+        *[(graph_text(node(op)), "unknown operator") for op in ("save", "load", "_npi_savetxt", "_npx_set_np")],
+        (graph_text(node("_npi_fallback.call")), "unknown operator"),
+        (graph_text(node("relu", 2), node("relu", 1)), "cycle through node 'n2' and node 'n1'"),
+        (graph_text(node("relu", 7)), r"node 'n7' refers to \[7, 0\]"),
+        (graph_text(node("relu"), heads=[[1, 1]]), "output 1 of node 'n0', which has 1"),
+        (graph_text(node("SliceChannel", attrs={"num_outputs": "10000000000"})), "number of outputs"),
+        (graph_text(node("relu", attrs={"a": 1})), "must be a string"),
+        ("[" * 100000, "must be JSON"),
+        ("{}", "must have 'nodes'"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_broken_file_is_refused(text, message):
+    with pytest.raises(mx.MXNetError, match=message):
+        sym.load_json(text)
+
+
+def test_attributes_are_never_evaluated(tmp_path):
+    code = f"open({str(tmp_path / 'made')!r}, 'w')"
+    with pytest.raises(mx.MXNetError, match="n0"):
+        sym.load_json(graph_text(node("_plus_scalar", attrs={"scalar": code}))).eval(x=nd.ones(1))
+    with pytest.raises(mx.MXNetError, match="no attribute 'slope'"):
+        sym.load_json(graph_text(node("relu", attrs={"slope": "2"}))).eval(x=nd.ones(1))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("model", ["mlp", "convnet", "lstm"])
+@pytest.mark.parametrize("version", ["1.9.1", "2.0.0b1"])
+def test_mxnets_models_give_their_outputs_and_gradients(version, model):
+    prefix = GOLDEN / f"mxnet-{version}" / model
+    net, arguments, states = mx.model.load_checkpoint(prefix, 0)
+    expected = np.load(f"{prefix}.expected.npz")
+    executor = net.simple_bind(mx.cpu(), data=expected["input"].shape)
+    executor.copy_params_from(arguments, states)
+    assert_allclose(executor.forward(data=expected["input"])[0].asnumpy(), expected["output"], atol=1e-5)
+    if model == "lstm":
+        return
+    executor.backward(nd.array(expected["head_grad"]))
+    compared = 0
+    for key in expected:
+        if key.startswith("grad:"):  # under its structural name, so find it by its value
+            value = expected[key.replace("grad:", "param:")]
+            (name,) = [name for name, array in arguments.items() if np.array_equal(array.asnumpy(), value)]
+            assert_allclose(executor.grad_dict[name].asnumpy(), expected[key], atol=1e-5, err_msg=key)
+            compared += 1
+    assert compared >= 6
+
+
+def test_summary_and_drawing(capsys):
+    mx.viz.print_summary(small_net(), {"data": (1, 3, 6, 6)})
+    table = capsys.readouterr().out
+    assert ["conv(Convolution)", "4x4x4", "112", "data"] in [line.split() for line in table.splitlines()]
+    assert "Total params: 440" in table
+    source = mx.viz.plot_network(sym.relu(small_net(), name='<a"b\\l>'), shape={"data": (1, 3, 6, 6)}).source
+    assert source.count("->") == 5
+    assert '"4x4x4"' in source
+    assert r'"<a\"b\\l>\nrelu"' in source
