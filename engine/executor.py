@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +10,14 @@ import numpy as np
 
 from engine._arrays.base import require_dense
 from engine._core.handles import Array
-from engine._graph import CompiledGraph
+from engine._graph import CompiledGraph, layers
 from engine._graph.definitions import array_class
 from engine._graph.nodes import VARIABLE, Graph, entries_of
 from engine._ops.autodiff.backward import BackwardPass
 from engine._ops.autodiff.tape import GRAD_REQS, STORE, bare, filled, mark, node_of
 from engine._ops.errors import OperatorTypeError, OperatorValueError
+from engine._ops.declare import Op, bind
+from engine._ops.tracing import Value, assign
 from engine._runtime.context import Context, kind_of, usable
 from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import submit
@@ -68,6 +71,21 @@ def copy_into(name: str, source: Any, target: Any) -> None:
         submit(STORE, (source,), target)
 
 
+def _fixed_gammas(graph: Graph) -> list[str]:
+    """BatchNorm with `fix_gamma` takes its scale as 1. Training stores that, for other tools that read a checkpoint."""
+    fixed = [n for n in graph.nodes if layers.family(n.op) == "BatchNorm" and n.settings.get("fix_gamma", True)]
+    uses = Counter(source.name for node in graph.nodes for source, _ in node.inputs)
+    return [x.name for node in fixed for x, _ in node.inputs[1:2] if x.op == VARIABLE and uses[x.name] == 1]
+
+
+def _set_to_one(*arrays: Value) -> None:
+    for array in arrays:
+        assign(array, 1)
+
+
+_SET_TO_ONE = bind(Op(_set_to_one, name="fix_gamma", own_dtype=True), {})
+
+
 class Executor:
     """Runs a graph over fixed arrays. Get one from `Symbol.bind` or `Symbol.simple_bind`.
 
@@ -95,6 +113,7 @@ class Executor:
             except MXNetError as error:
                 raise OperatorValueError(f"args_grad: {name!r}: {error}") from None
         self._inputs = [views[name] for name in symbol.list_inputs()]
+        self._unit_scales = tuple({name: arrays[name] for name in _fixed_gammas(symbol._graph)}.values())
         self._compiled = CompiledGraph(symbol)
         self._heads: list[Any] | None = None  # the outputs of the last forward pass, if that was recorded
         self._monitor: tuple[Callable[[str, Any], Any], CompiledGraph, list[str]] | None = None
@@ -118,6 +137,8 @@ class Executor:
 
     def _run(self, train_mode: bool, record: bool) -> None:
         self._heads = None  # first, so that the last pass's saved values and this one's never coexist
+        if train_mode and self._unit_scales:
+            submit(_SET_TO_ONE, self._unit_scales, None)
         modes = recording.set(record), training.set(train_mode)
         try:
             if self._monitor is None:

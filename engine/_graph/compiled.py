@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from engine._arrays.making import converted
 from engine._core.handles import Array
 from engine._graph import control, layers
 from engine._graph.capture import Untraceable, blame, counted
@@ -128,7 +131,9 @@ def run_alone(node: Node, arrays: Sequence[Any], bodies: Sequence[CompiledGraph]
         definition = definition_of(node)
         if layers.family(node.op) != "Custom":
             arrays = [_as_class(x, array_class(definition.numpy)) for x in arrays]
-        return counted(node, definition.call(node, arrays))
+        results = counted(node, definition.call(node, arrays))
+        # NumPy's own functions give a single number as a scalar.
+        return [y if isinstance(y, Array) else converted(array_class(True), y, np.result_type(y), None) for y in results]
     except REFUSALS as error:
         raise blame(node, error, arrays) from error.__cause__
 

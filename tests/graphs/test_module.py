@@ -165,8 +165,8 @@ def test_the_example_trains_and_resumes(run_program, tmp_path, engine_type):
     write_stripes(tmp_path, "train", 320)
     write_stripes(tmp_path, "t10k", 32)
     program = f"""
-        import runpy, sys, engine._dropin.aliases
-        engine._dropin.aliases.install()
+        import runpy, sys
+        sys.path.insert(0, {str(ROOT / "engine/_dropin/path")!r})
         main = runpy.run_path({str(ROOT / "examples/train_mnist.py")!r})["main"]
         for options in ("--epochs 1", "--network lenet --epochs 1", "--resume 1 --epochs 2"):
             sys.argv[1:] = [{str(tmp_path)!r}, "--prefix", {str(tmp_path / "net")!r}, "--batch-size=16", *options.split()]

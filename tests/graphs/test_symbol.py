@@ -71,7 +71,7 @@ def test_a_misshapen_argument_is_named():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda x: sym.FullyConnected(x), "num_hidden"),
+        (lambda x: sym.Convolution(x, num_filter=1), "kernel"),
         (lambda x: sym.relu(x, slope=1), "slope"),
         (lambda x: sym.broadcast_add(x, nd.ones(1)), "not arrays"),
         (lambda x: x + nd.ones(1), "not NDArray"),
@@ -190,12 +190,24 @@ def test_mxnets_models_give_their_outputs_and_gradients(version, model):
     if model == "lstm":
         return
     executor.backward(nd.array(expected["head_grad"]))
+
+    def loss(name, value):
+        given = {**arguments, **states, "data": expected["input"], name: value}
+        (output,) = net.eval(**{key: nd.array(x, dtype="float64") for key, x in given.items()})
+        return np.vdot(output.asnumpy(), expected["head_grad"])
+
     compared = 0
     for key in expected:
         if key.startswith("grad:"):  # under its structural name, so find it by its value
             value = expected[key.replace("grad:", "param:")]
             (name,) = [name for name, array in arguments.items() if np.array_equal(array.asnumpy(), value)]
-            assert_allclose(executor.grad_dict[name].asnumpy(), expected[key], atol=1e-5, err_msg=key)
+            gradient = executor.grad_dict[name].asnumpy()
+            if key.startswith(("grad:stem", "grad:body.2")):  # MXNet's own are wrong: finite differences decide
+                direction = np.random.default_rng(0).normal(size=value.shape)
+                ends = [loss(name, value + step * direction) for step in (1e-6, -1e-6)]
+                assert np.vdot(gradient, direction) == pytest.approx((ends[0] - ends[1]) / 2e-6, rel=1e-3)
+            else:
+                assert_allclose(gradient, expected[key], atol=1e-5, err_msg=key)
             compared += 1
     assert compared >= 6
 
@@ -206,6 +218,6 @@ def test_summary_and_drawing(capsys):
     assert ["conv(Convolution)", "4x4x4", "112", "data"] in [line.split() for line in table.splitlines()]
     assert "Total params: 440" in table
     source = mx.viz.plot_network(sym.relu(small_net(), name='<a"b\\l>'), shape={"data": (1, 3, 6, 6)}).source
-    assert source.count("->") == 5
+    assert source.count("->") == 6
     assert '"4x4x4"' in source
     assert r'"<a\"b\\l>\nrelu"' in source
