@@ -136,6 +136,7 @@ _OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
     "BatchNorm": _statistics("var"),
     "GroupNorm": _statistics("std"),
     "LayerNorm": _statistics("std"),
+    "LeakyReLU": lambda s: "output" + " mask" * (s.get("act_type") == "rrelu"),
     "RNN": _recurrent_outputs,
     "topk": lambda s: {"both": 2, "mask": 1}.get(s.get("ret_typ", ""), "output0"),
     "_npi_average": lambda s: 1 + bool(s.get("returned")),

@@ -1,3 +1,4 @@
+# distutils: extra_compile_args = -Wno-psabi
 """A register-blocked product with a narrow panel, and a transposition.
 
 BLAS would want a convolution's windows copied out, and would pack both operands again at each call. Here the left

@@ -1,3 +1,4 @@
+# distutils: extra_compile_args = -Wno-psabi
 """Sliding windows that keep channels apart: pooling, depthwise convolution, and their gradients.
 
 A line's worth of planes is transposed so that each lane has one. Then a tap is a loop over whole lines, whatever the

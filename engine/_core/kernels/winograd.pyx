@@ -1,3 +1,4 @@
+# distutils: extra_compile_args = -Wno-psabi
 """3x3 convolution with a quarter of the multiplications: Winograd's F(4x4, 3x3).
 
 A 6x6 tile of the image and a filter are each turned into their values at 36 points, the convolution becomes one matrix

@@ -10,6 +10,8 @@ from engine._ops.layout import moveaxis
 from engine._ops.shapes import Shape, as_shape
 from engine._ops.tracing import Value
 
+_LARGEST = 2**31 - 1  # so that the kernels' offsets cannot overflow
+
 
 def working(x: Value) -> Value:
     """`x` in the type that layers compute in: float32 or float64."""
@@ -38,6 +40,8 @@ def per_axis(name: str, value: Any, axes: int, least: int) -> Shape:
     values = () if value is None else as_shape(value)
     if len(values) not in (0, axes) or min(values, default=least) < least:
         raise ValueError(f"{name} needs {axes} values of at least {least}, got {value}")
+    if max(values, default=0) > _LARGEST:
+        raise ValueError(f"{name} is limited to {_LARGEST}, got {value}")
     return values or (least,) * axes
 
 

@@ -174,6 +174,8 @@ def local_response_norm(x: Value, *, alpha: float = 1e-4, beta: float = 0.75, kn
     require_axes(x, 3)
     if index(nsize) < 1 or nsize % 2 == 0:
         raise ValueError(f"nsize must be odd and positive, got {nsize}")
+    if not x.size:
+        return x
     image = x.shape[1], prod(x.shape[2:])
     source = working(x).reshape((x.shape[0], 1, *image))
     total = window_sum(source * source, windows=Windows(image, image, (nsize, 1), (1, 1), (1, 1), (nsize // 2, 0)))
