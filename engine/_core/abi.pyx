@@ -18,7 +18,7 @@ from .buffers cimport Buffer, data_of, foreign_buffer, new_buffer
 from .handles cimport WAIT_UNTIL_ENDED, WAIT_WHILE_BUSY, Array, Handle, Kind, Operator, Spec, Ticket, Var
 from .handles cimport buffer_of, new_ticket
 from .plan_cache cimport CachedPlan, compile_plan, find, store
-from .runner cimport Operand, Program, copy_program, new_native_task, run_flat_now
+from .runner cimport Operand, Program, copy_program, new_native_task, run_now
 from .scheduler cimport COERCE, EXCLUSIVE, INHERITS, MARKER, MISS, OK, OVERWRITE, PYTHON, READ, UPDATE, WRITES
 from .scheduler cimport Failure, Request, Status, Task
 from .storage cimport drop_buried

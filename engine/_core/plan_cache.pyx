@@ -19,6 +19,7 @@ from .plan import FlatPlan
 cdef enum:
     SET_BITS = 10
     WAYS = 8
+    SERIAL_BLAS_COST = 200  # nanoseconds: far below the sizes at which OpenBLAS uses its threads
 
 # Owned references, guarded by PLAN_CACHE. Within a set, a hit moves up one place, and a new plan comes first.
 cdef PyObject* table[1 << SET_BITS][WAYS]
@@ -59,7 +60,8 @@ cdef int compile_steps(Program* program, object plan, int slots) except -1:
                 program.params.push_back(param)
         program.steps.push_back(step)
         program.cost += step.cost
-        program.uses_blas |= <bint>uses_blas
+        program.widest = max(program.widest, step.place_count)
+        program.uses_blas |= <bint>uses_blas and step.cost > SERIAL_BLAS_COST
     return 0
 
 

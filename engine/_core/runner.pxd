@@ -36,6 +36,7 @@ cdef cppclass Program:
     vector[Step] steps
     vector[Place] places
     vector[int64_t] params
+    int widest  # the most places of any step
     int64_t arena
     bint uses_blas
 
@@ -52,4 +53,4 @@ cdef Program* new_program(const char* name) except NULL  # the caller owns one r
 cdef void release_program(Program* program) noexcept nogil
 cdef Program* copy_program() noexcept nogil  # borrowed; flat, over bytes
 cdef Task* new_native_task(Program* program, Operand* operands, int count, int64_t elements) noexcept nogil
-cdef void run_flat_now(Program* program, Operand* operands, int count, int64_t elements) noexcept nogil
+cdef bint run_now(Program* program, Operand* operands, int count, int64_t elements) noexcept nogil

@@ -31,6 +31,7 @@ cdef Program* new_program(const char* name) except NULL:
     program.references.store(1)
     program.name, program.cost, program.arena, program.uses_blas = name, 0, 0, False
     program.flat = NULL
+    program.widest = 0
     return program
 
 
@@ -50,10 +51,7 @@ cdef NativeType plan_task = NativeType(run, dispose)
 
 cdef Task* new_native_task(Program* program, Operand* operands, int count, int64_t elements) noexcept nogil:
     cdef int i
-    cdef size_t s, widest = 0
-    for s in range(program.steps.size()):
-        widest = max(widest, <size_t>program.steps[s].place_count)
-    cdef size_t addresses = count + 2 + program.constants.size() * (program.flat != NULL) + widest
+    cdef size_t addresses = count + 2 + program.constants.size() * (program.flat != NULL) + program.widest
     cdef Task* task = new_task(NATIVE, count, sizeof(Work) + count * sizeof(Operand) + addresses * sizeof(char*))
     if not task:
         return NULL
@@ -204,14 +202,23 @@ cdef inline void bind_constants(Program* program, char** bases) noexcept nogil:
         bases[i] = <char*>&program.constants[i]
 
 
-cdef void run_flat_now(Program* program, Operand* operands, int count, int64_t elements) noexcept nogil:
-    """For operands that all have their memory, and that need no copy."""
-    cdef char* bases[CAPACITY]
+cdef bint run_now(Program* program, Operand* operands, int count, int64_t elements) noexcept nogil:
+    """Run a program too brief to split, on operands that all have their memory and need no copy. False if it fails."""
+    cdef char* slots[CAPACITY]
+    cdef Work work
     cdef int i
     for i in range(count):
-        bases[i] = locate(&operands[i])
-    bind_constants(program, bases + count)
-    run_range(program.flat, bases, 0, elements)
+        slots[i] = locate(&operands[i])
+    if program.flat:
+        bind_constants(program, slots + count)
+        run_range(program.flat, slots, 0, elements)
+        return True
+    if count + 2 + program.widest > CAPACITY:
+        return False
+    work.program, work.count, work.slots = program, count, slots
+    work.failed.store(False, memory_order_relaxed)
+    run_steps(&work)
+    return not has_failed(&work)
 
 
 cdef struct Fusion:

@@ -145,7 +145,7 @@ cdef inline Array make_output(Invocation* call, CachedPlan plan, int index):
 cdef inline bint run_if_brief(Program* program, Operand* operands, int count, int64_t elements, Task* lender) noexcept:
     cdef Request requests[FEW]
     cdef int i, arrays = 0
-    if count > FEW or program.cost * elements > BRIEF_COST:
+    if count > FEW or (program.cost * elements if program.flat else program.cost) > BRIEF_COST:
         return False
     for i in range(count):
         if operands[i].buffer:
@@ -156,11 +156,11 @@ cdef inline bint run_if_brief(Program* program, Operand* operands, int count, in
     if not scheduler.enter_if_free(requests, arrays, lender):
         return False
     cdef int64_t began = trace.begin(Event.RAN)
-    run_flat_now(program, operands, count, elements)
+    cdef bint succeeded = run_now(program, operands, count, elements)
     if began:
         trace.append(Event.RAN, <int64_t>program.name, began, 0, False)
     scheduler.leave()
-    return True
+    return succeeded
 
 
 cdef int allow_fusion(Task* task, Program* program, Operand* operands, int count, int64_t elements) except -1:
@@ -189,7 +189,9 @@ cdef inline object execute(Invocation* call, CachedPlan plan, Operator operator,
 
     cdef Task* lender = lender_of(call.items, call.count if call.any_lent else 0)
     cdef int64_t elements = (<Spec>call.first_spec).size if program.flat else 0
-    if program.flat != NULL and not any_copied and run_if_brief(program, call.operands, count, elements, lender):
+    # Steps can fail, and are then run again as a task to record that. So they must have changed no operand.
+    cdef bint repeatable = not (any_copied if program.flat else plan.writes_operands)
+    if repeatable and run_if_brief(program, call.operands, count, elements, lender):
         return result
     cdef Task* task = new_native_task(program, call.operands, count, elements)
     if not task:
