@@ -15,6 +15,7 @@ _RENAMED = {
     "mod": "modulo",
     "mul": "multiply",
     "plus": "add",
+    "rnn_param_concat": "_rnn_param_concat",
     "sub": "subtract",
 }
 _REFLECTED = ("rdiv", "rminus", "rmod", "rpower")

@@ -77,6 +77,10 @@ def test_projection(normal, agree):
     check_first_gradient(run, inputs)
 
 
+def test_parameters_are_joined_under_mxnets_inner_name():
+    assert nd._internal._rnn_param_concat(nd.ones(2), nd.zeros(1), dim=0).asnumpy().tolist() == [1, 1, 0]
+
+
 def test_a_long_sequence(normal, agree):
     inputs, expected = network(normal, "lstm", 3000, 1, 2, 3, 1, 1)
     agree([nd.RNN(*map(nd.from_numpy, inputs), mode="lstm", state_size=3, num_layers=1).asnumpy()], expected[:1])
