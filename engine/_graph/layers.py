@@ -34,7 +34,7 @@ _FAMILIES = {
     "LeakyReLU": "_npx_leaky_relu",
     "LinearRegressionOutput": "LogisticRegressionOutput MAERegressionOutput",
     "RNN": "_npx_rnn",
-    "SequenceMask": "SequenceLast SequenceReverse _npx_sequence_mask",
+    "SequenceMask": "SequenceLast SequenceReverse _npx_sequence_mask _npx_sequence_last _npx_sequence_reverse",
     "SliceChannel": "split",
     "SoftmaxOutput": "Softmax",
     "topk": "_npx_topk",
@@ -126,7 +126,7 @@ def _recurrent_outputs(s: Settings) -> str:
 
 _PAIRS = (
     "moments _histogram _linalg_gelqf _linalg_syevd _linalg_slogdet _contrib_bipartite_matching _contrib_box_encode "
-    "_npi_slogdet _npi_eig _npi_eigh _npi_qr _npi_histogram"
+    "_npx_bipartite_matching _npx_box_encode _npi_slogdet _npi_eig _npi_eigh _npi_qr _npi_histogram"
 )
 # Their names, or how many there are.
 _OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
