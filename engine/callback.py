@@ -87,7 +87,9 @@ class ProgressBar:
 
     def __call__(self, param: BatchEndParam) -> None:
         share = param.nbatch / self.total
-        logging.info("[%s] %d%%\r", ("=" * round(self.bar_len * share)).ljust(self.bar_len, "-"), math.ceil(100 * share))
+        logging.info(
+            "[%s] %d%%\r", ("=" * round(self.bar_len * share)).ljust(self.bar_len, "-"), math.ceil(100 * share)
+        )
 
 
 class LogValidationMetricsCallback:

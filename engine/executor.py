@@ -15,12 +15,12 @@ from engine._graph.definitions import array_class
 from engine._graph.nodes import VARIABLE, Graph, entries_of
 from engine._ops.autodiff.backward import BackwardPass
 from engine._ops.autodiff.tape import GRAD_REQS, STORE, bare, filled, mark, node_of
-from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._ops.declare import Op, bind
+from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._ops.tracing import Value, assign
 from engine._runtime.context import Context, kind_of, usable
 from engine._runtime.errors import MXNetError
-from engine._runtime.frontend import submit
+from engine._runtime.frontend import abi, submit
 from engine._runtime.scopes import Scope, recording, training
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def copy_into(name: str, source: Any, target: Any) -> None:
     elif source is not target:
         kind = target._spec.kind
         if source._spec.kind.array_class is not kind.array_class:
-            source = source.as_np_ndarray() if kind.array_class._numpy_semantics else source.as_nd_ndarray()  # type: ignore[attr-defined]
+            source = source.as_np_ndarray() if kind.array_class._numpy_semantics else source.as_nd_ndarray()
         submit(STORE, (source,), target)
 
 
@@ -102,7 +102,9 @@ class Executor:
         self.arg_dict = dict(zip(names, self.arg_arrays, strict=True))
         self.grad_dict = dict(zip(names, self.grad_arrays, strict=True))
         self.aux_dict = dict(zip(states, self.aux_arrays, strict=True))
-        self._grad_req = {k: "null" if self.grad_dict[k] is None else r for k, r in requests_by_name(names, grad_req).items()}
+        self._grad_req = {
+            k: "null" if self.grad_dict[k] is None else r for k, r in requests_by_name(names, grad_req).items()
+        }
 
         arrays = self.arg_dict | self.aux_dict
         # Views with marks of their own leave the caller's arrays off the tape.
@@ -121,7 +123,7 @@ class Executor:
         inference = symbol._infer({k: x.shape for k, x in arrays.items()}, {k: x.dtype for k, x in arrays.items()})
         if empty := inference.unknown:
             raise OperatorValueError(f"{empty[0]!r} has a length of 0, which needs NumPy mode: see npx.set_np")
-        kind = type(self._inputs[0]) if arrays else array_class(symbol._numpy_semantics)
+        kind: Any = type(self._inputs[0]) if arrays else array_class(symbol._numpy_semantics)
         values = [inference.values[entry] for entry in symbol._outputs]
         self.outputs: list[Any] = [filled(kind_of(y.dtype, self._ctx, kind).spec(y.shape), 0) for y in values]
         self.output_dict = dict(zip(symbol.list_outputs(), self.outputs, strict=True))
@@ -149,6 +151,14 @@ class Executor:
             recording.reset(modes[0])
             training.reset(modes[1])
         self._heads = heads if record else None
+        if self._compiled.is_cut:
+            self._follow_shapes(heads)
+
+    def _follow_shapes(self, heads: list[Any]) -> None:
+        """An output whose shape depends on the data is a new array whenever that shape changes."""
+        for position, (name, head) in enumerate(zip(self._symbol.list_outputs(), heads, strict=True)):
+            if head.shape != self.outputs[position].shape:
+                self.outputs[position] = self.output_dict[name] = bare(head)
 
     def _run_monitored(self, callback: Callable[[str, Any], Any], graph: CompiledGraph, names: list[str]) -> list[Any]:
         results = graph(*self._inputs)
@@ -175,7 +185,7 @@ class Executor:
         gradients = _in_order("out_grads", self._symbol.list_outputs(), out_grads, True) if out_grads else None
         heads = [position for position, head in enumerate(self._heads) if node_of(head)]
         BackwardPass(True, False, bool(is_train)).into_leaves(
-            [self._heads[at] for at in heads], [gradients and gradients[at] for at in heads]
+            [self._heads[at] for at in heads], [gradients[at] if gradients else None for at in heads]
         )
 
     def copy_params_from(
@@ -211,7 +221,7 @@ class Executor:
                 raise OperatorValueError(f"{name!r} would change from {array.shape} to {shape}: set partial_shaping")
             spec = array._spec.kind.spec(shape)
             if spec.size <= array.size:
-                return bare(array).reshape(-1)[: spec.size].reshape(shape)
+                return abi.view(array, spec, 0)
             if not allow_up_sizing:
                 raise OperatorValueError(f"{name!r} would grow from {array.shape} to {shape}: set allow_up_sizing")
             return filled(spec, 0)

@@ -102,7 +102,9 @@ def plot_network(
         lines = [node.name] if node.op == VARIABLE else [node.name, node.op, *details]
         color = colors.setdefault(node.op, _COLORS[len(colors) % len(_COLORS)])
         style = {"shape": "oval" if node.op == VARIABLE else "box", "style": "filled", "fillcolor": color}
-        drawing.node(number, graphviz.nohtml(r"\n".join(map(graphviz.escape, lines))), **{**style, **(node_attrs or {})})
+        drawing.node(
+            number, graphviz.nohtml(r"\n".join(map(graphviz.escape, lines))), **{**style, **(node_attrs or {})}
+        )
         for entry in node.inputs:
             if not (hide_weights and _is_parameter(entry[0])):
                 label = _example_shape(inference, entry) if shape else ""

@@ -2,8 +2,8 @@
 
 A node's array function is called with stand-ins: arrays without memory, whose `_node` holds a Value. The operators that
 it invokes reach `Capture.call` in place of the core, and are traced. So a function that is written by hand needs no
-second version for graphs. One that reads elements, pushes a Python task or brings in an array of its own is
-`Untraceable`, and its nodes run by themselves.
+second version for graphs. One that reads elements, pushes a Python task, draws random numbers in Python or brings in an
+array of its own is `Untraceable`, and its nodes run by themselves.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ class _Key(int):
 
 
 @cache
-def _stand_in_class(numpy: bool) -> type[Array]:
+def _stand_in_class(numpy: bool) -> Any:
     base = array_class(numpy)
     return type(base.__name__, (base,), {"__slots__": (), "asnumpy": Capture.refuse, "wait_to_read": Capture.refuse})
 
@@ -106,16 +106,21 @@ class Capture(Scope):
     def __init__(self, train_mode: bool, numpy: bool = False) -> None:
         super().__init__((capturing, self), (recording, True), (training, train_mode), *[(numpy_shapes, True)] * numpy)
         self.keys: list[Value] = []  # the scalar operands that the trace needs
+        self.spans: dict[Node, slice] = {}  # each node's share of the trace's effects
+        self._unused_keys: set[Value] = set()
         self._tracing = Scope((active, active.get()))
 
     def graph(self, graph: Graph, variables: dict[str, Value]) -> list[Value]:
         values: dict[Entry, Value] = {}
+        effects = active.get().effects
         for node in graph.nodes:
             if node.op == VARIABLE:
                 values[node, 0] = variables[node.name]
-            else:
-                for index, value in enumerate(self.node(node, [values[entry] for entry in node.inputs])):
-                    values[node, index] = value
+                continue
+            start = len(effects)
+            for index, value in enumerate(self.node(node, [values[entry] for entry in node.inputs])):
+                values[node, index] = value
+            self.spans[node] = slice(start, len(effects))
         return [values[entry] for entry in graph.outputs]
 
     def node(self, node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
@@ -131,9 +136,12 @@ class Capture(Scope):
             overrides = {} if shape is None else {"shape": tuple([length or 1 for length in shape])}
             with Scope((active, None)):  # the function is to act as it does on any arrays
                 results = definition.call(node, [_stand_in(x, definition.numpy) for x in inputs], **overrides)
+            if self._unused_keys:  # it drew its random numbers in Python, and a plan would repeat those forever
+                raise Untraceable
             return [_value_of(y) for y in counted(node, results)]
         except Untraceable as untraceable:
             untraceable.op = node.op
+            self._unused_keys.clear()
             raise
         except REFUSALS as error:
             raise blame(node, error, inputs) from None
@@ -152,6 +160,7 @@ class Capture(Scope):
             given.value if type(given) is _Key else _value_of(x) if isinstance(x, Array) else constant(x)
             for given, x in zip(inputs, operands, strict=True)
         ]
+        self._unused_keys.difference_update(values)
         targets = calls.as_tuple(out)
         _, home = calls.home_of(operator, [x._spec.kind for x in (*operands, *targets) if isinstance(x, Array)])
         results = calls.evaluate(operator, values, home._numpy_semantics)
@@ -168,6 +177,7 @@ class Capture(Scope):
         key = _Key()
         key.value = scalar_operand(INT64, -1)
         self.keys.append(key.value)
+        self._unused_keys.add(key.value)
         return key
 
     def refuse(self) -> NoReturn:
@@ -188,7 +198,7 @@ def _closed(node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
     for position, shape in enumerate(shapes):
         if shape:
             siblings = [x.shape for x, own in zip(inputs, shapes, strict=True) if not own and x.ndim == len(shape)]
-            for model in [needed[position]] if needed else siblings[:1]:
+            for model in filter(None, [needed[position]] if needed else siblings[:1]):
                 lengths = tuple([length or other for length, other in zip(shape, model, strict=True)])
                 closed[position] = inputs[position].broadcast_to(lengths)
     return closed

@@ -161,7 +161,7 @@ def public_function(space: str, path: str) -> Callable[..., Any] | None:
         return None
     if not inspect.isfunction(function):
         return None
-    if path in SPELLINGS[space] or steps[-1] in _WITHOUT_OUT:
+    if path in SPELLINGS[space] or steps[-1] in _WITHOUT_OUT or steps[0] == "image":
         return function
     try:
         parameters = inspect.signature(function).parameters

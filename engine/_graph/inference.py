@@ -6,7 +6,7 @@ layer's rule, or from the other operand of an elementwise operator.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from math import prod
 from typing import Any
@@ -14,10 +14,12 @@ from typing import Any
 from engine._graph import control, layers
 from engine._graph.attributes import decode, decode_dtype
 from engine._graph.capture import Capture, Untraceable, blame
-from engine._graph.compiled import CompiledGraph, run_alone
+from engine._graph.compiled import CompiledGraph
 from engine._graph.definitions import array_class
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
+from engine._graph.stages import run_alone
 from engine._ops.autodiff.tape import filled
+from engine._ops.declare import SPELLINGS
 from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType, as_dtype
 from engine._ops.errors import REFUSALS, OperatorValueError
 from engine._ops.shapes import Shape, as_shape
@@ -41,6 +43,12 @@ _DEFAULT_DTYPES |= {"_sample_multinomial": INT32, "_random_randint": INT32}
 _NP_TESTS = ("_npi_equal", "_npi_not_equal", "_npi_less", "_npi_greater", "_npi_is", "_npi_logical")
 
 
+def _index_inputs(kind: str) -> Collection[int]:
+    """The positions of inputs, such as indices and labels, whose dtype says nothing about the others'."""
+    op = SPELLINGS["nd"].get(kind.removeprefix("_npi_").removeprefix("_npx_"))
+    return () if op is None else {position - op.takes_key for position in op.indices}
+
+
 def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DType | None], dict[Entry, DType | None]]:
     """The variables' dtypes and every entry's. An unknown variable takes that of the node which it feeds."""
     variables = {name: decode_dtype(node.attributes.get("__dtype__")) for name, node in graph.variables.items()}
@@ -55,8 +63,8 @@ def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DT
             continue
         kind, given = layers.family(node.op), [of(entry) for entry in node.inputs]
         chosen = node.settings.get("dtype") if kind != "Custom" else None
-        candidates = given[1:] if kind == "Embedding" or node.op in ("where", "_npi_where") else given
-        common = next((dtype for dtype in candidates if dtype is not None), None)
+        exempt = _index_inputs(kind)
+        common = next((dtype for at, dtype in enumerate(given) if dtype is not None and at not in exempt), None)
         if kind == "topk" and node.settings.get("ret_typ") in ("value", "mask"):
             chosen = None
         result = as_dtype(chosen) if chosen is not None else _FIXED_DTYPES.get(kind, _DEFAULT_DTYPES.get(kind, common))

@@ -94,9 +94,9 @@ def _graph(document: Any, depth: int) -> Graph:
 
     for number in post_order([number for number, _ in heads], lambda number: [source for source, _ in inputs[number]]):
         owner = owners[number]
-        nodes[number] = _node(records[number], owner, [entry(*each, owner) for each in inputs[number]], depth)
+        nodes[number] = _node(records[number], owner, [entry(n, index, owner) for n, index in inputs[number]], depth)
         counts[number] = len(entries_of(nodes[number]))
-    return Graph([entry(*head, "the graph") for head in heads])
+    return Graph([entry(number, index, "the graph") for number, index in heads])
 
 
 def _node(record: dict[str, Any], owner: str, inputs: list[Entry], depth: int) -> Node:

@@ -68,7 +68,8 @@ def entries_of(node: Node) -> list[Entry]:
 
 def post_order(roots: Iterable[Any], children: Callable[[Any], Iterable[Any]]) -> list[Any]:
     """Everything that can be reached, once, each after its children unless they form a cycle."""
-    order, seen = [], set()
+    order: list[Any] = []
+    seen = set()
     stack = [(None, iter(roots))]
     while stack:
         for child in stack[-1][1]:

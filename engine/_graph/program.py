@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from engine._core.handles import Array, Spec
+from engine._graph.branches import serial_cost
 from engine._graph.capture import Capture
 from engine._graph.nodes import Graph
 from engine._ops.autodiff.pullback import pullback, taped
@@ -91,6 +92,7 @@ class Program:
             with Capture(train_mode, home[1]._numpy_semantics) as capture:
                 results, tape = (taped if wanted else _untaped)(lambda: capture.graph(graph, variables))
             self.keys = len(capture.keys)
+            self.serial_costs = {node: serial_cost(trace.effects[span]) for node, span in capture.spans.items()}
             self._operands = inputs + capture.keys
             self._outputs = [deliver(y, _OPERAND) for y in results]
             self._forward_effects, trace.effects = trace.effects, []

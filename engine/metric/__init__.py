@@ -1,6 +1,15 @@
 """Measures of a model's outputs, which accumulate over batches."""
 
-from engine.metric.base import CompositeEvalMetric, CustomMetric, EvalMetric, alias, check_label_shapes, create, np, register
+from engine.metric.base import (
+    CompositeEvalMetric,
+    CustomMetric,
+    EvalMetric,
+    alias,
+    check_label_shapes,
+    create,
+    np,
+    register,
+)
 from engine.metric.confusion import F1, MCC, PCC
 from engine.metric.sums import (
     MAE,

@@ -297,7 +297,7 @@ class PearsonCorrelation(EvalMetric):
         for label, pred in on_host(labels, preds):
             check_label_shapes(label, pred, shape=True)
             series = np.array([label.ravel(), pred.ravel()], np.float64)
-            self._add(np.corrcoef(series)[0, 1] if self.average == "macro" else 0, 1)
+            self._add(np.corrcoef(series).flat[1] if self.average == "macro" else 0, 1)
             if self.average == "micro":
                 self._local.add(series)
                 self._global.add(series)

@@ -82,7 +82,7 @@ class BucketingModule(BaseModule):
     ) -> None:
         """`Module.bind`, with the default bucket's shapes. Other buckets are bound when they are first used."""
         if not self._skips("bind", self.binded, force_rebind, "force_rebind"):
-            shared = shared_module and shared_module._default
+            shared = shared_module._default if shared_module else None
             self._default.bind(data_shapes, label_shapes, for_training, inputs_need_grad, True, shared, grad_req)
             self._buckets, self._curr_module = {self._default_bucket_key: self._default}, self._default
             self._grad_req = grad_req

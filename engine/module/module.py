@@ -189,7 +189,7 @@ class Module(BaseModule):
             if shared_module.optimizer_initialized:
                 self.borrow_optimizer(shared_module)
         elif loaded is not None:
-            self._assign(None, *loaded, allow_missing=False)
+            self._assign(None, loaded[0], loaded[1], allow_missing=False)
         self.binded, self._loaded = True, None
 
     def reshape(self, data_shapes: Any, label_shapes: Any = None) -> None:
@@ -342,9 +342,10 @@ class Module(BaseModule):
     # ---- Steps
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
-        """Run on a DataBatch of any shapes, or on a list with one for each context. `is_train` is as bound by default."""
+        """Run on a DataBatch of any shapes, or on a list with one for each context. By default, train if bound to."""
         if not (self.binded and self.params_initialized):
             self._require()
+        labels: Sequence[Any]
         if isinstance(data_batch, list):
             data = list(zip(*[part.data for part in data_batch], strict=True))
             labels = list(zip(*[part.label or () for part in data_batch], strict=True))

@@ -58,7 +58,9 @@ def _symbol(node: Node, numpy: bool) -> Any:
     return list(map(CLASSES[True], zip(symbol._outputs))) if numpy and len(symbol._outputs) > 1 else symbol
 
 
-def make(op: str, hint: str, inputs: Sequence[Any], name: str | None = None, numpy: bool = False, **settings: Any) -> Any:
+def make(
+    op: str, hint: str, inputs: Sequence[Any], name: str | None = None, numpy: bool = False, **settings: Any
+) -> Any:
     """A node with exactly these inputs and attributes."""
     attributes = notes(None) | {key: encode(value) for key, value in settings.items()}
     entries = [sole_entry(x, f"{op}: an input") for x in inputs]
@@ -208,5 +210,3 @@ TO_ATTRIBUTES: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {
     **dict.fromkeys(("_zeros", "_ones", "_full", "_arange", "_eye", "_linspace", "_npi_zeros", "_npi_ones"), _constant),
     "_split_v2": _split_v2,
 }
-
-

@@ -49,7 +49,7 @@ class _Symbol(Symbol):
         """The elements, converted to `dtype`."""
         return spelled("npx", "cast")(self, dtype=dtype)
 
-    def reshape(self, *shape: Any) -> Any:  # type: ignore[override]
+    def reshape(self, *shape: Any) -> Any:
         """The elements in another shape, given as one tuple or as separate lengths."""
         return spelled("np", "reshape")(self, _gathered(shape))
 
@@ -81,7 +81,7 @@ class _Symbol(Symbol):
     __matmul__ = _forward("matmul")
     __lt__, __le__ = _forward("less"), _forward("less_equal")
     __gt__, __ge__ = _forward("greater"), _forward("greater_equal")
-    __eq__, __ne__ = _forward("equal"), _forward("not_equal")  # type: ignore[assignment]
+    __eq__, __ne__ = _forward("equal"), _forward("not_equal")
     __hash__ = object.__hash__
 
 

@@ -74,7 +74,9 @@ def _arange(start: float, stop: float | None = None, step: float = 1, dtype: Any
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     if ord is None:
         return _node("_npi_norm", x, ord=2, flag=-2, axis=axis, keepdims=keepdims)
-    return _node("_npi_linalg.norm", x, ord=ord, axis=axis, keepdims=keepdims)  # which MXNet refuses, and cannot misread
+    return _node(
+        "_npi_linalg.norm", x, ord=ord, axis=axis, keepdims=keepdims
+    )  # which MXNet refuses, and cannot misread
 
 
 def _sample(op: str, first: str, second: str) -> Callable[..., Any]:

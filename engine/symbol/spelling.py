@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -116,9 +116,8 @@ def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
         return function
 
     def listed() -> list[str]:
-        source = reduce(
-            lambda m, step: getattr(m, step, None), prefix.split(".")[:-1], lazy.load(definitions.MODULES[space])
-        )
+        source: Any = lazy.load(definitions.MODULES[space])
+        source = getattr(source, prefix[:-1], None) if prefix else source
         candidates = {*dir(source), *[name.removeprefix(prefix) for name in SPELLINGS[space]]}
         return sorted(
             {
@@ -135,8 +134,8 @@ def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
     module["__getattr__"], module["__dir__"] = find, listed
 
 
-def submodule(parent: str, space: str, name: str) -> ModuleType:
-    """A module of nothing but twins."""
+def submodule(parent: str, space: str, name: str, prefix: str | None = None) -> ModuleType:
+    """A module of nothing but twins: by default, those of the namespace's submodule of this name."""
     module = sys.modules[f"{parent}.{name}"] = ModuleType(f"{parent}.{name}")
-    export(vars(module), space, f"{name}.")
+    export(vars(module), space, f"{name}." if prefix is None else prefix)
     return module

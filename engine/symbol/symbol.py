@@ -65,7 +65,7 @@ class Symbol(Outputs):
     def name(self) -> str | None:
         """The name of its node, or None for a group."""
         node = self._sole_node
-        return node and node.name
+        return node.name if node else None
 
     def list_inputs(self) -> list[str]:
         """The names of all variables: arguments and auxiliary states."""
@@ -149,7 +149,7 @@ class Symbol(Outputs):
     def attr(self, key: str) -> str | None:
         """One attribute of its node, or None."""
         node = self._sole_node
-        return node and node.attributes.get(canonical_key(key))
+        return node.attributes.get(canonical_key(key)) if node else None
 
     def list_attr(self, recursive: bool = False) -> dict[str, str]:
         """The attributes of its node."""
@@ -342,7 +342,7 @@ class Symbol(Outputs):
     __pow__, __rpow__ = _forward("power"), _reflected("power")
     __lt__, __le__ = _forward("lesser"), _forward("lesser_equal")
     __gt__, __ge__ = _forward("greater"), _forward("greater_equal")
-    __eq__, __ne__ = _forward("equal"), _forward("not_equal")  # type: ignore[assignment]
+    __eq__, __ne__ = _forward("equal"), _forward("not_equal")
     __hash__ = object.__hash__
 
 

@@ -174,3 +174,33 @@ def test_a_reshaped_executor_shares_memory():
         executor.reshape(x=(5, 2))
     with pytest.raises(mx.MXNetError, match=r"'fc_weight' would change.*partial_shaping"):
         executor.reshape(x=(4, 1))
+
+
+def test_costly_branches_are_tasks_of_their_own():
+    def towers(F, a, b):
+        def tower(x):
+            for _ in range(120):
+                x = F.tanh(x * stem + x)
+            return x
+
+        stem = F.tile(F.cos(a), (64, 4))
+        joined = tower(F.tile(b, (64, 4))) * tower(stem * 2) + stem
+        return [tower(F.tanh(joined)), tower(F.cos(joined)), joined]
+
+    graph = CompiledGraph(sym.Group(towers(sym, sym.var("a"), sym.var("b"))))
+    expected = outcome(lambda a, b: towers(nd, a, b), (0, 1))
+    for mine, theirs in zip(outcome(lambda a, b: graph(b, a), (0, 1)), expected, strict=True):
+        assert_allclose(mine, theirs, rtol=1e-3, atol=1e-4 * np.abs(theirs).max())
+    (stages,) = graph._programs.values()
+    # The stem, two towers, their join, and two more.
+    assert [len(function.graph.nodes) > 120 for function, _, _ in stages._steps] == [False, True, True] * 2
+
+
+def test_numbers_that_python_draws_are_drawn_on_each_call():
+    graph, image = CompiledGraph(sym.image.random_brightness(sym.var("x"), 0, 1)), nd.ones((1, 1, 3))
+    assert len({graph(image)[0].sum().asscalar() for _ in range(3)}) == 3
+
+
+def test_an_output_may_take_its_shape_from_the_data():
+    executor = sym.contrib.boolean_mask(sym.var("x"), sym.var("keep")).simple_bind(mx.cpu(), x=(3, 1), keep=(3,))
+    assert executor.forward(x=nd.array([[1], [2], [3]]), keep=nd.array([0, 1, 0]))[0].tolist() == [[2]]

@@ -79,6 +79,36 @@ def test_contexts_and_chains_train_as_one_module_does():
     assert_same_values(whole, trained(chain))
 
 
+@mx.operator.register("graph_softmax_loss")
+class SoftmaxLossProp(mx.operator.CustomOpProp):
+    def __init__(self):
+        super().__init__(need_top_grad=False)
+
+    def list_arguments(self):
+        return ["data", "label"]
+
+    def infer_shape(self, in_shape):
+        return [in_shape[0], in_shape[0][:1]], in_shape[:1], []
+
+    def create_operator(self, ctx, shapes, dtypes):
+        class SoftmaxLoss(mx.operator.CustomOp):
+            def forward(self, is_train, req, in_data, out_data, aux):
+                self.assign(out_data[0], req[0], in_data[0].softmax())
+
+            def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+                self.assign(in_grad[0], req[0], out_data[0] - in_data[1].one_hot(3))
+
+        return SoftmaxLoss()
+
+
+def test_a_loss_written_in_python_trains_as_the_built_in_one():
+    net = sym.Custom(
+        sym.FullyConnected(hidden(), num_hidden=3, name="fc2"), op_type="graph_softmax_loss", name="softmax"
+    )
+    assert net.infer_shape(data=(8, 4))[0][-1] == (8,)
+    assert_same_values(trained(mx.mod.Module(net)), trained(mx.mod.Module(classifier(hidden()))))
+
+
 def test_padding_is_dropped_and_shapes_may_change():
     module = trained(mx.mod.Module(classifier(hidden())))
     padded, exact = module.predict(examples(10, 4)), module.predict(examples(10, 5))
@@ -137,7 +167,10 @@ def test_buckets_share_parameters_and_optimizer_states(tmp_path):
 
 def test_the_log_has_speeds_metrics_and_monitored_values(caplog):
     with caplog.at_level(logging.INFO):
-        options = {"batch_end_callback": mx.callback.Speedometer(8, 2), "monitor": mx.mon.Monitor(3, pattern="fc1_[ob]")}
+        options = {
+            "batch_end_callback": mx.callback.Speedometer(8, 2),
+            "monitor": mx.mon.Monitor(3, pattern="fc1_[ob]"),
+        }
         watched = trained(mx.mod.Module(classifier(hidden())), 1, eval_data=examples(), **options)
     patterns = [
         r"Batch: +1 fc1_output +[\d.]+\t",
@@ -169,7 +202,8 @@ def test_the_example_trains_and_resumes(run_program, tmp_path, engine_type):
         sys.path.insert(0, {str(ROOT / "engine/_dropin/path")!r})
         main = runpy.run_path({str(ROOT / "examples/train_mnist.py")!r})["main"]
         for options in ("--epochs 1", "--network lenet --epochs 1", "--resume 1 --epochs 2"):
-            sys.argv[1:] = [{str(tmp_path)!r}, "--prefix", {str(tmp_path / "net")!r}, "--batch-size=16", *options.split()]
+            sys.argv[1:] = [{str(tmp_path)!r}, "--prefix", {str(tmp_path / "net")!r}]
+            sys.argv += ["--batch-size=16", *options.split()]
             main()
     """
     log = run_program(program, MXNET_ENGINE_TYPE=engine_type).stderr

@@ -45,6 +45,11 @@ def test_layers_make_their_variables_and_infer_their_shapes():
     assert net.infer_type(data="float16")[0] == [np.float16] * 3 + [np.float32] * 2 + [np.float16] * 2
 
 
+def test_indices_do_not_give_their_dtype_to_parameters():
+    executor = sym.take(sym.var("table", shape=(3, 2)), sym.var("i")).simple_bind(mx.cpu(), "null", {"i": "int32"}, i=1)
+    assert [x.dtype for x in executor.arg_arrays] == [np.float32, np.int32]
+
+
 def test_partial_inference():
     net = sym.FullyConnected(sym.var("a"), num_hidden=3) + sym.FullyConnected(sym.var("b", shape=(0, 7)), num_hidden=3)
     assert net.infer_shape_partial(a=(2, 4)) == ([(2, 4), (3, 4), (3,), (0, 7), (), ()], [()], [])

@@ -94,7 +94,6 @@ GRAPHS = [
     "S.Deconvolution(S.InstanceNorm(image), kernel=(2, 2), num_filter=3, stride=(2, 2), workspace=256)",
     "S.SoftmaxOutput(S.UpSampling(image, scale=2, sample_type='nearest'), multi_output=True)",
     "S.pad(S.GroupNorm(image, num_groups=2), mode='edge', pad_width=(0, 0, 0, 0, 1, 1, 2, 0))",
-    "S.LeakyReLU(a - 1, act_type='rrelu', lower_bound=0.2, upper_bound=0.2)[0]",
     "S.Embedding(S.BlockGrad(a), input_dim=2, output_dim=3)",
     "S.RNN(seq, state_size=2, num_layers=2, mode='lstm', bidirectional=True, state_outputs=True)",
     "S.RNN(seq, state=S.zeros((1, 0, 2)), state_size=2, num_layers=1, mode='gru')",

@@ -1,0 +1,128 @@
+"""Running a graph as several calls: around nodes that cannot be traced, or so that branches run in parallel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from engine._arrays.making import converted
+from engine._core.handles import Array
+from engine._graph import control, layers
+from engine._graph.capture import blame, counted
+from engine._graph.definitions import array_class, definition_of
+from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
+from engine._ops.autodiff.tape import STORE
+from engine._ops.errors import REFUSALS
+from engine._runtime.context import kind_of, usable
+from engine._runtime.frontend import abi, submit
+
+Compiler = Callable[[Graph], Any]
+Step = tuple[Any, Sequence[Entry], Sequence[Entry]]  # a function of arrays, what it takes, and what it gives
+
+
+def _as_class(array: Array, wanted: Any) -> Array:
+    kind = array._spec.kind
+    if kind.array_class is wanted:
+        return array
+    view = abi.view(array, kind_of(kind.dtype, kind.context, wanted).spec(array.shape), 0)
+    view._node = array._node
+    return view
+
+
+def run_alone(node: Node, arrays: Sequence[Any], bodies: Sequence[Any]) -> Sequence[Any]:
+    """Run one node as any code would, on the tape if recording. `bodies` are its subgraphs, compiled."""
+    try:
+        if bodies:
+            runs = [lambda given, body=body: body(*map(given.get, body.graph.variables)) for body in bodies]
+            return counted(node, control.RUNNERS[node.op](node, arrays, *runs))
+        definition = definition_of(node)
+        if layers.family(node.op) != "Custom":
+            arrays = [_as_class(x, array_class(definition.numpy)) for x in arrays]
+        results = counted(node, definition.call(node, arrays))
+        # NumPy's own functions give a single number as a scalar.
+        return [
+            y if isinstance(y, Array) else converted(array_class(True), y, np.result_type(y), None) for y in results
+        ]
+    except REFUSALS as error:
+        raise blame(node, error, arrays) from error.__cause__
+
+
+class Stages:
+    """A graph that is cut into parts, each of which is run by calls of its own.
+
+    `apart` gives the last node of its part for each node that is cut out; only that one's outputs leave the part. A
+    part is compiled, unless it is a node of the operator `untraceable`. What lies between parts is compiled too.
+    """
+
+    def __init__(self, graph: Graph, apart: Mapping[Node, Node], compiler: Compiler, untraceable: str = "") -> None:
+        self._graph = graph
+        # A node's depth counts the cuts on the longest way to it. Those that are cut out have odd depths.
+        depths: dict[Node, int] = {}
+        members: dict[Node | int, list[Node]] = {}  # of each part, and of what lies between at each depth
+        for node in graph.nodes:
+            if node.op != VARIABLE:
+                part = apart.get(node)
+                reached = [depths[x] + (apart.get(x, part) is not part) for x, _ in node.inputs if x in depths]
+                depths[node] = max(reached, default=0) | (part is not None)
+                members.setdefault(part or depths[node], []).append(node)
+        stage_of = {node: stage for stage, nodes in members.items() for node in nodes}
+        crossing = {entry for node in depths for entry in node.inputs if stage_of.get(entry[0]) != stage_of[node]}
+        crossing.update(graph.outputs)
+
+        self._steps: list[Step] = []
+        for nodes in sorted(members.values(), key=lambda nodes: depths[nodes[-1]]):
+            if nodes[0].op == untraceable:
+                self._steps.append((_alone(nodes[0], compiler), nodes[0].inputs, entries_of(nodes[0])))
+            else:
+                outputs = [entry for node in nodes for entry in entries_of(node) if entry in crossing]
+                self._steps.append(_extracted(nodes, outputs, compiler))
+        last_use = {entry: position for position, step in enumerate(self._steps) for entry in step[1]}
+        self._dead: list[list[Entry]] = [[] for _ in self._steps]
+        for entry in last_use.keys() - set(graph.outputs):
+            self._dead[last_use[entry]].append(entry)
+
+    def run(self, arrays: Sequence[Any], out: Sequence[Array] | None) -> list[Array]:
+        graph = self._graph
+        given = dict(zip(graph.variables, arrays, strict=True))
+        values = {(node, 0): given[node.name] for node in graph.nodes if node.op == VARIABLE}
+        kind = arrays[0]._spec.kind if arrays else None
+        with usable(kind.context if kind else None):
+            for (function, inputs, outputs), dead in zip(self._steps, self._dead, strict=True):
+                results = function(*[values[entry] for entry in inputs])
+                results = [_as_class(y, kind.array_class) for y in results] if kind else results
+                values.update(zip(outputs, results, strict=True))
+                for entry in dead:
+                    del values[entry]
+        results = [values[entry].copy() if entry[0].op == VARIABLE else values[entry] for entry in graph.outputs]
+        for result, target in zip(results, out or (), strict=False):
+            if result.shape == target.shape:  # which an operator whose result's shape depends on the data may upset
+                submit(STORE, (result,), target)
+        return results
+
+
+def _alone(node: Node, compiler: Compiler) -> Any:
+    bodies = list(map(compiler, node.subgraphs))
+    return lambda *arrays: run_alone(node, arrays, bodies)
+
+
+def _extracted(nodes: Sequence[Node], outputs: Sequence[Entry], compiler: Compiler) -> Step:
+    """These nodes as a graph of their own, with the entries that it takes and gives."""
+    copies: dict[Node, Node] = {}
+    variables: dict[Entry, Node] = {}
+    sources: dict[str, Entry] = {}
+
+    def inner(entry: Entry) -> Entry:
+        if entry[0] in copies:
+            return copies[entry[0]], entry[1]
+        if entry not in variables:
+            name = entry[0].output_names[entry[1]]
+            name += f"#{len(sources)}" * (name in sources)
+            variables[entry], sources[name] = Node(VARIABLE, name, {}), entry
+        return variables[entry], 0
+
+    for node in nodes:
+        copies[node] = node.with_inputs(list(map(inner, node.inputs)))
+    graph = Graph(map(inner, outputs))
+    return compiler(graph), [sources[name] for name in graph.variables], outputs
