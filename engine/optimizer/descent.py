@@ -161,7 +161,7 @@ class LBSGD(SGD):
         self._sums: dict[tuple[Any, Index], Any] = {}
 
     @property
-    def _rule(self) -> Any:  # type: ignore[override]
+    def _rule(self) -> Any:
         return rules.large_batch_lars if self.warmup_strategy == "lars" else rules.sgd
 
     def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:

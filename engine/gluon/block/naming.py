@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextvars import ContextVar
+from itertools import count
 from typing import Any, Self
 
 from engine._runtime.scopes import Scope
@@ -18,7 +19,11 @@ class NameScope:
     def __init__(self, prefix: str, params: ParameterDict, transparent: bool) -> None:
         self._prefix, self._params = prefix, params
         self._transparent = transparent  # the block asked for an empty prefix, so the enclosing scope stays
-        self._children = NameManager()
+        self._taken: dict[str, dict[int, object]] = {}  # not itertools.count, which newer Pythons cannot pickle
+
+    def _numbered(self, hint: str) -> str:
+        taken, claim = self._taken.setdefault(hint, {}), object()
+        return next(f"{hint}{number}" for number in count(len(taken)) if taken.setdefault(number, claim) is claim)
 
     def __enter__(self) -> Self:
         if not self._transparent:
@@ -36,7 +41,7 @@ def new_names(prefix: str | None, shared: ParameterDict | None, hint: str) -> tu
     """The full prefix of a new block, and its own ParameterDict."""
     scope = _current.get()
     if prefix is None:
-        prefix = (NameManager.current if scope is None else scope._children).get(None, hint) + "_"
+        prefix = (NameManager.current.get(None, hint) if scope is None else scope._numbered(hint)) + "_"
     if shared is not None:
         params = ParameterDict(shared.prefix, shared)
     elif scope is None:
