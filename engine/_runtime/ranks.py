@@ -6,17 +6,21 @@ exits before MPI starts, unless a signal ended it, and one whose forked children
 
 from __future__ import annotations
 
+import fcntl
 import os
 import signal
 import stat
 import sys
+import termios
 import threading
+import time
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from engine._runtime import launcher
 
 GRACE = 3.0  # seconds that a failed rank gets for its exit functions and pending work
+DELIVERY_PATIENCE = 1.0  # seconds that the launcher gets to read the last of the output
 
 _pid = os.getpid()
 _previous_hook = sys.excepthook
@@ -44,6 +48,12 @@ def _others_may_wait() -> bool:
     return mpi.COMM_WORLD.size > 1 if mpi else _connected and _holds_connection()
 
 
+def _has_unread(pipe: int) -> bool:
+    with suppress(OSError):
+        return stat.S_ISFIFO(os.fstat(pipe).st_mode) and any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+    return False
+
+
 def say(message: str) -> None:
     """Print at once and in one piece, since the job may be about to end, and ranks share the terminal."""
     with suppress(OSError, ValueError, AttributeError):
@@ -51,6 +61,10 @@ def say(message: str) -> None:
     with suppress(OSError, ValueError, AttributeError):
         sys.stderr.write(f"engine: {message}\n")
         sys.stderr.flush()
+    # An abort that the launcher hears of first makes it drop whatever is still in the pipes.
+    deadline = time.monotonic() + DELIVERY_PATIENCE
+    while (_has_unread(1) or _has_unread(2)) and time.monotonic() < deadline:
+        time.sleep(0.001)
 
 
 def end_job(reason: str, mpi_is_starting: bool = False) -> NoReturn:

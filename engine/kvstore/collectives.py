@@ -11,12 +11,14 @@ import ctypes
 import hashlib
 import itertools
 import os
+import re
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,6 +96,16 @@ def _load_mpi() -> Any:
         raise MXNetError(f"distributed training needs mpi4py and MPI: pip install 'engine[mpi]' ({error})") from error
 
 
+def _unlink_segments() -> None:
+    """Once every rank has mapped MPICH's shared memory, let the kernel free it with the last of them.
+
+    MPICH removes it only in MPI_Finalize, so each job that failed or was killed would leave megabytes behind.
+    """
+    for path in set(re.findall(rb" (/dev/shm/mpich_\w+)\n", Path("/proc/self/maps").read_bytes())):
+        with suppress(FileNotFoundError):  # another rank was first
+            os.unlink(path)
+
+
 class Job:
     def __init__(self) -> None:
         self.check_process()
@@ -127,6 +139,7 @@ class Job:
             _finish(request, EAGER_FOR_RANKS)
         finally:
             watchdog.cancel()
+        _unlink_segments()
         # Each process would otherwise train alone, and believe itself rank 0.
         if self._comm.size < launcher.RANKS:
             raise MXNetError(f"{launcher.RANKS} ranks were launched by an mpiexec of another MPI than mpi4py's")

@@ -1,5 +1,6 @@
 """However a rank goes wrong, the job ends soon and says why."""
 
+import os
 import re
 
 import pytest
@@ -113,3 +114,14 @@ def test_ctrl_c_interrupts_a_rank_that_waits_for_another(mpi_job):
     """
     job = mpi_job(source, fails=True)
     assert "rank 1 ends the job: KeyboardInterrupt" in job.output and seconds_after_the_fault(job) < 10
+
+
+def test_a_killed_job_leaves_no_shared_memory(mpi_job):
+    source = f"""{LOOP}
+    train(1)
+    print("".join(line for line in open("/proc/self/maps") if "/dev/shm/" in line), flush=True)
+    kv._barrier()
+    os.kill(os.getpid(), signal.SIGKILL)
+    """
+    segments = re.findall(r"/dev/shm/\w+", mpi_job(source, fails=True).output)
+    assert segments and not any(map(os.path.exists, segments))
