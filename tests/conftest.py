@@ -4,7 +4,7 @@ import signal
 import subprocess
 import sys
 import textwrap
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import pytest
@@ -13,6 +13,16 @@ import engine
 
 ROOT = Path(__file__).parent.parent
 ENGINE_TYPES = ["ThreadedEnginePerDevice", "ThreadedEngine", "NaiveEngine"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="make gpu(0) the default context of every test")
+
+
+@pytest.fixture(autouse=True)
+def _default_context(request):
+    with engine.gpu() if request.config.getoption("gpu") else nullcontext():
+        yield
 
 
 def pytest_report_header():

@@ -86,7 +86,12 @@ class BaseArray(ArrayBase):
         return exchange.to_dlpack(self, copy, stream=stream, max_version=max_version, dl_device=dl_device)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return exchange.CPU_DEVICE
+        return exchange.device_of(self)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """Only an array on a GPU has one. Asking for it shares the memory as `__dlpack__` does."""
+        return exchange.cuda_interface(self)
 
     def to_dlpack_for_write(self) -> Any:
         """`__dlpack__`, in the unversioned form that every consumer takes."""

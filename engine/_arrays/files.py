@@ -11,16 +11,10 @@ from engine._core.handles import Array
 from engine._formats import params
 from engine._formats.files import PathLike
 from engine._runtime.context import Context
-from engine._runtime.frontend import abi
+from engine._runtime.host import values_of
 from engine._runtime.scopes import numpy_shapes
-from engine._runtime.waiting import wait_for
 
 _CPU = Context("cpu")
-
-
-def _values(array: Array) -> NDArray[Any]:
-    wait_for(array, readers_too=False)
-    return abi.expose(array, False)
 
 
 def save(file: PathLike, data: Any, array_class: type[Array]) -> None:
@@ -31,7 +25,7 @@ def save(file: PathLike, data: Any, array_class: type[Array]) -> None:
     if wrong:
         kind = type(wrong[0])
         raise TypeError(f"save takes an array, a list of arrays or a dict from str to array; found {kind}")
-    params.save(file, arrays, names, _values, numpy_shapes.get() or getattr(array_class, "_numpy_semantics", False))
+    params.save(file, arrays, names, values_of, numpy_shapes.get() or getattr(array_class, "_numpy_semantics", False))
 
 
 def _read(reader: Callable[..., Any], source: Any, array_class: type[Array]) -> Any:

@@ -14,6 +14,7 @@ from engine._ops.autodiff.tape import STORE
 from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorValueError, refusal
 from engine._ops.shapes import as_shape
+from engine._runtime import gpus
 from engine._runtime.context import Context, default_context, kind_of, usable
 from engine._runtime.frontend import abi, invoke
 from engine._runtime.host import from_host
@@ -38,6 +39,8 @@ def converted(array_class: Any, source: Any, dtype: Any, ctx: Context | None) ->
         return invoke(STORE, (source,), abi.new_array(spec_of(array_class, source.shape, dtype, ctx)))
     dtype = as_dtype(dtype)
     if not isinstance(source, np.ndarray) or source.dtype.kind not in "biuf":
+        if hasattr(source, "__cuda_array_interface__"):
+            return converted(array_class, gpus.backend().exchange.from_device(array_class, source, None), dtype, ctx)
         if source is None or np.iscomplexobj(source if isinstance(source, np.ndarray) else 0):
             raise TypeError(f"an array holds real numbers, not {getattr(source, 'dtype', source)}")
         source = np.asarray(source, dtype)

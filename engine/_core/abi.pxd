@@ -23,6 +23,7 @@ cdef object adopt(object spec, object memory, int shared_with_host)  # over a co
 cdef object copy_in(object spec, object memory)  # None unless the ndarray is small and has the spec's very layout
 cdef object copy_out(object array)  # an ndarray, a Status, or a Ticket holding the ndarray
 cdef object expose(object array, int shared_with_host)  # an ndarray over the same memory, ordered against nothing
+cdef object locate(object array, int shared_with_host)  # the cell and the offset of an array on a GPU
 
 # Tasks.
 cdef object push(object job, object reads, object writes, int priority, int flags)  # a Ticket or a Status

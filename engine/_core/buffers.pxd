@@ -7,7 +7,9 @@ from .scheduler cimport Variable
 cdef struct Buffer:
     Variable variable  # first, so that each is the other's address; its weight is the size in bytes
     atomic[char*] data  # NULL until first used: set once, with release order
-    void* owner  # owned Python reference to whatever keeps foreign memory alive, or NULL
+    # Owned Python reference to whatever keeps foreign memory alive, or NULL. A buffer on a GPU has its cell here, and
+    # never has data.
+    void* owner
     atomic[int] shared_with_host  # code outside the engine can reach the memory, so calls on it are synchronous
 
 

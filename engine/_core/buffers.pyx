@@ -45,6 +45,8 @@ cdef Buffer* foreign_buffer(char* data, int64_t size, void* owner) noexcept nogi
 
 cdef char* allocate_data(Buffer* buffer) noexcept nogil:
     # Two readers of a buffer that nobody wrote can get here together.
+    if buffer.owner:
+        return NULL
     cdef char* winner = NULL
     cdef char* data = <char*>allocate(buffer.variable.weight, BYTES)
     if not data or buffer.data.compare_exchange_strong(winner, data):

@@ -12,7 +12,8 @@ cdef class Kind:
     cdef readonly type array_class
     cdef tuple arithmetic
     cdef int device
-    cdef object allocate  # makes an array from a Spec, in memory shared with the host; None for the pool
+    cdef object allocate  # makes an array from a Spec, in memory of a special sort; None for the pool
+    cdef readonly object gpu  # a plan.Gpu, or None in main memory
     cdef uint64_t identity  # never reused, so a plan's key need not keep anything alive
     cdef dict specs
 

@@ -4,12 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from engine._core.plan import Gpu
+
 class Kind:
     """All that plans know of an array but its shape. Compared by identity: make one for each combination."""
 
     dtype: np.dtype[Any]
     context: Any
     array_class: type[Any]
+    gpu: Any
     def __init__(
         self,
         dtype: np.dtype[Any],
@@ -17,6 +20,7 @@ class Kind:
         array_class: type[Array],
         device: int,
         allocator: Callable[[Spec], Array] | None = None,
+        gpu: Gpu | None = None,
     ) -> None: ...
     def spec(self, shape: tuple[int, ...]) -> Spec:
         """Cached. Raises ValueError for a negative length, too many axes or a size that no memory could hold."""

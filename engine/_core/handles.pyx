@@ -32,11 +32,13 @@ cdef dict static_names = {}
 
 @cython.final
 cdef class Kind:
-    def __init__(self, cnp.dtype dtype not None, context, type array_class not None, int device, allocator=None):
+    def __init__(
+        self, cnp.dtype dtype not None, context, type array_class not None, int device, allocator=None, gpu=None
+    ):
         if not issubclass(array_class, Array):
             raise TypeError(f"{array_class} is not an array class")
         self.dtype, self.context, self.array_class, self.device = dtype, context, array_class, device
-        self.allocate = allocator
+        self.allocate, self.gpu = allocator, gpu
         self.arithmetic = getattr(array_class, "_arithmetic", ())
         self.identity = identities.fetch_add(1)
         self.specs = {}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from engine._core.handles import Ticket
-    from engine._core.plan import FlatPlan, Plan
+    from engine._core.plan import FlatPlan, GpuPlan, Plan
 
 # True sends each operator call to `record`.
 recording: ContextVar[bool] = ContextVar("recording", default=False)
@@ -23,7 +23,7 @@ ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lt", "l
 
 # In these, `out` is None, an array or a tuple of arrays.
 # (operator, inputs, out): checks the call and builds its plan, looking only at specs and at scalars' types.
-plan_miss: Callable[[Any, tuple[Any, ...], Any], Plan | FlatPlan]
+plan_miss: Callable[[Any, tuple[Any, ...], Any], Plan | FlatPlan | GpuPlan]
 # (operator, inputs): the inputs as arrays and exact float, int64-sized int or bool; or NotImplemented, which the
 # call then returns.
 coerce: Callable[[Any, tuple[Any, ...]], Any]

@@ -9,8 +9,8 @@ The core trusts a plan: every address that its steps compute must lie inside a s
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from engine._core.handles import Kind, Spec
@@ -90,6 +90,32 @@ class FlatPlan(NamedTuple):
     program: TileProgram
     updated: Collection[int] = ()
     may_alias: Collection[int] = ()
+
+
+class GpuPlan(NamedTuple):
+    """A call that involves a GPU. It runs as a Python task, and is the only plan whose steps may use arrays there.
+
+    `job(operands, overlapping)` makes that task's job. It gets each operand and then each output: an array on a GPU as
+    its cell and the offset in that, any other array as itself, and a scalar as its bits. `overlapping` lists the inputs
+    that the job must copy before it writes anything.
+    """
+
+    outputs: Sequence[Output]
+    job: Callable[[list[Any], list[int]], Any]
+    updated: Collection[int] = ()
+    may_alias: Collection[int] = ()
+
+
+class Gpu(Protocol):
+    """What the core asks of a device. A *cell* stands for one buffer's memory there; the core only keeps it alive."""
+
+    def new_cell(self, nbytes: int) -> Any: ...
+
+    def job_to_read(self, cell: Any, offset: int, destination: Any) -> Any:
+        """One that fills an ndarray."""
+
+    def job_to_wait(self, cell: Any, readers_too: bool) -> Any:
+        """One that ends when the device has done what earlier tasks gave it."""
 
 
 class Strided(NamedTuple):

@@ -17,6 +17,7 @@ cdef class CachedPlan:
     cdef vector[Role] roles
     cdef bint writes_operands
     cdef list outputs  # Kinds if the program is flat, else Outputs
+    cdef object job  # a GpuPlan's, whose program is then empty; else None
 
 
 cdef CachedPlan compile_plan(Operator operator, tuple operands, int inputs, object plan)

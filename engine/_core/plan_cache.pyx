@@ -14,7 +14,7 @@ from .scheduler cimport OVERWRITE, READ, UPDATE
 from .storage cimport BYTES, allocate
 from .tiles cimport TileCode, encode
 
-from .plan import FlatPlan
+from .plan import FlatPlan, GpuPlan
 
 cdef enum:
     SET_BITS = 10
@@ -77,12 +77,27 @@ cdef int compile_flat(Program* program, object plan, tuple operands) except -1:
     return 0
 
 
+cdef bint touches_gpu(tuple operands, object plan) except -1:
+    cdef bint flat = isinstance(plan, FlatPlan)
+    for operand in operands:
+        if isinstance(operand, Array) and (<Array>operand)._spec.kind.gpu is not None:
+            return flat or len(plan.steps)
+    for output in plan.outputs:
+        if (output if flat else output[0].kind).gpu is not None:
+            return flat or len(plan.steps)
+    return False
+
+
 cdef CachedPlan compile_plan(Operator operator, tuple operands, int inputs, object plan):
     cdef CachedPlan cached = CachedPlan.__new__(CachedPlan)
     cdef int i, mode
     cached.program = new_program(operator.static_name)
     cached.outputs = list(plan.outputs)
-    if isinstance(plan, FlatPlan):
+    if isinstance(plan, GpuPlan):
+        cached.job = plan.job
+    elif touches_gpu(operands, plan):
+        raise TypeError(f"{operator.name}: native steps cannot use an array on a GPU")
+    elif isinstance(plan, FlatPlan):
         compile_flat(cached.program, plan, operands)
     else:
         compile_steps(cached.program, plan, len(operands) + len(plan.outputs) + 2)

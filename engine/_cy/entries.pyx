@@ -49,6 +49,10 @@ def expose(array, int shared_with_host):
     return abi.expose(array, shared_with_host)
 
 
+def locate(array, int shared_with_host):
+    return abi.locate(array, shared_with_host)
+
+
 def push(job, reads, writes, int priority, int flags):
     return abi.push(job, reads, writes, priority, flags)
 

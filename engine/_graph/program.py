@@ -22,6 +22,7 @@ from engine._ops.tracing.fusion import live_effects
 from engine._ops.tracing.lowering import deliver
 from engine._ops.tracing.record import Elementwise, KernelCall, Trace, active, copied, empty
 from engine._ops.tracing.value import Buffer, Value
+from engine._runtime import gpus
 from engine._runtime.context import kind_of
 
 Effect = Elementwise | KernelCall
@@ -86,7 +87,7 @@ class Program:
         self._parts: dict[Buffer, int] = {}
         self._pack_size = 0
 
-        with Trace() as trace:
+        with Trace(gpus.backend().forms if home[0].device_type == "gpu" else None) as trace:
             inputs = [empty(spec.shape, as_dtype(spec.kind.dtype), _OPERAND) for spec in specs]
             variables = dict(zip(graph.variables, inputs, strict=True))
             with Capture(train_mode, home[1]._numpy_semantics) as capture:

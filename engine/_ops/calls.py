@@ -11,7 +11,7 @@ import numpy as np
 
 from engine._core import hooks
 from engine._core.handles import Array, Kind
-from engine._core.plan import FlatPlan, Output, Plan
+from engine._core.plan import FlatPlan, GpuPlan, Output, Plan
 from engine._ops.declare import Home, Operator, bind, from_text
 from engine._ops.dtypes import BOOL, SCALAR_DTYPES, DType, as_dtype
 from engine._ops.errors import REFUSALS, OperatorTypeError, refusal
@@ -21,6 +21,7 @@ from engine._ops.tracing.lowering import deliver, lower, lower_flat
 from engine._ops.tracing.record import Trace, assign, empty, scalar_operand
 from engine._ops.tracing.unknowns import deferred
 from engine._ops.tracing.value import Value
+from engine._runtime import gpus
 from engine._runtime.context import for_results, kind_of
 
 # An elementwise operator is traced over this shape to get its plan for every shape.
@@ -110,16 +111,21 @@ def has_one_shape(arrays: Sequence[Array]) -> bool:
     return len({array.shape for array in arrays}) == 1
 
 
-def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | FlatPlan:
+def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | FlatPlan | GpuPlan:
     operands, count = inputs if out is None else inputs + as_tuple(out), len(inputs)
     kinds: list[Any] = []
     shapes: list[Shape] = []
+    on_gpu = operator.home is not None and operator.home[0].device_type == "gpu"
     for x in operands:
         kinds.append(x._spec.kind if isinstance(x, Array) else type(x))
         shapes.append(x.shape if isinstance(x, Array) else ())
+        on_gpu = on_gpu or (isinstance(x, Array) and x._spec.kind.gpu is not None)
     try:
         if out is not None and not all(isinstance(kind, Kind) for kind in kinds[count:]):
             raise TypeError(f"out must be an array or several, not {type(out).__name__}")
+        if on_gpu:
+            trace = partial(_build, operator, count, kinds, False, operator.attributes, shapes)
+            return gpus.backend().plan(operator, count, kinds, shapes, trace)
         key = operator.op, operator.zero_dim, operator.home, count, *kinds
         if operator.op.elementwise and has_one_shape([x for x in operands if isinstance(x, Array)]):
             if key not in operator.flat_plans:
@@ -141,6 +147,7 @@ def _build(
     flat: bool,
     attributes: dict[str, Any],
     shapes: Sequence[Shape],
+    forms: Any = None,
 ) -> Any:
     """The plan for `count` inputs and then the `out` arrays. Given `flat`, the plan for any one shape, or None."""
     home = home_of(operator, kinds)
@@ -148,7 +155,7 @@ def _build(
     outputs: list[Output] = []
     made: list[Kind] = []
     delivered: list[Value] = []
-    with Trace() as trace:
+    with Trace(forms) as trace:
         results = evaluate(bind(operator.op, attributes, operator.zero_dim), operands[:count], numpy_semantics)
         if flat and not operator.op.fills_out and any(y.shape != ANY_SHAPE for y in results):
             return None

@@ -41,16 +41,26 @@ if __cpu_features__.get("AVX512_SKX"):  # NumPy has vector forms of these only t
 else:
     _FLOAT_COSTS = {}
 
+# What the loops found so far do, by address and last argument: (name, the inputs' dtype, a cast's target).
+MEANINGS: dict[tuple[int, int], tuple[str, DType, DType | None]] = {}
+
 
 @cache
 def cast_loop(source: DType, target: DType) -> Loop:
     address = native.cast(DTYPES.index(source), DTYPES.index(target))
+    MEANINGS.setdefault((address, 0), ("copy" if source is target else "cast", source, target))
     return Loop(address, 0, 1.0 if source is not target and FLOAT16 in (source, target) else 0.1, source is target)
 
 
 @cache
 def find_loop(name: str, dtype: DType) -> Loop:
     """The loop of this name whose inputs have this dtype."""
+    loop = _search(name, dtype)
+    MEANINGS.setdefault((loop.address, loop.extra), (name, dtype, None))
+    return loop
+
+
+def _search(name: str, dtype: DType) -> Loop:
     vector_cost = _FLOAT_COSTS.get(name, 0) * {FLOAT32: 1, FLOAT64: 3}.get(dtype, 0)
     if own := native.find(name, DTYPES.index(dtype)):
         return Loop(*own, vector_cost or _OWN_COSTS.get(name, 0.1))

@@ -10,8 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from engine._core.handles import Array, Kind
-from engine._runtime import lazy
-from engine._runtime.errors import MXNetError
+from engine._runtime import gpus, lazy
 from engine._runtime.scopes import Scope
 
 
@@ -68,7 +67,10 @@ class Context:
         """Give the memory that the pool keeps for reuse back to the system now."""
         from engine._runtime.frontend import abi
 
-        abi.release_cached_memory()
+        if self.device_type == "gpu":
+            gpus.backend().empty_cache(self.device_id)
+        else:
+            abi.release_cached_memory()
 
 
 default_context: ContextVar[Context] = ContextVar("context", default=Context("cpu"))  # noqa: B039 (never mutated)
@@ -91,7 +93,7 @@ def usable(context: Context | None) -> Context:
     elif not isinstance(context, Context):
         raise TypeError(f"ctx must be a Context such as cpu(0), got {context!r}")
     if context.device_type == "gpu":
-        raise MXNetError(f"cannot use {context}: this version of engine has no GPU backend; use cpu()")
+        gpus.backend().device(context.device_id)
     return context
 
 
@@ -106,11 +108,15 @@ _kinds: dict[tuple[Any, ...], Kind] = {}
 @cache
 def kind_of(dtype: np.dtype[Any], context: Context, array_class: type[Array]) -> Kind:
     """The one Kind for this combination."""
-    allocator = None
+    allocator = gpu = None
     if usable(context).device_type == "cpu_shared":
         sharing = lazy.load("engine._runtime.sharing")
         sharing.send_by_reference(array_class)
         allocator = sharing.new_array
+    elif context.device_type == "cpu_pinned":
+        allocator = gpus.backend().pinned_allocator()
+    elif context.device_type == "gpu":
+        gpu = gpus.backend().device(context.device_id)
     # Two threads can miss the cache together; setdefault makes them agree.
-    kind = Kind(dtype, context, array_class, context.device_id, allocator)
+    kind = Kind(dtype, context, array_class, context.device_id, allocator, gpu)
     return _kinds.setdefault((dtype, context, array_class), kind)

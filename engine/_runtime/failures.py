@@ -8,7 +8,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from engine._runtime.errors import DeadlockError, MXNetError
+from engine._runtime.errors import DeadlockError, KernelError, MXNetError
 
 Failure = tuple[int, str, str | None, Any]  # origin, name, message, Report
 
@@ -42,6 +42,8 @@ def as_error(failure: Failure) -> MXNetError:
     if report is None:
         return MXNetError(f"{name} failed: {message}")
     original = report.error
+    if isinstance(original, KernelError):
+        return MXNetError(f"{original.args[1] or report.name} failed: {original.args[0]}")
     kind = DeadlockError if isinstance(original, DeadlockError) else MXNetError
     error = kind(f"{report.name} failed: {''.join(traceback.format_exception_only(original)).strip()}")
     error.__cause__ = original

@@ -17,7 +17,7 @@ from contextlib import suppress
 from functools import partial
 
 from engine._core.scheduler import Status
-from engine._runtime import dispatch, jobs, launcher, lazy  # noqa: F401 (dispatch fills its hook)
+from engine._runtime import dispatch, gpus, jobs, launcher, lazy  # noqa: F401 (dispatch fills its hook)
 from engine._runtime.errors import MXNetError, StallError
 from engine._runtime.explain import dump
 from engine._runtime.frontend import abi
@@ -79,6 +79,8 @@ def _finish_work() -> None:
     try:
         if not _abandoned:
             _drain()
+            for catch_up in gpus.catch_up:
+                catch_up(None)
     except (KeyboardInterrupt, StallError) as reason:
         _abandoned = True
         print(f"engine: exiting with tasks unfinished: {str(reason) or 'interrupted'}", file=sys.stderr)

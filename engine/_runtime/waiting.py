@@ -11,7 +11,7 @@ from typing import Any
 from engine._core import hooks
 from engine._core.handles import Handle, Ticket, Urgency
 from engine._core.scheduler import Status
-from engine._runtime import jobs, timeline
+from engine._runtime import gpus, jobs, timeline
 from engine._runtime.errors import StallError
 from engine._runtime.explain import deadlock_error, dump
 from engine._runtime.failures import as_error, as_one_error
@@ -111,7 +111,10 @@ def wait_all(timeout: float | None = None) -> None:
 
     Raises MXNetError, once, for failures that nobody has seen, and TimeoutError after `timeout` seconds.
     """
+    began = time.monotonic()
     block(abi.wait_for_scope, abi.horizon(), hooks.acting_for.get(), False, timeout=timeout)
+    for catch_up in gpus.catch_up:
+        catch_up(timeout and max(began + timeout - time.monotonic(), 0))
     raise_unseen()
 
 

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine._core.handles import Spec
-from engine._runtime.frontend import abi
+from engine._ops.autodiff.tape import STORE, copy_as
+from engine._runtime.context import Context, kind_of
+from engine._runtime.frontend import abi, submit
 from engine.kvstore import collectives
 from engine.kvstore.collectives import Call
 
@@ -45,6 +47,19 @@ def _buckets(verb: str, keys: tuple[Any, ...], specs: tuple[Spec, ...]) -> list[
     return [Bucket(Call.of(verb, [texts[at] for at in group]), group) for group in [*groups, *filling.values()]]
 
 
+def _on_gpu(arrays: Sequence[Any]) -> bool:
+    return any(array._spec.kind.gpu is not None for array in arrays)
+
+
+def _staged(arrays: Sequence[Any]) -> list[Any]:
+    """Copies in main memory, which is all that MPI is given."""
+    return [copy_as(x, kind_of(x._spec.kind.dtype, Context("cpu"), type(x)).spec(x.shape)) for x in arrays]
+
+
+def _stored(values: Sequence[Any], targets: Sequence[Any]) -> list[Any]:
+    return [submit(STORE, (value,), target) for value, target in zip(values, targets, strict=True)]
+
+
 def _flat(arrays: Sequence[Any]) -> list[Any]:
     return [abi.expose(array, False).reshape(-1) for array in arrays]
 
@@ -64,6 +79,8 @@ class MPIWorkers:
         self.rank, self.size = self._job.rank, self._job.size
 
     def from_first(self, keys: Sequence[Any], arrays: list[Any]) -> list[Any]:
+        if _on_gpu(arrays):
+            return _stored(self.from_first(keys, _staged(arrays)), arrays)
         for call, members in _buckets("initializes", tuple(keys), tuple([array._spec for array in arrays])):
             own = [arrays[at] for at in members]
             self._job.push("broadcast", call, partial(self._broadcast, own), own, own)
@@ -79,6 +96,8 @@ class MPIWorkers:
     def summed(self, keys: Sequence[Any], arrays: list[Any], in_place: bool = False) -> list[Any]:
         specs = tuple([array._spec for array in arrays])
         sums = arrays if in_place else [abi.new_array(spec) for spec in specs]
+        if _on_gpu(arrays):
+            return _stored(self.summed(keys, _staged(arrays), in_place=True), sums)
         for call, members in _buckets("sums", tuple(keys), specs):
             sources = [arrays[at] for at in members]
             targets = sources if in_place else [sums[at] for at in members]

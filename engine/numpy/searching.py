@@ -8,7 +8,7 @@ import numpy as np
 
 from engine._ops.dtypes import floating
 from engine._ops.errors import OperatorValueError
-from engine._runtime.frontend import abi
+from engine._runtime.host import extent_of
 from engine.numpy.creation import array
 from engine.numpy.fallback import call, fixed_shape
 from engine.numpy.multiarray import ndarray
@@ -51,8 +51,8 @@ def size(a: Any, axis: int | None = None) -> int:
 
 def shares_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
     """Whether two arrays have an element's memory in common. The answer is exact, so `max_work` never binds."""
-    first, second = [abi.expose(x, False) if isinstance(x, ndarray) else x for x in (a, b)]
-    return np.may_share_memory(first, second)
+    (memory, start, end), (other_memory, other_start, other_end) = extent_of(a), extent_of(b)
+    return memory is other_memory and max(start, other_start) < min(end, other_end)
 
 
 may_share_memory = shares_memory

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from engine._arrays.multibox import multibox_detection, multibox_target
 from engine._ops.spelling import export
-from engine.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus
+from engine.context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
 from engine.ndarray import waitall
 from engine.numpy_extension import random, utils
 from engine.numpy_extension.utils import dropout, load, nonzero, save
@@ -17,6 +17,7 @@ __all__ = [
     "current_context",
     "dropout",
     "gpu",
+    "gpu_memory_info",
     "is_np_array",
     "is_np_shape",
     "load",
@@ -32,7 +33,7 @@ __all__ = [
     "utils",
     "waitall",
 ]
-export(globals(), "npx", lacking="get_cuda_compute_capability gpu_memory_info")
+export(globals(), "npx", lacking="get_cuda_compute_capability")
 
 if TYPE_CHECKING:
     from engine._stubs.numpy_extension import *  # noqa: F403

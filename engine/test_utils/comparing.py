@@ -9,7 +9,7 @@ import numpy as np
 
 from engine._ops.dtypes import DTYPES, FLOAT16, FLOAT32, FLOAT64, DType
 from engine._ops.shapes import as_axes
-from engine._runtime.frontend import abi
+from engine._runtime.host import extent_of
 
 __all__ = [
     "almost_equal",
@@ -84,7 +84,7 @@ def same(a: Any, b: Any) -> bool:
 
 def same_array(array1: Any, array2: Any) -> bool:
     """Whether two arrays are the same memory in the same shape."""
-    first, second = [abi.expose(x, False).__array_interface__ for x in (array1, array2)]
+    first, second = [(extent_of(x), x.shape, x.dtype) for x in (array1, array2)]
     return first == second
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from engine import autograd, nd
+from engine import autograd, current_context, nd
 
 FLOATS = ("float16", "float32", "float64")
 NUMBERS = (*FLOATS, "int8", "uint8", "int32", "int64")
@@ -34,10 +34,15 @@ def as_list(results):
     return list(results) if isinstance(results, (list, tuple)) else [results]
 
 
+def array_of(values):
+    """A copy on the current context, with the same dtype and shape."""
+    return nd.from_numpy(np.asarray(values), zero_copy=False).as_in_context(current_context())
+
+
 def unaligned(values):
     """An array of these values that starts in the middle of its memory."""
-    memory = nd.from_numpy(np.concatenate([np.ones(1, values.dtype), values.ravel()]), zero_copy=False)
-    return memory[1:].reshape(values.shape) if values.size else nd.from_numpy(values, zero_copy=False)
+    memory = array_of(np.concatenate([np.ones(1, values.dtype), values.ravel()]))
+    return memory[1:].reshape(values.shape) if values.size else array_of(values)
 
 
 def check_values(case):
@@ -66,7 +71,7 @@ def check_gradients(case):
 
 def weights_for(results):
     generator = np.random.default_rng(1)
-    return [nd.from_numpy(np.asarray(generator.uniform(0.5, 1.5, y.shape))).astype(y.dtype) for y in results]
+    return [array_of(generator.uniform(0.5, 1.5, y.shape)).astype(y.dtype) for y in results]
 
 
 def gradient_of(function):
@@ -82,7 +87,7 @@ def gradient_of(function):
 
 def check_first_gradient(function, inputs):
     def run(values):
-        arrays = [nd.from_numpy(np.asarray(x), zero_copy=False) for x in values]
+        arrays = [array_of(x) for x in values]
         for array in arrays:
             array.attach_grad()
         with autograd.record():

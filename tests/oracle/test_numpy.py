@@ -153,7 +153,7 @@ CALLS = [
 # NumPy's retired financial functions, which fail in MXNet too; and what MXNet's own modules happen to import.
 NOT_WANTED = {
     "np": {"mirr", "npv", "ppmt", "pv", "rate"},
-    "npx": {"check_call", "classproperty", "get_cuda_compute_capability", "gpu_memory_info", "with_metaclass"},
+    "npx": {"check_call", "classproperty", "get_cuda_compute_capability", "with_metaclass"},
 }
 
 

@@ -18,22 +18,40 @@ cdef inline cnp.ndarray new_ndarray(Spec spec, char* data):
     )
 
 
+cdef inline int require_main_memory(Spec spec) except -1:
+    if spec.kind.gpu is not None:
+        raise TypeError(f"this needs an array in main memory, not on {spec.kind.context}")
+    return 0
+
+
 cdef char* memory_of(Array array) except NULL:
+    require_main_memory(array._spec)
     cdef char* data = data_of(buffer_of(array))
     if not data:
         raise MemoryError(f"could not allocate {array.variable.weight} bytes for an array of shape {array._spec.shape}")
     return data + array.offset
 
 
+cdef Array owned_by(Spec spec, char* data, object owner):
+    cdef Buffer* buffer = foreign_buffer(data, spec.nbytes, <void*>owner)
+    if buffer:
+        Py_INCREF(owner)
+    return handles.new_array(spec, buffer, 0)
+
+
 cdef inline Array fresh_array(Spec spec):
     if spec.kind.allocate is not None:
         return spec.kind.allocate(spec)
+    if spec.kind.gpu is not None:
+        return owned_by(spec, NULL, spec.kind.gpu.new_cell(spec.nbytes))
     return handles.new_array(spec, new_buffer(spec.nbytes), 0)
 
 
 cdef Array make_view(Array array, Spec spec, int64_t offset):
     if offset < 0 or offset + spec.nbytes > array._spec.nbytes or (array.offset + offset) % spec.kind.dtype.itemsize:
         raise IndexError(f"a view of {spec} at byte {offset} does not fit an array of {array._spec}")
+    if spec.kind.gpu is not array._spec.kind.gpu:
+        raise TypeError(f"an array on {array._spec.kind.context} cannot have a view on {spec.kind.context}")
     array.variable.references.fetch_add(1, memory_order_relaxed)
     cdef Array window = handles.new_array(spec, buffer_of(array), array.offset + offset)
     window.lender = array.lender
@@ -72,10 +90,8 @@ cdef inline bint has_layout(cnp.ndarray memory, Spec spec) noexcept:
 
 
 cdef Array wrap(Spec spec, cnp.ndarray memory):
-    cdef Buffer* buffer = foreign_buffer(<char*>cnp.PyArray_DATA(memory), spec.nbytes, <void*>memory)
-    if buffer:
-        Py_INCREF(memory)
-    return handles.new_array(spec, buffer, 0)
+    require_main_memory(spec)
+    return owned_by(spec, <char*>cnp.PyArray_DATA(memory), memory)
 
 
 cdef object adopt(object spec, object memory, int shared_with_host):
@@ -89,6 +105,8 @@ cdef object adopt(object spec, object memory, int shared_with_host):
 
 cdef object copy_in(object spec, object memory):
     enter(b"copy_in", (<Spec?>spec).nbytes)
+    if (<Spec>spec).kind.gpu is not None:
+        return None
     if (<Spec>spec).nbytes > SMALL_BYTES or not has_layout(<cnp.ndarray?>memory, <Spec>spec):
         return None
     cdef Array array = fresh_array(<Spec>spec)
@@ -104,6 +122,9 @@ cdef object copy_out(object array):
     cdef Task* lender = lender_for(source)
     cdef Request request = Request(source.variable, READ)
     cdef char* data
+    if source._spec.kind.gpu is not None:
+        job = source._spec.kind.gpu.job_to_read(cell_of(source), source.offset, copy)
+        return push_awaited_job(job, request, lender, copy)
     if size <= BRIEF_BYTES:
         data = memory_of(source)
         if scheduler.enter_if_free(&request, 1, lender):
@@ -132,3 +153,12 @@ cdef object expose(object array, int shared_with_host):
     if shared_with_host:
         buffer_of(<Array>array).shared_with_host.store(True, memory_order_relaxed)
     return memory
+
+
+cdef object locate(object array, int shared_with_host):
+    enter(b"locate", number_if_tracing(as_array(array)), shared_with_host)
+    if (<Array>array)._spec.kind.gpu is None:
+        raise TypeError(f"this needs an array on a GPU, not on {(<Array>array)._spec.kind.context}")
+    if shared_with_host:
+        buffer_of(<Array>array).shared_with_host.store(True, memory_order_relaxed)
+    return cell_of(<Array>array), (<Array>array).offset

@@ -29,6 +29,11 @@ cdef inline Handle as_handle(object item):
     return <Handle>item
 
 
+cdef inline object cell_of(Array array):
+    """For an array on a GPU."""
+    return <object>buffer_of(array).owner
+
+
 cdef inline Task* task_of(object ticket) except NULL:
     return (<Ticket?>ticket).task
 

@@ -107,7 +107,7 @@ cdef bint assign_roles(Invocation* call, CachedPlan plan, Operator operator) exc
             other = &call.operands[i]
             if other.buffer == written.buffer:
                 distance = other.offset - written.offset
-            elif call.shared_with_host and other.buffer != NULL:
+            elif call.shared_with_host and other.buffer != NULL and plan.job is None:
                 # Two buffers can lie over the same foreign memory.
                 distance = (data_of(other.buffer) + other.offset) - (data_of(written.buffer) + written.offset)
             else:
@@ -137,7 +137,8 @@ cdef inline Array make_output(Invocation* call, CachedPlan plan, int index):
             operand[0] = Operand(NULL, 0, 0, READ, False)
             return make_view(<Array>call.items[<int>view_of], spec, offset)
     array = fresh_array(spec)
-    call.shared_with_host |= spec.kind.allocate is not None
+    if spec.kind.allocate is not None:
+        call.shared_with_host |= buffer_of(array).shared_with_host.load(memory_order_relaxed)
     operand[0] = Operand(<Buffer*>array.variable, 0, spec.nbytes, OVERWRITE, False)
     return array
 
@@ -185,7 +186,7 @@ cdef inline object execute(Invocation* call, CachedPlan plan, Operator operator,
     else:
         result = out
     if not program.flat and program.steps.empty():
-        return result
+        return result if plan.job is None else push_gpu_job(call, plan, result)
 
     cdef Task* lender = lender_of(call.items, call.count if call.any_lent else 0)
     cdef int64_t elements = (<Spec>call.first_spec).size if program.flat else 0
@@ -202,6 +203,40 @@ cdef inline object execute(Invocation* call, CachedPlan plan, Operator operator,
         task.device = (<Spec>call.first_spec).kind.device
     elif isinstance(result, Array):
         task.device = (<Array>result)._spec.kind.device
+    return push_call(call, task, lender, result)
+
+
+cdef object push_gpu_job(Invocation* call, CachedPlan plan, object result):
+    cdef int i, count = call.count + len(plan.outputs)
+    cdef list operands = [], overlapping = []
+    cdef Operand* operand
+    cdef Array array
+    for i in range(count):
+        operand = &call.operands[i]
+        if not operand.buffer:
+            operands.append(operand.offset)
+            continue
+        if i < call.count:
+            array = <Array>call.items[i]
+        else:
+            array = result[i - call.count] if type(result) is tuple else result
+        # A view of its own does not keep the array's tape entry alive.
+        operands.append(
+            make_view(array, array._spec, 0) if array._spec.kind.gpu is None else (cell_of(array), array.offset)
+        )
+        if operand.copied:
+            overlapping.append(i)
+    cdef Task* lender = lender_of(call.items, call.count if call.any_lent else 0)
+    cdef Task* task = new_job(plan.job(operands, overlapping), count, 0)
+    if not task:
+        raise MemoryError("out of memory for a task")
+    for i in range(count):
+        if call.operands[i].buffer:
+            scheduler.add_access(task, &call.operands[i].buffer.variable, call.operands[i].mode)
+    return push_call(call, task, lender, result)
+
+
+cdef inline object push_call(Invocation* call, Task* task, Task* lender, object result):
     cdef int urgency = urgency_of(call.shared_with_host)
     cdef Status status
     if not urgency:

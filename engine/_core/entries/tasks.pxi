@@ -14,6 +14,17 @@ cdef Task* new_job(object job, int accesses, int priority) noexcept:
     return task
 
 
+cdef object push_awaited_job(object job, Request request, Task* lender, object result):
+    cdef Task* task = new_job(job, 1, 0)
+    if task:
+        task.awaited = True
+        scheduler.add_access(task, request.variable, request.mode)
+    ticket = push_with_ticket(task, lender, WAIT_UNTIL_ENDED)
+    if isinstance(ticket, Ticket):
+        (<Ticket>ticket).result = result
+    return ticket
+
+
 cdef inline int write_mode(Handle handle, int flags) noexcept:
     if isinstance(handle, Var):
         return OVERWRITE
@@ -57,6 +68,9 @@ cdef object mark(object handle, int readers_too):
     enter(b"mark", number_if_tracing(as_handle(handle)), readers_too)
     cdef Task* lender = lender_for(<Handle>handle)
     cdef Request request = Request((<Handle>handle).variable, INHERITS | (scheduler.AFTER_READERS if readers_too else 0))
+    if isinstance(handle, Array) and (<Array>handle)._spec.kind.gpu is not None:
+        job = (<Array>handle)._spec.kind.gpu.job_to_wait(cell_of(<Array>handle), <bint>readers_too)
+        return push_awaited_job(job, request, lender, None)
     if scheduler.enter_if_free(&request, 1, lender):
         scheduler.leave()
         return None

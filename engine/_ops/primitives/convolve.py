@@ -18,7 +18,7 @@ from engine._ops.primitives.panels import COST, evenly, paneled, pieces, rounded
 from engine._ops.primitives.reduce import reduce
 from engine._ops.primitives.windows import Windows
 from engine._ops.shapes import Shape, dense_strides
-from engine._ops.tracing import Value, contiguous, emit, empty
+from engine._ops.tracing import Value, contiguous, emit, empty, native
 from engine._ops.tracing.epilogues import TAKE_EPILOGUES
 
 TAKE_EPILOGUES.update([kernels["contract"] for kernels in KERNELS.values()])
@@ -32,6 +32,7 @@ _SHORTEST_PART, _LONGEST_PART = 512, 2**15
 Grid = tuple[Shape, Shape]  # lengths, and strides in elements
 
 
+@native
 def correlate(x: Value, weight: Value, windows: Windows, groups: int) -> Value:
     filters = weight.shape[0]
     if x.shape[1] == filters == groups:
@@ -45,6 +46,7 @@ def correlate(x: Value, weight: Value, windows: Windows, groups: int) -> Value:
     return y
 
 
+@native
 def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
     """The gradient of the weight."""
     batch, filters = y.shape[:2]
@@ -64,6 +66,7 @@ def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
     return packed(reduce("sum", parts, (0,)), shape)
 
 
+@native
 def spread(y: Value, weight: Value, windows: Windows, groups: int) -> Value:
     """The gradient of the image."""
     filters, channels = weight.shape[0] // groups, weight.shape[1]

@@ -18,7 +18,7 @@ from engine._ops.elementwise import filled
 from engine._ops.primitives.layout import packed
 from engine._ops.primitives.reduce import reduce
 from engine._ops.shapes import broadcast_shapes
-from engine._ops.tracing import Value, converted, copied, emit, empty
+from engine._ops.tracing import Value, converted, copied, emit, empty, native
 
 # OpenBLAS multiplies matrices without first repacking them up to this many multiplications. So a product of a few
 # such blocks is faster in pieces even on one core, whereas each cut of a larger one repeats some packing.
@@ -63,6 +63,7 @@ def _for_blas(x: Value) -> Value:
     return copied(x)
 
 
+@native
 def _multiply(left: Value, right: Value) -> Value:
     (rows, depth), columns, dtype = left.shape[-2:], right.shape[-1], left.dtype
     batch = broadcast_shapes((left.shape[:-2], right.shape[:-2]))

@@ -10,7 +10,7 @@ from engine._ops.primitives.layout import packed
 from engine._ops.primitives.panels import evenly, pieces
 from engine._ops.primitives.reduce import reduce
 from engine._ops.primitives.windows import Windows
-from engine._ops.tracing import Value, contiguous, emit, empty
+from engine._ops.tracing import Value, contiguous, emit, empty, native
 from engine._ops.tracing.epilogues import TAKE_EPILOGUES
 
 TAKE_EPILOGUES.update(KERNELS.values())
@@ -20,6 +20,7 @@ _BAND_LINES = 512
 _BAND_WINDOWS = 4
 
 
+@native
 def fold(form: str, x: Value, windows: Windows, weight: Value | None = None) -> Value:
     """Each window's "max" or "sum", or its "correlate" with its channel's `weight`."""
     if weight is None and _is_global(windows):
@@ -29,6 +30,7 @@ def fold(form: str, x: Value, windows: Windows, weight: Value | None = None) -> 
     return y
 
 
+@native
 def spread(y: Value, windows: Windows, weight: Value | None = None) -> Value:
     """The transpose of the fold "sum", or with a weight of "correlate"."""
     if weight is None and _is_global(windows):
@@ -39,6 +41,7 @@ def spread(y: Value, windows: Windows, weight: Value | None = None) -> Value:
     return x
 
 
+@native
 def route(y: Value, x: Value, windows: Windows) -> Value:
     """An image that sums `y` at the first maximum of each window of `x`."""
     result = empty(x.shape, y.dtype)
@@ -46,6 +49,7 @@ def route(y: Value, x: Value, windows: Windows) -> Value:
     return result
 
 
+@native
 def match(x: Value, y: Value, windows: Windows) -> Value:
     """For each channel, the sum of its windows times `y`."""
     bands = _bands_of_windows(windows)

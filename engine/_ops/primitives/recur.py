@@ -6,12 +6,13 @@ from engine._core.kernels.panels import PANEL_BYTES
 from engine._core.kernels.recurrences import KERNELS, MODES
 from engine._ops.loops import find_loop
 from engine._ops.primitives.panels import COST, evenly, paneled, pieces, rounded_up
-from engine._ops.tracing import Value, assign, contiguous, emit, empty
+from engine._ops.tracing import Value, assign, contiguous, emit, empty, native
 
 # Examples in a block. Each block reads the whole weight at each step.
 _FEWEST, _MOST = 6, 18
 
 
+@native
 def run(mode: str, fed: Value, weight: Value, bias: Value, state: Value, cell: Value) -> tuple[Value, Value, Value]:
     """States, cells and gates. A mode that needs none of the last two gets them with no features."""
     steps, examples, features = fed.shape
@@ -26,6 +27,7 @@ def run(mode: str, fed: Value, weight: Value, bias: Value, state: Value, cell: V
     return states, cells, gates
 
 
+@native
 def run_back(
     mode: str, d_states: Value, d_cell: Value, weight: Value, states: Value, cells: Value, gates: Value
 ) -> tuple[Value, Value, Value, Value]:

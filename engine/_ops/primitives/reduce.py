@@ -11,7 +11,7 @@ from engine._ops.dtypes import FLOAT64, INT64, DType
 from engine._ops.elementwise import filled
 from engine._ops.primitives.gather import take_along
 from engine._ops.primitives.layout import around, comparable, from_comparable, packed, replaced, widened
-from engine._ops.tracing import Value, contiguous, converted, emit, empty
+from engine._ops.tracing import Value, contiguous, converted, emit, empty, native
 
 _IDENTITIES = {"sum": 0, "sum_of_squares": 0, "prod": 1}
 # A long axis is cut into blocks of about this many elements, unless the other axes give enough units already.
@@ -21,6 +21,7 @@ _ENOUGH_UNITS = 32
 _FEWEST_ROWS = 128
 
 
+@native
 def reduce(fold: str, x: Value, axes: Collection[int], wide: bool = False) -> Value:
     """The "sum", "sum_of_squares", "prod", "max" or "min" over `axes`.
 
@@ -61,6 +62,7 @@ def reduce(fold: str, x: Value, axes: Collection[int], wide: bool = False) -> Va
     return from_comparable(y, dtype) if compares else converted(y, dtype)
 
 
+@native
 def locate(fold: str, x: Value, axis: int) -> Value:
     """The int64 position of the first "max" or "min" along `axis`, or of the first NaN."""
     _require_elements(x, (axis,))

@@ -12,7 +12,7 @@ A primitive makes its results with `empty` and fills them with `emit`:
         return y
 """
 
-from engine._ops.tracing.record import assign, constant, contiguous, converted, copied, emit, empty
+from engine._ops.tracing.record import assign, constant, contiguous, converted, copied, emit, empty, native
 from engine._ops.tracing.value import Value
 
-__all__ = ["Value", "assign", "constant", "contiguous", "converted", "copied", "emit", "empty"]
+__all__ = ["Value", "assign", "constant", "contiguous", "converted", "copied", "emit", "empty", "native"]

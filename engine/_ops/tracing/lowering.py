@@ -40,7 +40,7 @@ def lower(trace: Trace, inputs: int, operands: int, outputs: Sequence[Output]) -
         for step, program in zip(steps, programs, strict=True)
     ]
     layout = _Layout(touched, operands + len(outputs))
-    lowered = []
+    lowered, tiled = [], strided_step if trace.forms is None else trace.forms.strided_step
     for step, program in zip(steps, programs, strict=True):
         if isinstance(step, KernelCall):
             places = [layout.place(value.buffer, value.offset) for value in (*step.reads, *step.writes)]
@@ -49,7 +49,7 @@ def lower(trace: Trace, inputs: int, operands: int, outputs: Sequence[Output]) -
             if len(step.shape) > MAX_DIMENSIONS:
                 raise ValueError(f"an array may have {MAX_DIMENSIONS} dimensions at most, not {len(step.shape)}")
             memory = [Strided(layout.place(buffer, offset), strides) for buffer, offset, strides, _ in program[1]]
-            lowered.append(deferred(strided_step, program[0], step.shape, memory))
+            lowered.append(deferred(tiled, program[0], step.shape, memory))
     updated, may_alias = _aliasing(steps, inputs, operands)
     return Plan(outputs, lowered, updated, may_alias, layout.arena, deferred(b"".join, layout.constants))
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from functools import wraps
 from math import prod
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -22,6 +23,9 @@ _MAX_WEIGHT = (MAX_REGISTERS - 1) // 3
 
 # A call of an Op that has a gradient rule or is not differentiable: (op, attributes, inputs, result).
 TapeEntry = tuple[Any, dict[str, Any], Sequence[Value], Any]
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class Elementwise:
@@ -50,9 +54,10 @@ class KernelCall:
 class Trace:
     """Collects the effects of the code in its `with` block."""
 
-    __slots__ = ("_token", "effects", "origin", "origins", "tape")
+    __slots__ = ("_token", "effects", "forms", "origin", "origins", "tape")
 
-    def __init__(self) -> None:
+    def __init__(self, forms: Any = None) -> None:
+        self.forms = forms  # in a trace for a GPU, what stands in for native code: see engine._gpu.forms
         self.effects: list[Elementwise | KernelCall] = []
         self.tape: list[TapeEntry] | None = None  # only while a function is being differentiated
         self.origin = ""  # the outermost operator being traced, after which the profiler names its kernels
@@ -100,8 +105,20 @@ def _recoded(data: bytes, source: DType, target: DType) -> bytes:
         return np.frombuffer(data, source).astype(target).tobytes()
 
 
+def native(primitive: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Marks a primitive that a GPU does in another way altogether, and not kernel by kernel."""
+
+    @wraps(primitive)
+    def choose(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        forms = active.get().forms
+        result = NotImplemented if forms is None else forms.trace(choose, *args, **kwargs)
+        return primitive(*args, **kwargs) if result is NotImplemented else result
+
+    return choose
+
+
 def emit(
-    kernel: int,
+    kernel: Any,
     reads: Sequence[Value],
     writes: Sequence[Value],
     params: Sequence[int],
@@ -118,7 +135,9 @@ def emit(
     trace = active.get()
     for value in writes:
         _claim(trace, value)
-    if extent:
+    if extent and trace.forms is not None and isinstance(kernel, int):
+        trace.forms.emit(kernel, reads, writes, params, extent, scratch)
+    elif extent:
         settings = params, extent, cost, scratch, uses_blas, trace.origin or "other"
         trace.effects.append(KernelCall(kernel, reads, writes, settings))
 
@@ -184,6 +203,7 @@ def assign(target: Value, value: Value | float) -> None:
     itemsize = target.dtype.itemsize
     if (
         value.dtype is target.dtype
+        and trace.forms is None
         and len(shape) > 1
         and value.shape == shape
         and (step := transposition(shape, value.strides, target.strides, itemsize))

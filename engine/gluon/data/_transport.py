@@ -30,8 +30,8 @@ from engine._arrays.base import BaseArray
 from engine._core.mappings import Descriptor, Mapping, forks_begun, forks_ended
 from engine._runtime.context import Context
 from engine._runtime.frontend import abi
+from engine._runtime.host import values_of
 from engine._runtime.sharing import new_segment
-from engine._runtime.waiting import wait_for
 from engine.io.arrays import array_class, blank
 
 MAPPED_FROM = 512 << 10  # bytes; a smaller array is copied in less time than it takes to map and unmap
@@ -91,6 +91,8 @@ def _aligned(size: int) -> int:
 
 def _adopted(array_type: Any, shape: tuple[int, ...], dtype: Any, context: Context, buffer: Any) -> Any:
     memory = np.frombuffer(buffer, dtype)
+    if context.device_type == "gpu":
+        return making.converted(array_type, memory.reshape(shape), dtype, context)
     return abi.adopt(making.spec_of(array_type, shape, dtype, context), memory, False)
 
 
@@ -98,10 +100,9 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if not isinstance(value, BaseArray):
             return NotImplemented
-        wait_for(value, readers_too=False)
         kind = value._spec.kind
         context = _CPU if kind.context.device_type == "cpu_shared" else kind.context
-        memory = pickle.PickleBuffer(abi.expose(value, False).reshape(-1).data)
+        memory = pickle.PickleBuffer(values_of(value).reshape(-1).data)
         return _adopted, (kind.array_class, value.shape, kind.dtype.char, context, memory)
 
 

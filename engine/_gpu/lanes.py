@@ -1,0 +1,95 @@
+"""Streams, the events that order them, and what must stay alive until they catch up.
+
+Several tasks may give one lane work at once. Nothing here locks: each shared step is one operation on a list, a set or a
+counter, and it is always safe to wait for a later point of a stream than the one that was meant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from engine._gpu import cuda
+
+# A lane's events are recorded again in turn. So a task makes none, and none is ever destroyed, which a forked child
+# could not do. A Mark that is this many records old has moved on to a later point.
+_EVENTS = 512
+
+
+class Mark:
+    """A point in a lane."""
+
+    __slots__ = ("event", "lane")
+
+    def __init__(self, lane: Lane) -> None:
+        self.lane = lane
+        self.event = cuda.cupy.cuda.Event(block=True, disable_timing=True)
+
+
+class _Held:
+    __slots__ = ("mark", "then", "thing")
+
+    def __init__(self, mark: Mark, thing: Any, then: Callable[[], None] | None) -> None:
+        self.mark, self.thing, self.then = mark, thing, then
+
+
+class Lane:
+    """One stream of one device. `with lane:` makes both current, so that CuPy allocates and launches there."""
+
+    def __init__(self, handle: Any, stream: Any) -> None:
+        self.handle, self.stream = handle, stream
+        self.held: list[_Held] = []
+        self._marks = [Mark(self) for _ in range(_EVENTS)]
+        self._turns = count()
+
+    def __enter__(self) -> Lane:
+        self.handle.__enter__()
+        self.stream.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stream.__exit__(*exception)
+        self.handle.__exit__(*exception)
+
+    def record(self) -> Mark:
+        """The end of the work so far. The lane's device must be current."""
+        mark = self._marks[next(self._turns) % _EVENTS]
+        mark.event.record(self.stream)
+        return mark
+
+    def end(self) -> Mark:
+        """`record`, whichever device is current."""
+        with self.handle:
+            return self.record()
+
+    def follow(self, mark: Mark) -> None:
+        """Later work on this lane starts after that point. The host does not wait."""
+        self.stream.wait_event(mark.event)
+
+    def hold(self, thing: Any, then: Callable[[], None] | None = None) -> None:
+        """Keep `thing` alive until the work so far is done, and then call `then`, perhaps more than once."""
+        self.held.append(_Held(self.end(), thing, then))
+
+    def let_go(self, most: int | None = None) -> None:
+        """Drop what need no longer be held, and wait until there are at `most` so many things left."""
+        while oldest := self.held[:1]:
+            if most is not None and len(self.held) > most:
+                oldest[0].mark.event.synchronize()
+            elif not oldest[0].mark.event.done:
+                return
+            self._drop(oldest[0])
+
+    def finish(self) -> None:
+        """Wait for the work so far."""
+        held = self.held[:]
+        self.end().event.synchronize()
+        for entry in held:
+            self._drop(entry)
+
+    def _drop(self, entry: _Held) -> None:
+        if entry.then is not None:
+            entry.then()
+        with suppress(ValueError):  # another thread was quicker
+            self.held.remove(entry)

@@ -1,0 +1,159 @@
+"""A plan on one device: binds a task's operands to memory, and gives the compute lane its steps or its graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from engine._core.plan import Place, Plan
+from engine._gpu import copies, cuda
+from engine._gpu.cells import acquire, publish
+from engine._gpu.checks import ENTRY_BYTES, Check
+from engine._gpu.devices import Device
+from engine._gpu.elementwise import kernel_for
+from engine._gpu.source import Kernel
+from engine._gpu.steps import Launch, Tiles
+
+# A graph costs two launches, one of them to fill its table. It is worth capturing once a plan has shown that it repeats.
+_FEWEST_CAPTURED = 4
+_RUNS_BEFORE_CAPTURE = 2
+_TABLE_PIECE = 64  # slots that one launch writes
+
+
+class Routine:
+    """Slots are the plan's, and then two more: the table of all slots, and the words of the task's Check.
+
+    `sizes` has the bytes of each operand and output, or None for a scalar and for a view.
+    """
+
+    def __init__(self, name: str, device: Device, plan: Plan, inputs: int, sizes: Sequence[int | None]) -> None:
+        self._name, self._device, self._sizes, self._inputs = name, device, sizes, inputs
+        arrays = [slot for slot, size in enumerate(sizes) if size is not None]
+        self._reads = [slot for slot in arrays if slot < inputs]
+        self._writes = [slot for slot in arrays if slot >= inputs or slot in plan.updated]
+        self._arena, self._constants = plan.arena, np.frombuffer(plan.constants, np.uint8)
+        self._constants_block: list[Any] = []
+        self._messages: list[str] = []
+        self._needs_table = False
+        scalars = set(range(inputs)) - set(arrays)
+        steps = [self._prepared(step, scalars) for step in plan.steps]
+        # Runs of launches, and between them single steps of other kinds.
+        self._parts: list[Any] = []
+        for launches, run in groupby(steps, lambda step: isinstance(step, Launch)):
+            self._parts += [list(run)] if launches else run
+        self._capturable = any(type(part) is list and len(part) >= _FEWEST_CAPTURED for part in self._parts)
+        self._runs = 0
+        self._idle: list[tuple[Any, list[Any]]] = []  # tables with their graphs. A task takes one for itself.
+
+    def _prepared(self, step: Any, scalars: Collection[int]) -> Any:
+        if isinstance(step, Tiles):
+            return Launch(kernel_for(*step, scalars), [each.place for each in step.memory])
+        table = len(self._sizes) + 2
+        # Only elementwise kernels take scalars by value. The others find them in the table.
+        places = [Place(table, 8 * place.slot) if place.slot in scalars else place for place in step.operands]
+        self._needs_table |= places != list(step.operands)
+        if not isinstance(step.kernel, Kernel):
+            return step.kernel, places
+        if step.kernel.messages:
+            places.append(Place(table + 1, ENTRY_BYTES * len(self._messages)))
+            self._messages += step.kernel.messages
+        return Launch(step.kernel, places)
+
+    def run(self, operands: Sequence[Any], overlapping: Collection[int]) -> None:
+        reads = [operands[slot][0] for slot in self._reads]
+        writes = [operands[slot][0] for slot in self._writes]
+        if any(cell.shared for cell in writes):  # two cells may lie over the same foreign memory
+            aliased = [slot for slot in self._reads if slot not in self._writes and operands[slot][0].shared]
+            overlapping = {*overlapping, *aliased}
+        fills = [
+            cell
+            for slot, cell in zip(self._writes, writes, strict=True)
+            if slot >= self._inputs and self._sizes[slot] == cell.nbytes
+        ]
+        with self._device.compute as lane:
+            slots = [x if type(x) is int else x[0].address(lane) + x[1] for x in operands]
+            check = Check(self._name, self._messages) if self._messages else None
+            acquire(lane, reads, writes)
+            try:
+                self._enqueue(slots, overlapping, check)
+            finally:
+                publish(lane, reads, writes, fills, check)
+
+    def _enqueue(self, slots: list[int], overlapping: Collection[int], check: Check | None) -> None:
+        device = self._device
+        blocks = []  # the pool may have them back once the steps are in the stream, since their next user follows there
+        for slot in overlapping:
+            blocks.append(device.allocate(nbytes := self._sizes[slot] or 0))
+            copies.copy(device.compute, blocks[-1].ptr, slots[slot], nbytes)
+            slots[slot] = blocks[-1].ptr
+        arena = device.allocate(self._arena) if self._arena else None
+        slots += [arena.ptr if arena else 0, self._constants_address(), 0, check.address if check else 0]
+
+        replay = self._take_replay()
+        table, graphs = replay or (device.allocate(8 * len(slots)) if self._needs_table else None, None)
+        try:
+            if table is not None:
+                slots[-2] = table.ptr
+                _fill_table(table.ptr, slots)
+            for position, part in enumerate(self._parts):
+                if graphs and graphs[position]:
+                    graphs[position].launch(device.compute.stream)
+                elif type(part) is list:
+                    for launch in part:
+                        launch.run(slots)
+                else:
+                    part[0].run(device, [slots[slot] + offset for slot, offset in part[1]], check)
+        finally:
+            if replay:
+                self._idle.append(replay)
+        self._runs += 1
+
+    def _constants_address(self) -> int:
+        if not self._constants.size:
+            return 0
+        if not self._constants_block:
+            block = self._device.allocate(self._constants.size)
+            copies.send(self._device.compute, block.ptr, self._constants)
+            self._constants_block.append(block)
+        return self._constants_block[0].ptr
+
+    def _take_replay(self) -> tuple[Any, list[Any]] | None:
+        # By now every kernel has been compiled and loaded, which must not happen during a capture.
+        if not self._capturable or self._runs < _RUNS_BEFORE_CAPTURE:
+            return None
+        with suppress(IndexError):
+            return self._idle.pop()
+        table = self._device.allocate(8 * (len(self._sizes) + 4))
+        worth = [type(part) is list and len(part) >= _FEWEST_CAPTURED for part in self._parts]
+        return table, [wanted and _captured(part, table.ptr) for part, wanted in zip(self._parts, worth, strict=True)]
+
+
+def _captured(launches: Sequence[Launch], table: int) -> Any:
+    # A stream of its own, so that the work of other tasks is not caught in it.
+    with cuda.cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        try:
+            for launch in launches:
+                launch.run_through(table)
+        finally:
+            graph = stream.end_capture()
+    return graph
+
+
+@cache
+def _table_writer(length: int) -> Launch:
+    places = {"words": "i64*", **{f"w{i}": "i64" for i in range(length)}}
+    kernel = Kernel("table", " ".join(f"words[{i}] = w{i};" for i in range(length)), places, {}, 1)
+    return Launch(kernel, [Place(slot) for slot in range(length + 1)])
+
+
+def _fill_table(table: int, slots: Sequence[int]) -> None:
+    """A launch takes its arguments at once, so unlike a copy this needs no memory that outlives the task."""
+    for start in range(0, len(slots), _TABLE_PIECE):
+        piece = slots[start : start + _TABLE_PIECE]
+        _table_writer(len(piece)).run([table + 8 * start, *piece])

@@ -1,0 +1,93 @@
+"""Runs CUDA source on the CPU, a thread at a time and last thread first. All that are waiting are compiled together."""
+
+import ctypes
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from . import streams
+
+_UNARY = (
+    "floor ceil trunc rint sqrt exp log tanh exp2 expm1 log2 log10 log1p sin cos tan sinh cosh cbrt erf fabs tgamma "
+    "lgamma asin acos atan asinh acosh atanh"
+)
+_HEAD = "\n".join(
+    f"inline {real} {name}({', '.join(f'{real} {x}' for x in arguments)}) "
+    f"{{ return __builtin_{name}{suffix}({', '.join(arguments)}); }}"
+    for real, suffix in (("float", "f"), ("double", ""))
+    for names, arguments in ((_UNARY, "a"), ("copysign hypot fmod pow atan2", "ab"))
+    for name in names.split()
+)
+_HEAD += """
+#define __device__
+#define __global__ static
+static struct { unsigned x; } blockIdx, blockDim, threadIdx, gridDim;
+template <class T> void atomicAdd(T* at, T value) { *at += value; }
+template <class T> void atomicMax(T* at, T value) { if (value > *at) *at = value; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+template <class T> T erfinv(T y) {
+  if (!(fabs(y) < 1)) return fabs(y) == 1 ? y / 0 : __builtin_nan("");
+  double low = 0, high = 7;
+  for (int i = 0; i < 200; i++) (erf((low + high) / 2) < fabs(y) ? low : high) = (low + high) / 2;
+  return copysign(low, (double)y);
+}
+"""
+# The instructions that convert to and from float16.
+_CONVERSIONS = {
+    r'asm\("cvt\.f32\.f16 .*?\(bits\)\);': "x = as<_Float16>(bits);",
+    r'asm\("cvt\.rn\.f16\.f(32|64) .*?\(x\)\);': "bits = as<u16>((_Float16)x);",
+}
+
+sources = []  # of every kernel that was launched
+_waiting = []
+
+
+class RawKernel:
+    def __init__(self, code, name, options):
+        self.code, self.name, self.options, self.loaded, self.function = code, name, options, False, None
+        self.arguments = re.search(rf"void {name}\((.*)\)", code)[1].count(",") + 1
+
+    def __call__(self, grid, block, args):
+        assert len(args) == self.arguments <= 512 and all(type(x) is int and -(2**63) <= x < 2**63 for x in args)
+        assert 0 < grid[0] < 2**31 and 0 < block[0] <= 1024
+        stream = streams.current_stream()
+        assert stream.ptr, "the engine has no business on the default stream"
+        with streams.lock:
+            if not self.loaded:
+                assert not stream.is_capturing()
+                self.loaded = True
+                _waiting.append(self)
+                sources.append((self.code, self.options))
+            streams.counts["kernels"] += not stream.is_capturing()
+        words = (ctypes.c_int64 * len(args))(*args)
+        stream.enqueue(lambda: self._run(grid[0], block[0], words))
+
+    def _run(self, blocks, threads, words):
+        if self.function is None:
+            _compile()
+        self.function(blocks, threads, words)
+
+
+def _compile():
+    kernels, parts = _waiting[:], [f"namespace cuda {{{_HEAD}"]
+    _waiting.clear()
+    for number, kernel in enumerate(kernels):
+        code = kernel.code.replace('extern "C" ', "")
+        for instruction, plain in _CONVERSIONS.items():
+            code = re.sub(instruction, plain, code)
+        arguments = ", ".join(f"words[{i}]" for i in range(kernel.arguments))
+        parts.append(f"""namespace k{number} {{ {code}
+            extern "C" void run{number}(int blocks, int threads, const i64* words) {{
+              gridDim.x = blocks; blockDim.x = threads;
+              for (blockIdx.x = blocks; blockIdx.x--;) for (threadIdx.x = threads; threadIdx.x--;) {kernel.name}({arguments});
+            }} }}""")
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder, "kernels.so")
+        command = ["g++", "-xc++", "-std=c++17", "-w", "-pipe", "-shared", "-fPIC", "-ffp-contract=off", "-o", library]
+        command += ["-", "-nostdlib", "-lgcc"]
+        done = subprocess.run(command, input="\n".join([*parts, "}"]), capture_output=True, text=True)
+        assert not done.returncode, done.stderr[:3000]
+        loaded = ctypes.CDLL(library)
+    for number, kernel in enumerate(kernels):
+        kernel.function = loaded[f"run{number}"]
