@@ -1,8 +1,8 @@
 """Failures that only a kernel can find, such as an index out of range.
 
 The task has ended by then, and the host does not wait to hear. So a Check travels with the data instead: every result
-inherits the open Checks of its inputs, and whoever reads one on the host looks at them. A kernel that fails goes on with
-a harmless value.
+inherits the open Checks of its inputs, and whoever reads one on the host looks at them. A kernel that fails goes on
+with a harmless value.
 """
 
 from __future__ import annotations

@@ -87,9 +87,8 @@ def cross(source: Span, target: Span, nbytes: int) -> None:
         acquire(lane, [origin], [cell])
         try:
             if origin.blocks:
-                cuda.cupy.cuda.runtime.memcpyPeerAsync(
-                    address, cell.device.number, origin.address(lane) + start, origin.device.number, nbytes, lane.stream.ptr
-                )  # fmt: skip
+                ends = address, cell.device.number, origin.address(lane) + start, origin.device.number
+                cuda.cupy.cuda.runtime.memcpyPeerAsync(*ends, nbytes, lane.stream.ptr)
         finally:
             lane.hold((origin.blocks, cell.blocks))
             publish(lane, [origin], [cell], [cell] if nbytes == cell.nbytes else ())

@@ -185,7 +185,7 @@ def statement(name: str, dtype: DType, target: DType | None, inputs: Sequence[st
 
 
 def kernel_for(program: TileProgram, shape: Shape, memory: Sequence[Strided], scalars: Collection[int]) -> Kernel:
-    """`scalars` are the slots of scalar operands. Lengths and strides are arguments, so many shapes share the source."""
+    """`scalars` are the slots of scalar operands. Lengths and strides are arguments, so shapes share the source."""
     numbers: dict[str, int] = {}
 
     def number(value: int) -> str:

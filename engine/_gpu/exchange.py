@@ -1,7 +1,7 @@
 """Sharing device memory with other libraries. CuPy makes and consumes the DLPack capsules.
 
-As in main memory, sharing first waits for the array's work. From then on every call on that memory starts after what the
-default stream has been given, and has finished when it returns.
+As in main memory, sharing first waits for the array's work. From then on every call on that memory starts after what
+the default stream has been given, and has finished when it returns.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Streams, the events that order them, and what must stay alive until they catch up.
 
-Several tasks may give one lane work at once. Nothing here locks: each shared step is one operation on a list, a set or a
-counter, and it is always safe to wait for a later point of a stream than the one that was meant.
+Several tasks may give one lane work at once. Nothing here locks: each shared step is one operation on a list, a set or
+a counter, and it is always safe to wait for a later point of a stream than the one that was meant.
 """
 
 from __future__ import annotations

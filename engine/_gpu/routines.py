@@ -19,7 +19,7 @@ from engine._gpu.elementwise import kernel_for
 from engine._gpu.source import Kernel
 from engine._gpu.steps import Launch, Tiles
 
-# A graph costs two launches, one of them to fill its table. It is worth capturing once a plan has shown that it repeats.
+# A graph costs two launches, one of them to fill its table. It is captured once a plan has shown that it repeats.
 _FEWEST_CAPTURED = 4
 _RUNS_BEFORE_CAPTURE = 2
 _TABLE_PIECE = 64  # slots that one launch writes
@@ -45,7 +45,8 @@ class Routine:
         # Runs of launches, and between them single steps of other kinds.
         self._parts: list[Any] = []
         for launches, run in groupby(steps, lambda step: isinstance(step, Launch)):
-            self._parts += [list(run)] if launches else run
+            members = list(run)
+            self._parts += [members] if launches else members
         self._capturable = any(type(part) is list and len(part) >= _FEWEST_CAPTURED for part in self._parts)
         self._runs = 0
         self._idle: list[tuple[Any, list[Any]]] = []  # tables with their graphs. A task takes one for itself.

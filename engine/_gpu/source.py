@@ -22,7 +22,7 @@ _SMALL = 1 << 30  # below this, positions are 32-bit integers, which a GPU divid
 _BASE = f"""\
 typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned int u32; typedef unsigned long long u64;
-template <class To, class From> __device__ inline To as(From from) {{ union {{ From f; To t; }} u; u.f = from; return u.t; }}
+template <class To, class From> __device__ inline To as(From x) {{ union {{ From f; To t; }} u; u.f = x; return u.t; }}
 __device__ inline i64 at(i64 table, i64 place) {{
   return table ? ((const i64*)table)[place >> {OFFSET_BITS}] + (place & ((1LL << {OFFSET_BITS}) - 1)) : place;
 }}

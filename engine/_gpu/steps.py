@@ -52,7 +52,7 @@ def view(device: Device, address: int, shape: Shape, dtype: Any, strides: Shape 
 
 
 class LibraryCall:
-    """`function(cupy, *operands)`, which must be safe to repeat. CuPy refuses to capture cuBLAS, so none is in a graph."""
+    """`function(cupy, *operands)`, which must be safe to repeat. CuPy refuses to capture cuBLAS."""
 
     def __init__(self, function: Callable[..., None], operands: Sequence[Value]) -> None:
         self._function = function

@@ -40,7 +40,8 @@ _BACKWARD = {
         d_cell[i] = dc * keep;
         direct[i] = 0;""",
     "gru": """
-        T reset = gates[g], keep = gates[g + n], fresh = gates[g + 2 * n], d_fresh = d * (1 - keep) * (1 - fresh * fresh);
+        T reset = gates[g], keep = gates[g + n], fresh = gates[g + 2 * n];
+        T d_fresh = d * (1 - keep) * (1 - fresh * fresh);
         d_back[f] = d_fed[f] = d_fresh * gates[g + 3 * n] * reset * (1 - reset);
         d_back[f + n] = d_fed[f + n] = d * (before[i] - fresh) * keep * (1 - keep);
         d_fed[f + 2 * n] = d_fresh;

@@ -22,7 +22,7 @@ _WARP = 32
 _LONGEST_ALONE = 128  # elements that one thread folds when others could share them
 _CHUNK = 256  # of a running sum
 
-# The first value of `total`, and how it takes in `value`, which is at position `r`. Integers wrap, so W is u64 for them.
+# The first value of `total`, and how it takes in `value`, which is at position `r`. Integers wrap, as u64.
 _FOLDS = {
     "sum": ("0", "total + value"),
     "sum_of_squares": ("0", "total + value * value"),

@@ -88,7 +88,8 @@ def _categorical(fractions: Value, totals: Value, y: Value, categories: int, sam
         double sum = row[categories - 1], target = fractions[i] * sum;
         if (!(sum > 0 && sum < 1e308)) FAIL(0, i / samples);
         idx first = 0;
-        for (idx span = categories; span > 1; span -= span / 2) if (row[first + span / 2 - 1] <= target) first += span / 2;
+        for (idx span = categories; span > 1; span -= span / 2)
+            if (row[first + span / 2 - 1] <= target) first += span / 2;
         y[i] = first;"""
     message = "probabilities must have a positive, finite sum, but those of distribution {} do not"
     reads = {"fractions": fractions, "totals": totals}

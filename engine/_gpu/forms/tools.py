@@ -15,7 +15,7 @@ FORMS: dict[Any, Callable[..., Any]] = {}
 
 
 def form(*replaced: Any) -> Callable[[_Form], _Form]:
-    """The form of these primitives, or of the kernels at these addresses: then it takes reads, writes and parameters."""
+    """The form of these primitives, or of the kernels at these addresses, which takes reads, writes and params."""
 
     def register(function: _Form) -> _Form:
         FORMS.update(dict.fromkeys(replaced, function))

@@ -46,7 +46,7 @@ _WINDOW = (
 
 
 def _over_taps(find: str, windows: Windows, statement: str) -> str:
-    """C that runs `statement` for each `tap` at which a window, `place`, meets a `pixel`. `find` gives the unknown one."""
+    """C that runs `statement` for each `tap` at which a window, `place`, meets a `pixel`. `find` gives the other."""
     axes = range(len(windows.image))
     loops = "".join(f"for (idx t@ = 0; t@ < kernel@; t@++) {{ {find}".replace("@", str(axis)) for axis in axes)
     names = ", ".join(

@@ -25,7 +25,7 @@ _HEAD += """
 static struct { unsigned x; } blockIdx, blockDim, threadIdx, gridDim;
 template <class T> void atomicAdd(T* at, T value) { *at += value; }
 template <class T> void atomicMax(T* at, T value) { if (value > *at) *at = value; }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+template <class T> T __umul64hi(T a, T b) { return (unsigned __int128)a * b >> 64; }
 template <class T> T erfinv(T y) {
   if (!(fabs(y) < 1)) return fabs(y) == 1 ? y / 0 : __builtin_nan("");
   double low = 0, high = 7;
@@ -80,7 +80,8 @@ def _compile():
         parts.append(f"""namespace k{number} {{ {code}
             extern "C" void run{number}(int blocks, int threads, const i64* words) {{
               gridDim.x = blocks; blockDim.x = threads;
-              for (blockIdx.x = blocks; blockIdx.x--;) for (threadIdx.x = threads; threadIdx.x--;) {kernel.name}({arguments});
+              for (blockIdx.x = blocks; blockIdx.x--;) for (threadIdx.x = threads; threadIdx.x--;)
+                {kernel.name}({arguments});
             }} }}""")
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "kernels.so")
