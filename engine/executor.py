@@ -236,7 +236,7 @@ class Executor:
         """Have each forward pass call `callback(name, array)` for every operator's outputs, or also for variables."""
         graph = self._symbol._graph
         entries = [y for node in graph.nodes if monitor_all or node.op != VARIABLE for y in entries_of(node)]
-        names = [node.output_names[index] for node, index in entries]
+        names = [node.output_name(index) for node, index in entries]
         self._monitor = callback, CompiledGraph(Graph([*graph.outputs, *entries])), names
 
     def debug_str(self) -> str:

@@ -77,7 +77,7 @@ def _value_of(array: Any) -> Value:
 def blame(node: Node, error: Exception, inputs: Sequence[Any]) -> Exception:
     """The error, with the node at which it arose and what that was given."""
     given = [
-        f"{source.output_names[index]} {as_dtype(x.dtype)} {x.shape}"
+        f"{source.output_name(index)} {as_dtype(x.dtype)} {x.shape}"
         for (source, index), x in zip(node.inputs, inputs, strict=True)
         if x is not None
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import index
 from typing import Any
 
 from engine._graph.nodes import Graph, Node
@@ -75,11 +76,17 @@ def cond(node: Node, inputs: Sequence[Any], test: Run, then: Run, otherwise: Run
     return otherwise(_picked(node, inputs, node.subgraphs[2], "else_input_locs"))
 
 
+def _loop_states(node: Node) -> list[int]:
+    """The positions of a while loop's variables among its inputs."""
+    body_inputs = as_shape(node.settings["func_input_locs"])
+    return [body_inputs[position] for position in as_shape(node.settings["func_var_locs"])]
+
+
 def while_loop(node: Node, inputs: Sequence[Any], test: Run, body: Run) -> list[Any]:
     """Waits for each step's condition. The stacked outputs are padded with zeros to `max_iterations` rows."""
     settings, inputs = node.settings, list(inputs)
     stacked, limit = settings["num_out_data"], settings["max_iterations"]
-    states = [as_shape(settings["func_input_locs"])[position] for position in as_shape(settings["func_var_locs"])]
+    states = _loop_states(node)
     rows: list[Sequence[Any]] = []
     while len(rows) < limit and test(_picked(node, inputs, node.subgraphs[0], "cond_input_locs"))[0]:
         results = body(_picked(node, inputs, node.subgraphs[1], "func_input_locs"))
@@ -106,3 +113,21 @@ def bindings(node: Node) -> list[tuple[Graph, dict[str, int], Sequence[str]]]:
     return [
         (g, _picked(node, positions, g, f"{key}_input_locs"), ()) for g, key in zip(node.subgraphs, keys, strict=True)
     ]
+
+
+def check(node: Node) -> None:
+    """Refuse a node from a file whose attributes do not fit its subgraphs."""
+    try:
+        count = node.output_count
+        taken = [at for _, positions, _ in bindings(node) for at in positions.values()]
+        if node.op == "_cond":
+            given, stacked, states = [len(graph.outputs) for graph in node.subgraphs[1:]], count, 0
+        else:
+            given, stacked = [len(node.subgraphs[-1].outputs)], index(node.settings["num_out_data"])
+            states = len(foreach_inputs(node)[1] if node.op == "_foreach" else _loop_states(node))
+        if node.op == "_while_loop":
+            index(node.settings["max_iterations"])
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise OperatorValueError(f"{node}: an attribute is missing or does not fit the subgraphs: {error}") from None
+    if {*given, stacked + states} != {count} or max(taken, default=-1) >= len(node.inputs):
+        raise OperatorValueError(f"{node}: its inputs or outputs do not fit its subgraphs")

@@ -7,9 +7,9 @@ from itertools import accumulate
 from typing import Any
 
 from engine._graph import control, layers
-from engine._graph.attributes import PLAIN_NOTES, canonical_key, is_note
+from engine._graph.attributes import PLAIN_NOTES, canonical_key
 from engine._graph.definitions import definition_of
-from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of, post_order
+from engine._graph.nodes import VARIABLE, Entry, Graph, Node, post_order
 from engine._ops.errors import OperatorValueError
 from engine._runtime.scopes import numpy_shapes
 
@@ -45,7 +45,7 @@ def _document(graph: Graph) -> dict[str, Any]:
     return {
         "nodes": list(map(record, nodes)),
         "arg_nodes": [numbers[node] for node in graph.variables.values()],
-        "node_row_ptr": list(accumulate([len(entries_of(node)) for node in nodes], initial=0)),
+        "node_row_ptr": list(accumulate([node.output_count for node in nodes], initial=0)),
         "heads": list(map(reference, graph.outputs)),
     }
 
@@ -95,7 +95,7 @@ def _graph(document: Any, depth: int) -> Graph:
     for number in post_order([number for number, _ in heads], lambda number: [source for source, _ in inputs[number]]):
         owner = owners[number]
         nodes[number] = _node(records[number], owner, [entry(n, index, owner) for n, index in inputs[number]], depth)
-        counts[number] = len(entries_of(nodes[number]))
+        counts[number] = nodes[number].output_count
     return Graph([entry(number, index, "the graph") for number, index in heads])
 
 
@@ -107,7 +107,9 @@ def _node(record: dict[str, Any], owner: str, inputs: list[Entry], depth: int) -
             if not isinstance(text, str):
                 raise OperatorValueError(f"{owner}: the attribute {key!r} must be a string")
             # The oldest files have an operator's attributes under "param", and only notes under "attr".
-            noted = section == "attr" and "param" in record and op != VARIABLE and not is_note(key)
+            noted = (
+                section == "attr" and "param" in record and op != VARIABLE and not key.endswith(("__", *PLAIN_NOTES))
+            )
             attributes[f"__{key}__" if noted else canonical_key(key)] = text
     if op == VARIABLE:
         return Node(op, name, attributes)
@@ -117,10 +119,15 @@ def _node(record: dict[str, Any], owner: str, inputs: list[Entry], depth: int) -
         raise OperatorValueError(f"{owner}: {op} cannot have {len(subgraphs)} subgraphs")
     if layers.family(op) != "Custom":  # old files put a parameter's notes, such as weight_lr_mult, on its layer
         for key in [key for key in attributes if key.endswith(PLAIN_NOTES)]:
-            attributes[f"__{key}__"] = attributes.pop(key)
+            role, note = next((key.removesuffix(f"_{note}"), note) for note in PLAIN_NOTES if key.endswith(note))
+            text, roles = attributes.pop(key), layers.inputs(op, {}) or []
+            for at in [at for at, (x, _) in enumerate(inputs) if roles[at : at + 1] == [role] and x.op == VARIABLE]:
+                inputs[at] = Node(VARIABLE, inputs[at][0].name, {**inputs[at][0].attributes, f"__{note}__": text}), 0
     if layers.family(op) == "BatchNorm" and len(inputs) == 3:  # the oldest files leave auxiliary states out
         inputs += [(Node(VARIABLE, f"{name}_{state}", {}), 0) for state in ("moving_mean", "moving_var")]
     node = Node(op, name, attributes, inputs, subgraphs)
-    if not subgraphs:
+    if subgraphs:
+        control.check(node)
+    else:
         definition_of(node)
     return node

@@ -7,6 +7,7 @@ and the shapes that the data implies for parameters and labels.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from engine._graph.nodes import Entry, Node
 
 Settings = dict[str, Any]
-MAX_OUTPUTS = 1 << 20
+MAX_OUTPUTS = 1 << 16
 
 # Other names under which a layer appears in graphs.
 _FAMILIES = {
@@ -163,7 +164,12 @@ def outputs(node: Node) -> Sequence[str]:
         return found.split()
     if not isinstance(found, int) or not 0 < found <= MAX_OUTPUTS:
         raise OperatorValueError(f"{node}: the number of outputs must be from 1 to {MAX_OUTPUTS}, not {found!r}")
-    return ["output"] if found == 1 else [f"output{index}" for index in range(found)]
+    return ("output",) if found == 1 else _numbered(found)
+
+
+@lru_cache(maxsize=64)
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple([f"output{index}" for index in range(count)])
 
 
 # ---- The shapes of the inputs after the first

@@ -47,10 +47,11 @@ class Node:
         return self._settings
 
     @property
-    def output_names(self) -> list[str]:
-        if self.op == VARIABLE:
-            return [self.name]
-        return [f"{self.name}_{suffix}" for suffix in layers.outputs(self)]
+    def output_count(self) -> int:
+        return 1 if self.op == VARIABLE else len(layers.outputs(self))
+
+    def output_name(self, index: int) -> str:
+        return self.name if self.op == VARIABLE else f"{self.name}_{layers.outputs(self)[index]}"
 
     def with_inputs(self, inputs: Sequence[Entry]) -> Node:
         return Node(self.op, self.name, self.attributes, inputs, self.subgraphs)
@@ -63,7 +64,7 @@ Entry = tuple[Node, int]  # one of a node's outputs
 
 
 def entries_of(node: Node) -> list[Entry]:
-    return [(node, index) for index in range(1 if node.op == VARIABLE else len(layers.outputs(node)))]
+    return [(node, index) for index in range(node.output_count)]
 
 
 def post_order(roots: Iterable[Any], children: Callable[[Any], Iterable[Any]]) -> list[Any]:

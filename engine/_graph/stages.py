@@ -117,7 +117,7 @@ def _extracted(nodes: Sequence[Node], outputs: Sequence[Entry], compiler: Compil
         if entry[0] in copies:
             return copies[entry[0]], entry[1]
         if entry not in variables:
-            name = entry[0].output_names[entry[1]]
+            name = entry[0].output_name(entry[1])
             name += f"#{len(sources)}" * (name in sources)
             variables[entry], sources[name] = Node(VARIABLE, name, {}), entry
         return variables[entry], 0

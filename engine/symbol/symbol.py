@@ -81,7 +81,7 @@ class Symbol(Outputs):
 
     def list_outputs(self) -> list[str]:
         """The names of the outputs."""
-        return [node.output_names[index] for node, index in self._outputs]
+        return [node.output_name(index) for node, index in self._outputs]
 
     def get_internals(self) -> Symbol:
         """A group of every variable and every operator's outputs."""
@@ -274,7 +274,7 @@ class Symbol(Outputs):
         """The graph as text, a node to a line."""
         lines = []
         for node in self._graph.nodes:
-            inputs = [source.output_names[index] for source, index in node.inputs]
+            inputs = [source.output_name(index) for source, index in node.inputs]
             arguments = ", ".join(inputs + [f"{key}={text}" for key, text in node.attributes.items()])
             lines.append(f"{node.name} = {'var' if node.op == VARIABLE else node.op}({arguments})")
         return "\n".join([*lines, f"outputs: {', '.join(self.list_outputs())}"])

@@ -143,13 +143,20 @@ def test_the_oldest_files_are_read():
     text = graph_text(
         node("Reshape", param={"target_shape": "(0L, 2L)", "shape": "()"}, attr={"mood": "fine", "lr_mult": "2"}),
         node("_MulScalar", 1, attr={"scalar": "3"}),
-        {"op": "null", "name": "g", "inputs": []},
-        {"op": "BatchNorm", "name": "bn", "param": {"eps": "0"}, "inputs": [[2, 0], [3, 0], [3, 0]]},
+        *[{"op": "null", "name": name, "inputs": []} for name in "gb"],
+        {
+            "op": "BatchNorm",
+            "name": "bn",
+            "param": {"eps": "0"},
+            "attr": {"gamma_wd_mult": "0"},
+            "inputs": [[2, 0], [3, 0], [4, 0]],
+        },
     )
     net = sym.load_json(text)
     assert net.attr_dict()["n0"]["__lr_mult__"] == "2"
+    assert net.attr_dict()["g"]["__wd_mult__"] == "0"
     assert net.list_auxiliary_states() == ["bn_moving_mean", "bn_moving_var"]
-    given = {"g": nd.ones(2), "bn_moving_mean": nd.zeros(2), "bn_moving_var": nd.ones(2)}
+    given = {"g": nd.ones(2), "b": nd.ones(2), "bn_moving_mean": nd.zeros(2), "bn_moving_var": nd.ones(2)}
     assert_allclose(net.eval(x=nd.arange(4), **given)[0].asnumpy(), [[1, 4], [7, 10]])
 
 
@@ -164,6 +171,7 @@ def test_the_oldest_files_are_read():
         (graph_text(node("relu"), heads=[[1, 1]]), "output 1 of node 'n0', which has 1"),
         (graph_text(node("SliceChannel", attrs={"num_outputs": "10000000000"})), "number of outputs"),
         (graph_text(node("relu", attrs={"a": 1})), "must be a string"),
+        (graph_text(node("_cond", attrs={"num_outputs": "1"}, subgraphs=[json.loads(graph_text())] * 3)), "n0.*_locs"),
         ("[" * 100000, "must be JSON"),
         ("{}", "must have 'nodes'"),
     ],
