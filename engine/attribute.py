@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any
 
-from engine._runtime.scopes import Scope
+from engine._runtime.nesting import enter_scope, exit_scope
+from engine._runtime.scopes import Setting
 
 __all__ = ["AttrScope", "current"]
 
@@ -30,12 +31,12 @@ class AttrScope:
         """The scope's attributes, overridden by these."""
         return {**self._attributes, **(attr or {})}
 
-    def __enter__(self) -> Self:
-        Scope((_scope, AttrScope(**current().get(self._attributes)))).__enter__()
-        return self
+    @property
+    def _settings(self) -> list[Setting]:
+        return [(_scope, AttrScope(**current().get(self._attributes)))]
 
-    def __exit__(self, *exception: object) -> None:
-        Scope().__exit__()
+    __enter__ = enter_scope
+    __exit__ = exit_scope
 
 
 _scope: ContextVar[AttrScope] = ContextVar("attributes", default=AttrScope())  # noqa: B039 (never mutated)

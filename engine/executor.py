@@ -141,15 +141,11 @@ class Executor:
         self._heads = None  # first, so that the last pass's saved values and this one's never coexist
         if train_mode and self._unit_scales:
             submit(_SET_TO_ONE, self._unit_scales, None)
-        modes = recording.set(record), training.set(train_mode)
-        try:
+        with Scope((recording, record), (training, train_mode)):
             if self._monitor is None:
                 heads = self._compiled(*self._inputs, out=self.outputs)
             else:
                 heads = self._run_monitored(*self._monitor)
-        finally:
-            recording.reset(modes[0])
-            training.reset(modes[1])
         self._heads = heads if record else None
         if self._compiled.is_cut:
             self._follow_shapes(heads)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 from itertools import count
-from typing import Any, Self
+from typing import Any
 
-from engine._runtime.scopes import Scope
+from engine._runtime.nesting import enter_scope, exit_scope
+from engine._runtime.scopes import Setting
 
 __all__ = ["NameManager", "Prefix", "current"]
 
@@ -28,12 +29,12 @@ class NameManager:
         """`name` if it is given, or else `hint` with the next number."""
         return name or f"{hint}{next(self._counters.setdefault(hint, count()))}"
 
-    def __enter__(self) -> Self:
-        Scope((_manager, self)).__enter__()
-        return self
+    @property
+    def _settings(self) -> list[Setting]:
+        return [(_manager, self)]
 
-    def __exit__(self, *exception: object) -> None:
-        Scope().__exit__()
+    __enter__ = enter_scope
+    __exit__ = exit_scope
 
 
 class Prefix(NameManager):

@@ -160,7 +160,7 @@ class Op:
         return invoke(self.operator(attributes, (usable(ctx), array_class)), inputs, out)
 
     def trace(self, inputs: Sequence[Value], attributes: dict[str, Any]) -> Any:
-        trace = active.get(None)
+        trace = active.get()
         if trace is None:
             raise OperatorTypeError(f"{self.label}: at least one input must be an array")
         if not trace.origin:

@@ -11,7 +11,8 @@ import numpy as np
 
 from engine._core.handles import Array, Kind
 from engine._runtime import gpus, lazy
-from engine._runtime.scopes import Scope
+from engine._runtime.nesting import enter_scope, exit_scope
+from engine._runtime.scopes import Setting
 
 
 class Context:
@@ -56,12 +57,12 @@ class Context:
     def __repr__(self) -> str:
         return f"{self.device_type}({self.device_id})"
 
-    def __enter__(self) -> Context:
-        Scope((default_context, self)).__enter__()
-        return self
+    @property
+    def _settings(self) -> list[Setting]:
+        return [(default_context, self)]
 
-    def __exit__(self, *exception: object) -> None:
-        Scope().__exit__()
+    __enter__ = enter_scope
+    __exit__ = exit_scope
 
     def empty_cache(self) -> None:
         """Give the memory that the pool keeps for reuse back to the system now."""

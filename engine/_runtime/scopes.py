@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from contextlib import ContextDecorator
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any
 
 from engine._core.hooks import recording
+from engine._runtime.nesting import enter_scope, exit_scope
 
-__all__ = ["Scope", "capturing", "numpy_arrays", "numpy_shapes", "recording", "training"]
+__all__ = ["Scope", "Setting", "capturing", "numpy_arrays", "numpy_shapes", "recording", "training"]
+
+Setting = tuple[ContextVar[Any], Any]
 
 training: ContextVar[bool] = ContextVar("training", default=False)
 numpy_shapes: ContextVar[bool] = ContextVar("numpy_shapes", default=False)
@@ -16,25 +19,12 @@ numpy_arrays: ContextVar[bool] = ContextVar("numpy_arrays", default=False)
 # While a graph is being traced, the engine._graph.capture.Capture that stands in for the core. Recording is then on.
 capturing: ContextVar[Any] = ContextVar("capturing", default=None)
 
-# What the open scopes replaced, innermost first, as nested (values, rest) pairs. It lives here and not on the Scope,
-# so one Scope may be open in several threads, or twice in one.
-_replaced: ContextVar[Any] = ContextVar("replaced", default=None)
-
 
 class Scope(ContextDecorator):
     """Sets context variables for the length of a `with` block or of a decorated function."""
 
-    def __init__(self, *settings: tuple[ContextVar[Any], Any]) -> None:
+    def __init__(self, *settings: Setting) -> None:
         self._settings = settings
 
-    def __enter__(self) -> Self:
-        _replaced.set(([(variable, variable.get()) for variable, _ in self._settings], _replaced.get()))
-        for variable, value in self._settings:
-            variable.set(value)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        values, rest = _replaced.get()
-        for variable, value in values:
-            variable.set(value)
-        _replaced.set(rest)
+    __enter__ = enter_scope
+    __exit__ = exit_scope

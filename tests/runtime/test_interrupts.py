@@ -91,3 +91,22 @@ def test_signal_handlers_and_finalizers_may_use_the_engine(run_program):
         assert answers == [2, 1]
     """
     run_program(PRELUDE + source)
+
+
+def test_an_interrupt_leaves_no_scope_open(run_program):
+    source = """
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        rng, record, names, attributes = random.Random(0), engine.autograd.record, engine.name, engine.AttrScope
+        usual = names.current()
+        for _ in range(2000):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-5, 1e-4))
+                while True:
+                    with engine.cpu(1), record(), names.Prefix("a"), attributes(a="b"):
+                        rng.random()
+            except KeyboardInterrupt:
+                pass
+            assert engine.current_context() == engine.cpu(0) and not engine.autograd.is_recording()
+            assert names.current() is usual and not attributes.current.get(None)
+    """
+    run_program(PRELUDE + source)

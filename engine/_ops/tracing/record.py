@@ -17,6 +17,8 @@ from engine._ops.shapes import Shape, broadcast_shapes, dense_strides
 from engine._ops.tracing.transposing import transposition
 from engine._ops.tracing.unknowns import deferred, known
 from engine._ops.tracing.value import Buffer, Value
+from engine._runtime.nesting import enter_scope, exit_scope
+from engine._runtime.scopes import Setting
 
 # Three formulas this heavy and a result still fit one tile program.
 _MAX_WEIGHT = (MAX_REGISTERS - 1) // 3
@@ -54,7 +56,7 @@ class KernelCall:
 class Trace:
     """Collects the effects of the code in its `with` block."""
 
-    __slots__ = ("_token", "effects", "forms", "origin", "origins", "tape")
+    __slots__ = ("effects", "forms", "origin", "origins", "tape")
 
     def __init__(self, forms: Any = None) -> None:
         self.forms = forms  # in a trace for a GPU, what stands in for native code: see engine._gpu.forms
@@ -63,15 +65,15 @@ class Trace:
         self.origin = ""  # the outermost operator being traced, after which the profiler names its kernels
         self.origins: dict[Any, str] = {}  # the same for each result on the tape
 
-    def __enter__(self) -> Trace:
-        self._token = active.set(self)
-        return self
+    @property
+    def _settings(self) -> list[Setting]:
+        return [(active, self)]
 
-    def __exit__(self, *exception: object) -> None:
-        active.reset(self._token)
+    __enter__ = enter_scope
+    __exit__ = exit_scope
 
 
-active: ContextVar[Trace] = ContextVar("trace")
+active: ContextVar[Trace] = ContextVar("trace", default=None)  # type: ignore[arg-type]
 
 
 def empty(shape: Shape, dtype: DType, slot: int | None = None) -> Value:

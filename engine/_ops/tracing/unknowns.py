@@ -18,25 +18,30 @@ from typing import Any
 
 import numpy as np
 
+from engine._runtime.nesting import enter_scope, exit_scope
+from engine._runtime.scopes import Setting
+
 _NAME = re.compile(r"v\d+")
-_writing: ContextVar[Script | None] = ContextVar("script", default=None)
+_writing: ContextVar[tuple[Script, ...]] = ContextVar("scripts", default=())
 
 
 class Script:
     """Collects the lines of the code in its `with` block. Afterwards, its Unknowns act as plain values."""
 
     def __init__(self) -> None:
-        self.open = True
         self._lines: dict[str, Unknown | None] = {}  # each expression's result, or None for a guard
         self._objects: dict[str, Any] = {"new": tuple.__new__}
 
-    def __enter__(self) -> Script:
-        self._token = _writing.set(self)
-        return self
+    @property
+    def open(self) -> bool:
+        return self in _writing.get()
 
-    def __exit__(self, *exception: object) -> None:
-        self.open = False
-        _writing.reset(self._token)
+    @property
+    def _settings(self) -> list[Setting]:
+        return [(_writing, (*_writing.get(), self))]
+
+    __enter__ = enter_scope
+    __exit__ = exit_scope
 
     def line(self, expression: str, value: Any) -> Any:
         unknown = self._lines.get(expression)
@@ -95,9 +100,10 @@ def known(item: Any) -> Any:
 
 def deferred(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)`. Given Unknowns, the call is made again at each replay, so it guards none of them."""
-    script = _writing.get()
-    if script is None or not _holds_unknown(arguments):
+    scripts = _writing.get()
+    if not (scripts and _holds_unknown(arguments)):
         return function(*arguments)
+    script = scripts[-1]
     value = function(*known(arguments))
     return script.line(f"{script.text(function)}({', '.join(map(script.text, arguments))})", value)
 

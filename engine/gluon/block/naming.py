@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 from itertools import count
-from typing import Any, Self
 
-from engine._runtime.scopes import Scope
+from engine._runtime.nesting import enter_scope, exit_scope
+from engine._runtime.scopes import Setting
 from engine.gluon.parameter import ParameterDict
 from engine.name import NameManager, Prefix
 
@@ -25,16 +25,12 @@ class NameScope:
         taken, claim = self._taken.setdefault(hint, {}), object()
         return next(f"{hint}{number}" for number in count(len(taken)) if taken.setdefault(number, claim) is claim)
 
-    def __enter__(self) -> Self:
-        if not self._transparent:
-            Scope((_current, self)).__enter__()
-            Prefix(self._prefix).__enter__()
-        return self
+    @property
+    def _settings(self) -> list[Setting]:
+        return [] if self._transparent else [(_current, self), *Prefix(self._prefix)._settings]
 
-    def __exit__(self, *exception: Any) -> None:
-        if not self._transparent:
-            NameManager.current.__exit__(*exception)
-            Scope().__exit__()
+    __enter__ = enter_scope
+    __exit__ = exit_scope
 
 
 def new_names(prefix: str | None, shared: ParameterDict | None, hint: str) -> tuple[str, ParameterDict]:

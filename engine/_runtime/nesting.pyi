@@ -1,0 +1,6 @@
+from typing import TypeVar
+
+_Scope = TypeVar("_Scope")
+
+def enter_scope(self: _Scope) -> _Scope: ...
+def exit_scope(self: object, *_exception: object) -> None: ...
