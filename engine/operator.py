@@ -1,15 +1,15 @@
 """Operators written in Python. They run as engine tasks, and may use arrays, wait, nest and fork like any other code.
 
-    class Double(mx.operator.CustomOp):
-        def forward(self, is_train, req, in_data, out_data, aux):
-            self.assign(out_data[0], req[0], in_data[0] * 2)
+class Double(mx.operator.CustomOp):
+    def forward(self, is_train, req, in_data, out_data, aux):
+        self.assign(out_data[0], req[0], in_data[0] * 2)
 
-    @mx.operator.register("double")
-    class DoubleProp(mx.operator.CustomOpProp):
-        def create_operator(self, ctx, in_shapes, in_dtypes):
-            return Double()
+@mx.operator.register("double")
+class DoubleProp(mx.operator.CustomOpProp):
+    def create_operator(self, ctx, in_shapes, in_dtypes):
+        return Double()
 
-    y = mx.nd.Custom(x, op_type="double")
+y = mx.nd.Custom(x, op_type="double")
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ __all__ = ["CustomOp", "CustomOpProp", "get_all_registered_operators", "register
 class CustomOp:
     """The computation. Each call gets an instance of its own, so `forward` may leave things on it for `backward`.
 
-    Both methods may write to `aux` and to their results; the other arrays are read-only.
+    Both methods may write to `aux` and to their results; their inputs are read-only.
     """
 
     def forward(self, is_train: bool, req: list[str], in_data: list[Any], out_data: list[Any], aux: list[Any]) -> None:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from engine._core.handles import Array, Handle, Var
-from engine._ops.autodiff.tape import STORE, attach, bare, filled, node_of
+from engine._ops.autodiff.tape import STORE, Leaf, attach, bare, copy_as, filled, node_of
 from engine._ops.calls import as_tuple
 from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorTypeError, OperatorValueError
-from engine._runtime.context import kind_of, usable
+from engine._runtime.context import Context, kind_of, usable
 from engine._runtime.frontend import abi, invoke
-from engine._runtime.scopes import recording, training
+from engine._runtime.random_keys import next_key, seed_task
+from engine._runtime.scopes import numpy_arrays, recording, training
 from engine._runtime.tasks import OVERWRITES, push_job
 
 REGISTRY: dict[str, Any] = {}
@@ -47,7 +48,7 @@ def apply(
     state = [Var()] if recording.get() and any(map(node_of, inputs)) else []
     label = name or op_type
     leading = (training.get(), ["write"] * len(outputs))
-    _push(label, operator.forward, leading, (inputs, outputs, aux), inputs + aux, [*outputs, *aux, *state])
+    _push(label, context, operator.forward, leading, (inputs, outputs, aux), inputs + aux, [*outputs, *aux, *state])
     if state:
         outputs = _put_on_tape(label, prop, operator, inputs, outputs, aux, state[0])
     if out is not None:
@@ -91,16 +92,21 @@ def _infer(op_type: str, prop: Any, shapes: list[Any], dtypes: list[Any], arrays
 
 def _push(
     label: str,
+    context: Context,
     method: Callable[..., None],
     leading: tuple[Any, ...],
     groups: tuple[Sequence[Any], ...],
     reads: Sequence[Handle],
     writes: Sequence[Handle],
 ) -> None:
-    push_job(_call_with_lent_arrays, (method, leading, groups), reads, writes, label, OVERWRITES)
+    call = (next_key(context), method, leading, groups)
+    push_job(_call_with_lent_arrays, call, reads, writes, label, OVERWRITES)
 
 
-def _call_with_lent_arrays(method: Callable[..., None], leading: tuple[Any, ...], groups: tuple[Any, ...]) -> None:
+def _call_with_lent_arrays(key: int, method: Callable[..., None], leading: tuple[Any, ...], groups: Any) -> None:
+    seed_task(key)
+    if numpy_arrays.get():
+        groups = [[None if x is None else x.as_np_ndarray() for x in group] for group in groups]
     # Lent arrays act for this task on any thread, so the method may hand them to threads of its own.
     ticket = abi.running_ticket()
     method(*leading, *[[None if x is None else abi.lend(x, ticket) for x in group] for group in groups])
@@ -114,14 +120,19 @@ def _put_on_tape(
     needed = prop.declare_backward_dependency(numbers[:heads], numbers[heads:-heads], numbers[-heads:])
     kept = [bare(value) if number in needed else None for number, value in enumerate(values, heads)]
     watched = [value for value in kept if value is not None]
+    # `forward` may have kept these, and an update must not get between it and `backward`.
+    parameters = [bare(x) for x in inputs if type(x._node) is Leaf]
     specs = [x._spec for x in inputs]
     req = ["write" if node_of(x) else "null" for x in inputs]
 
     def backward(*out_grad: Array) -> list[Array]:
         in_grad = [filled(spec, 0) for spec in specs]
-        groups = (out_grad, kept[:-heads], kept[-heads:], in_grad, aux)
-        changed: list[Handle] = [*out_grad, *in_grad, *aux, state]
-        _push(f"{label} backward", operator.backward, (list(req),), groups, [*watched, *changed], changed)
+        # Copies, because a loss may turn its result into the gradient in place, here or through what `forward` kept.
+        in_data, out_data = kept[:-heads], [None if y is None else copy_as(y._spec, y) for y in kept[-heads:]]
+        groups = (out_grad, in_data, out_data, in_grad, aux)
+        changed: list[Handle] = [*out_grad, *[y for y in out_data if y is not None], *in_grad, *aux, state]
+        reads = [*[x for x in in_data if x is not None], *parameters, *changed]
+        _push(f"{label} backward", specs[0].kind.context, operator.backward, (list(req),), groups, reads, changed)
         return in_grad
 
     return attach(label, inputs, outputs, backward, watched)

@@ -77,5 +77,8 @@ def deadlock_error(action: str) -> DeadlockError:
     tasks = pending_tasks()
     own, *others = [str(tasks.get(serial, f"task {serial}")) for serial in abi.last_cycle()]
     cycle = ", which waits for ".join([*reversed(others), own])
-    advice = "A task should declare what it touches, write only what it declares as written, and not wait for itself"
+    advice = (
+        "A task should declare what it touches (a CustomOp does so by taking it as an input or auxiliary state), "
+        "write only what it declares as written, and not wait for itself"
+    )
     return DeadlockError(f"deadlock: {action} in {own} would wait for {cycle}. {advice}")

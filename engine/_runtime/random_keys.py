@@ -3,12 +3,15 @@
 Each call draws its key when it is made, so results follow program order and no dependency links random tasks. A
 context's keys count up from a hash of the seed. Nothing here locks: seeding swaps one reference, and the rest is
 single operations on a dict and a counter, which are atomic with or without the GIL.
+
+A CustomOp runs at no fixed moment, so its call draws one key, and that seeds the counters used inside it.
 """
 
 from __future__ import annotations
 
 import operator
 import os
+from contextvars import ContextVar
 from itertools import count
 
 from engine._runtime.context import Context
@@ -25,12 +28,18 @@ class _Counters:
 
 
 _counters = _Counters(None)
+_task_counters: ContextVar[_Counters | None] = ContextVar("task_counters", default=None)
+
+
+def seed_task(key: int) -> None:
+    """Give the running task, and those that it pushes, a sequence of their own."""
+    _task_counters.set(_Counters(key))
 
 
 def next_key(context: Context) -> int:
     if (capture := capturing.get()) is not None:
         return capture.new_key()
-    counters = _counters
+    counters = _task_counters.get() or _counters
     counter = counters.by_context.get(context)
     if counter is None:
         start = _hashed(counters.seed, context.device_typeid, context.device_id)
@@ -46,6 +55,8 @@ def next_fraction(context: Context) -> float:
 def seed(seed_state: int, ctx: Context | str = "all") -> None:
     """Make the random numbers that follow, in every thread, depend only on `seed_state` and the order of calls.
 
+    Inside a CustomOp it governs that call alone.
+
     Parameters
     ----------
     seed_state : an integer
@@ -58,7 +69,9 @@ def seed(seed_state: int, ctx: Context | str = "all") -> None:
     except TypeError:
         raise ValueError(f"seed_state must be an integer, got {seed_state!r}") from None
     if isinstance(ctx, Context):
-        _counters.by_context[ctx] = count(_hashed(value))
+        (_task_counters.get() or _counters).by_context[ctx] = count(_hashed(value))
+    elif ctx == "all" and _task_counters.get():
+        seed_task(value)
     elif ctx == "all":
         _counters = _Counters(value)
     else:
@@ -79,11 +92,13 @@ def _hashed(*numbers: int) -> int:
 def _part_from_parent() -> None:
     """A forked child must not repeat its parent's or its siblings' numbers. Its own still follow from the seed."""
     global _counters
-    _counters = _Counters(_hashed(_counters.seed, _counters.forks))
+    parent = _task_counters.get() or _counters
+    _counters = _Counters(_hashed(parent.seed, parent.forks))
+    _task_counters.set(None)
 
 
 def _count_fork() -> None:
-    _counters.forks += 1
+    (_task_counters.get() or _counters).forks += 1
 
 
 os.register_at_fork(before=_count_fork, after_in_child=_part_from_parent)

@@ -180,3 +180,68 @@ def test_a_call_that_does_not_fit_raises_at_once(description, arrays, message):
         custom(lambda self, x: x, **description)(*[nd.ones(2)] * arrays)
     with pytest.raises(mx.MXNetError, match="op_type='missing'"):
         nd.Custom(nd.ones(2), op_type="missing")
+
+
+def test_backward_may_read_a_weight_that_forward_kept():
+    def forward(self, weight):
+        self.weight = weight
+        return weight * weight
+
+    def backward(self, req, out_grad, in_data, out_data, in_grad):
+        gate.wait()
+        self.assign(in_grad[0], req[0], 2 * self.weight)
+
+    op = custom(forward, backward, declare_backward_dependency=lambda *_: [])
+    weight, gate = nd.ones(1), threading.Event()
+    weight.attach_grad()
+    with autograd.record():
+        y = op(weight)
+    y.backward()
+    weight -= weight.grad
+    gate.set()
+    assert weight.asscalar() == -1
+
+
+def test_reading_what_is_made_from_its_own_result_is_refused(no_leaks):
+    later, gate = [], threading.Event()
+    y = custom(lambda self, x: gate.wait() and later.pop() + x)(nd.ones(1))
+    later.append(y + 1)
+    gate.set()
+    with pytest.raises(mx.DeadlockError, match="which waits for"):
+        y.asnumpy()
+
+
+def test_backward_may_turn_the_result_into_the_gradient():
+    def backward(self, req, out_grad, in_data, out_data, in_grad):
+        out_data[0] -= 1
+        self.assign(in_grad[0], req[0], out_data[0])
+
+    x = nd.array([1, 2, 3])
+    x.attach_grad()
+    with autograd.record():
+        y = custom(lambda self, x: x * x, backward)(x)
+    y.backward()
+    assert x.grad.asnumpy().tolist() == [0, 3, 8] and y.asnumpy().tolist() == [1, 4, 9]
+
+
+def test_its_random_numbers_do_not_depend_on_when_it_runs():
+    def draws(eager):
+        gate = threading.Event()
+        op = custom(lambda self, x: (eager or gate.wait()) and nd.random.uniform(shape=1))
+        mx.random.seed(1)
+        results = []
+        for _ in range(3):
+            results.append(op(nd.ones(1)))
+            if eager:
+                nd.waitall()
+            results.append(nd.random.uniform(shape=1))
+        gate.set()
+        return [x.asscalar() for x in results]
+
+    assert draws(True) == draws(False) and len(set(draws(True))) == 6
+
+
+def test_in_numpy_mode_it_is_given_numpy_arrays():
+    with mx.np_shape(), mx.np_array():
+        y = custom(lambda self, x: x * isinstance(x, mx.np.ndarray))(nd.ones(1))
+    assert type(y) is nd.NDArray and y.asscalar() == 1
