@@ -34,6 +34,7 @@ assert importlib.util.find_spec("mxnet") and "engine" not in sys.modules
 from mxnet.io.io import DataDesc
 import mxnet as mx, mxnet.nd, mxnet.ndarray.ndarray, mxnet.engine, mxnet.tools.im2rec
 from mxnet.img import imdecode
+from mxnet.io import io as inner
 from mxnet import *
 import engine, io, random  # after the star, which binds these names too
 
@@ -71,22 +72,32 @@ results, threads = [], []
 def meanwhile(event, arguments):
     # While mxnet, and later engine.ndarray, is half imported, another thread asks for mxnet.nd or mxnet.img.
     names = {"engine._runtime": "mxnet.nd", "engine.ndarray.creation": "mxnet.img"}
-    if name := event == "import" and names.get(arguments[0]):
+    name = event == "import" and names.get(arguments[0])
+    if event == "exec" and getattr(arguments[0], "co_filename", "").endswith("mxnet/__init__.py"):
+        name = "mxnet.ndarray"  # before its first line has run
+    if name:
         started = threading.Event()
         threads.append(threading.Thread(target=lambda: (started.set(), results.append(importlib.import_module(name)))))
         threads[-1].start()
         started.wait()
+        threads[-1].join(0.1)  # it can end this soon only by failing
 
 sys.addaudithook(meanwhile)
 import mxnet.ndarray
 for thread in threads:
     thread.join()
-assert set(results) == {mxnet.ndarray, mxnet.image}, results
+assert set(results) == {mxnet.ndarray, mxnet.image} and len(results) == 3, results
 """
 
 
 def test_threads_may_import_at_once(tmp_path):
     assert python(*RUN, script(tmp_path, "threads.py", THREADS)) == (0, "", "")
+
+
+def test_a_sitecustomize_of_the_user_still_runs(tmp_path):
+    script(tmp_path, "sitecustomize.py", "answer = 42")
+    program = script(tmp_path, "main.py", "import mxnet, sitecustomize; print(sitecustomize.answer)")
+    assert python(*RUN, program, PYTHONPATH=str(tmp_path)) == (0, "42\n", "")
 
 
 CHILDREN = """

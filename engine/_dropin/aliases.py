@@ -35,6 +35,8 @@ class _AliasLoader(importlib.abc.Loader):
         if leaf in _WITH_INNER_NAMESAKE and not hasattr(module, "__path__"):
             # No finder is asked about the children of a plain module.
             sys.modules[f"{spec.name}.{leaf}"] = vars(module).setdefault(leaf, module)
+        elif leaf in _WITH_INNER_NAMESAKE and not importlib.util.find_spec(f"{module.__name__}.{leaf}"):
+            vars(module).setdefault(leaf, module)  # `from mxnet.io import io` asks for it under our name
         return module
 
     def exec_module(self, module: ModuleType) -> None:
@@ -86,19 +88,19 @@ class _AliasFinder(importlib.abc.MetaPathFinder):
         return ModuleSpec(name, _AliasLoader(ours), origin=ours.origin, is_package=is_package)
 
 
-def install(mxnet: ModuleType) -> None:
-    """Make `mxnet` show engine's names. It is a module of its own only because its version differs."""
+def install(mxnet: dict[str, Any]) -> None:
+    """Make the globals of `mxnet` show engine's names. It is a module of its own only because its version differs."""
 
     def look_up(name: str) -> Any:
         try:
             value = getattr(engine, name)
         except AttributeError as error:
             raise AttributeError(f"module 'mxnet' has no attribute {name!r}: {_lacking('it')}") from error
-        setattr(mxnet, name, value)
+        mxnet[name] = value
         return value
 
     public = [name for name in dir(engine) if not name.startswith("_")]  # MXNet's `import *` gives its modules too
     if not any(isinstance(finder, _AliasFinder) for finder in sys.meta_path):
         sys.meta_path.insert(0, _AliasFinder())
-    vars(mxnet).update(__path__=[], __all__=public, __version__=MXNET_VERSION)
-    vars(mxnet).update(__getattr__=look_up, __dir__=lambda: dir(engine))
+    mxnet.update(__path__=[], __all__=public, __version__=MXNET_VERSION)
+    mxnet.update(__getattr__=look_up, __dir__=lambda: dir(engine))

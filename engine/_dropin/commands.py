@@ -9,6 +9,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 _MXNET_FOLDER = Path(__file__).absolute().with_name("path")
+# The last line of the .pth file. It must stay quiet if engine has been removed since.
+_START_UP = "import importlib.machinery as m; m.PathFinder.find_spec(n := '_engine_dropin') and __import__(n)\n"
 _RUN_USAGE = """\
 usage: python -m engine run script.py [arguments]
        python -m engine run -m module [arguments]
@@ -79,7 +81,7 @@ def dropin(arguments: list[str]) -> int | str:
             return f"Refused: {sys.prefix} is not a virtual environment. {instead}"
         if other := _installed_mxnet():
             return f"Refused: MXNet is installed at {other}. Uninstall it first; {instead}"
-        switch.write_text("".join(f"{folder}\n" for folder in _search_path()))
+        switch.write_text("".join(f"{folder}\n" for folder in _search_path()) + _START_UP)
     except OSError as error:
         return f"Cannot change {switch}: {error.strerror}. {instead}"
     print(f"Drop-in is on: `import mxnet` now gives engine in {sys.prefix}")
