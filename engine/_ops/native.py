@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ctypes
 from functools import cache
-from importlib import import_module
+
+from engine._runtime import lazy
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -15,5 +16,5 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 @cache
 def address(module: str, function: str) -> int:
     """The address of a `cdef api` function of `engine._core.kernels.<module>`, which is imported on first use."""
-    capsule = import_module(f"engine._core.kernels.{module}").__pyx_capi__[function]
+    capsule = lazy.load(f"engine._core.kernels.{module}").__pyx_capi__[function]
     return _capsule_pointer(capsule, _capsule_name(capsule))

@@ -1,62 +1,56 @@
 """Importing on first use, without the hazard that it adds to fork.
 
 A child forked while another thread is importing a module would wait forever for that module's lock. So a fork waits
-for our imports, and they wait for it. Sets and sleeps do this, since a lock would have to be ordered against the
-import system's own.
+for our imports. One that slips past it is undone in the child, as if it had failed, and can be made again.
 """
 
 from __future__ import annotations
 
 import os
+import sys
 import time
-from importlib import import_module
+from importlib import _bootstrap, import_module  # type: ignore[attr-defined]
 from threading import get_ident
 from types import ModuleType
+from typing import Any
 
-PATIENCE = 3.0  # seconds; the other side may be waiting for this thread
+PATIENCE = 3.0  # seconds; the importer may be waiting for this thread
 
-_importing: set[int] = set()
-_forking: set[int] = set()
-
-
-def _wait_for_others(threads: set[int]) -> bool:
-    deadline = time.monotonic() + PATIENCE
-    while threads - {get_ident()}:
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.001)
-    return True
+_loading: set[int] = set()  # threads
 
 
 def load(name: str) -> ModuleType:
     """`import_module`, for any module that is first needed after start-up."""
     thread = get_ident()
-    if thread in _importing:
+    if thread in _loading:
         return import_module(name)
-    patient = True
-    while True:
-        # Announce first and look second, as the fork does, so that one of the two always sees the other.
-        try:
-            _importing.add(thread)
-            if not (patient and _forking - {thread}):
-                return import_module(name)
-        finally:
-            _importing.discard(thread)
-        patient = _wait_for_others(_forking)
+    try:
+        _loading.add(thread)
+        return import_module(name)
+    finally:
+        _loading.discard(thread)
 
 
-def hold_imports() -> None:
-    _forking.add(get_ident())
-    _wait_for_others(_importing)
+def _imports_in_other_threads() -> list[Any]:
+    """The module locks held by threads that are importing for us, by `load` or by an import statement."""
+    locks = [lock for reference in _bootstrap._module_locks.copy().values() if (lock := reference())]
+    ours = {lock.owner for lock in locks if lock.name.partition(".")[0] in ("engine", "mxnet")}
+    threads = (ours | _loading) - {get_ident(), None}
+    return [lock for lock in locks if lock.owner in threads]
 
 
-def allow_imports() -> None:
-    _forking.discard(get_ident())
+def wait_for_imports() -> None:
+    deadline = time.monotonic() + PATIENCE
+    while _imports_in_other_threads() and time.monotonic() < deadline:
+        time.sleep(0.001)
 
 
-def _forget_other_threads() -> None:
-    _forking.clear()
-    _importing.intersection_update({get_ident()})
+def _undo_lost_imports() -> None:
+    for lock in _imports_in_other_threads():
+        del _bootstrap._module_locks[lock.name]
+        if getattr(getattr(sys.modules.get(lock.name), "__spec__", None), "_initializing", False):
+            del sys.modules[lock.name]
+    _loading.intersection_update({get_ident()})
 
 
-os.register_at_fork(after_in_child=_forget_other_threads)
+os.register_at_fork(after_in_child=_undo_lost_imports)

@@ -39,7 +39,7 @@ def _before_fork() -> None:
     try:
         with suppress(TimeoutError, StallError):
             block(abi.wait_before_fork, abi.horizon(), timeout=FORK_PATIENCE)
-        lazy.hold_imports()
+        lazy.wait_for_imports()
         jobs.disown_thread()
     except KeyboardInterrupt:
         _interrupted_forks.add(threading.get_ident())
@@ -51,7 +51,6 @@ def _interrupt_later(thread: int) -> None:
 
 
 def _after_fork_in_parent() -> None:
-    lazy.allow_imports()
     # Python discards what a fork hook raises, so the interrupt must come again once every hook is over.
     if threading.get_ident() in _interrupted_forks:
         _interrupted_forks.clear()

@@ -184,3 +184,25 @@ def test_a_fork_while_another_thread_first_uses_a_module(run_program):
             os._exit(not engine.recordio.pack)
         assert os.wait()[1] == 0
     """)
+
+
+@pytest.mark.parametrize("patience", [3, 0])
+def test_a_fork_during_an_import_statement_leaves_the_child_able_to_import(run_program, patience):
+    run_program(f"""
+        import os, sys, threading, engine
+        from engine._runtime import lazy
+        lazy.PATIENCE, halfway, go_on = {patience}, threading.Event(), threading.Event()
+
+        def pause(event, arguments):
+            if event == "import" and arguments[0] == "engine.ndarray.creation" and not halfway.is_set():
+                halfway.set()
+                go_on.wait()
+
+        sys.addaudithook(pause)
+        os.register_at_fork(**{{"before" if lazy.PATIENCE else "after_in_parent": go_on.set}})
+        threading.Thread(target=exec, args=("import engine.ndarray",)).start()
+        halfway.wait()
+        if not (child := os.fork()):
+            os._exit(int(engine.nd.ones(3).sum().asscalar()))
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
+    """)
