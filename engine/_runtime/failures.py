@@ -8,12 +8,13 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
+from engine._core.handles import Handle
 from engine._runtime.errors import DeadlockError, KernelError, MXNetError
 
 Failure = tuple[int, str, str | None, Any]  # origin, name, message, Report
 
-# A traceback can lead back to the array that failed, which owns it through the core, where the garbage collector
-# cannot follow. So only the latest reports keep theirs.
+# An exception can lead back to the array that failed, which owns it through the core, where the garbage collector
+# cannot follow. So only the latest reports keep their tracebacks, and the arrays that they name.
 TRACEBACKS_KEPT = 32
 _recent: deque[weakref.ref[Report]] = deque()
 
@@ -33,6 +34,10 @@ class Report:
 def _drop_tracebacks(error: BaseException | None) -> None:
     while error is not None and error.__traceback__ is not None:
         error.__traceback__ = None
+        if any(isinstance(argument, Handle) for argument in error.args):
+            error.args = tuple([f"<{type(x).__name__}>" if isinstance(x, Handle) else x for x in error.args])
+        if isinstance(error, AttributeError):
+            error.obj = None
         error = error.__cause__ or error.__context__
 
 

@@ -1,3 +1,4 @@
+import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -245,3 +246,13 @@ def test_in_numpy_mode_it_is_given_numpy_arrays():
     with mx.np_shape(), mx.np_array():
         y = custom(lambda self, x: x * isinstance(x, mx.np.ndarray))(nd.ones(1))
     assert type(y) is nd.NDArray and y.asscalar() == 1
+
+
+@pytest.mark.parametrize("fail", [lambda x: x.missing, lambda x: {}[x]])
+def test_old_failures_let_go_of_the_arrays_that_their_errors_name(fail):
+    op, before = custom(lambda self, x: fail(x)), mx.stats().live_buffers
+    for _ in range(200):
+        with pytest.raises(mx.MXNetError):
+            op(nd.ones(1)).asnumpy()
+    gc.collect()
+    assert mx.stats().live_buffers - before < 100
