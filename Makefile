@@ -4,25 +4,28 @@ PYTHON ?= python3
 VENV ?= .venv
 PY := $(VENV)/bin/python
 ORACLE := .venv-mxnet
-EXTRAS := demo,image,test,lint
+TESTING := $(VENV)/with-test
 NATIVE := $(shell find engine -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 PYTEST := $(PY) -m pytest -q
 SECONDS = 60
 STRESS = -m tests.stress --seconds $(SECONDS) $(if $(SEED),--seed $(SEED))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: stubs build demo test conformance stress tsan asan lint bench oracle clean
+.PHONY: stubs build demo test conformance stress tsan asan lint bench oracle test-install clean
 
 build: $(VENV)/built
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/tools:
 	test -x $(PY) || $(PYTHON) -m venv $(VENV)
 	$(PY) -m pip install -q 'setuptools>=77' 'Cython>=3.1' 'numpy>=2.0'
-	$(PY) setup.py -q build_ext --inplace
-	$(PY) -m pip install -q --no-build-isolation -e '.[$(EXTRAS)]'
 	touch $@
 
-$(VENV)/built: $(VENV)/installed setup.py $(NATIVE)
+# pip would compile in a temporary folder, and all over again for each extra.
+$(VENV)/with-%: $(VENV)/tools pyproject.toml
+	SKIP_EXTENSIONS=1 $(PY) -m pip install -q --no-build-isolation -e '.[$*]'
+	touch $@
+
+$(VENV)/built: $(VENV)/tools setup.py $(NATIVE)
 	$(PY) setup.py -q build_ext --inplace
 	touch $@
 
@@ -32,34 +35,34 @@ $(ORACLE)/installed:
 	$(ORACLE)/bin/python -m pip install -q mxnet==1.9.1 numpy==1.23.5
 	touch $@
 
-demo: build
+demo: build $(VENV)/with-demo
 	$(PY) -m engine demo $(if $(DATA),--data '$(DATA)')
 
 # The conformance suite starts both frontends itself. Everything else runs once on each.
-test: build
+test: build $(TESTING)
 	ENABLE_CYTHON=1 $(PYTEST) -n auto tests --ignore=tests/oracle
 	ENABLE_CYTHON=0 $(PYTEST) -n auto tests --ignore=tests/oracle --ignore=tests/conformance
 
-conformance: build
+conformance: build $(TESTING)
 	$(PYTEST) tests/conformance
 
-stress: build
+stress: build $(TESTING)
 	ENABLE_CYTHON=1 $(PY) $(STRESS)
 	ENABLE_CYTHON=0 $(PY) $(STRESS)
 
 # ThreadSanitizer cannot follow a child that is forked from several threads and starts more.
 tsan: SECONDS = 10
-tsan: $(VENV)/installed
+tsan: $(TESTING)
 	tests/sanitizers/run thread $(PY) tests/sanitizers/planted.py
 	tests/sanitizers/run thread $(PY) -m pytest -q tests/conformance/test_programs.py -k live
 	ENABLE_CYTHON=1 tests/sanitizers/run thread $(PY) $(STRESS) --without fork
 	ENABLE_CYTHON=0 tests/sanitizers/run thread $(PY) $(STRESS) --without fork
 
-asan: $(VENV)/installed
+asan: $(TESTING)
 	tests/sanitizers/run address $(PY) tests/sanitizers/planted.py
 	tests/sanitizers/run address $(PY) -m pytest -q -n auto tests --ignore=tests/oracle -m 'not measures_memory'
 
-lint: build
+lint: build $(TESTING) $(VENV)/with-lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/cython-lint $(NATIVE) $(shell find tests benchmarks -name '*.pyx')
@@ -67,15 +70,19 @@ lint: build
 	$(VENV)/bin/lint-imports
 
 # After an operator's signature or docstring changes.
-stubs: build
+stubs: build $(TESTING) $(VENV)/with-lint
 	$(PY) -m engine.tools.stubs
 
-oracle: build $(ORACLE)/installed
+oracle: build $(TESTING) $(ORACLE)/installed
 	MXNET_ORACLE_PYTHON=$(abspath $(ORACLE))/bin/python $(PYTEST) tests/oracle
 
-bench: build $(ORACLE)/installed
+bench: build $(TESTING) $(ORACLE)/installed
 	$(PY) -m pip install -q -r benchmarks/requirements.txt
 	MXNET_ORACLE_PYTHON=$(abspath $(ORACLE))/bin/python $(PY) -m benchmarks $(ROWS)
+
+# FORM is wheel, sdist or git.
+test-install:
+	tests/install $(PYTHON) $(or $(FORM),wheel)
 
 clean:
 	rm -rf build

@@ -14,7 +14,7 @@ SANITIZER_FLAGS = [f"-fsanitize={SANITIZER}", "-g1"] if SANITIZER else []
 
 # Without contraction a kernel gives the same bits at every vector width. Nothing reads errno or floating-point traps.
 COMPILER_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
-COMPILER_FLAGS += ["-fno-plt", "-Wno-unused-function"]
+COMPILER_FLAGS += ["-fno-plt", "-Wno-unused-function", "-Wno-psabi"]
 
 DIRECTIVES = {
     "language_level": 3,
@@ -39,7 +39,9 @@ def extension(source: Path) -> Extension:
 
 
 if __name__ == "__main__":
-    extensions = [extension(source) for source in sorted(Path("engine").rglob("*.pyx"))]
+    # The Makefile skips them when it installs, and builds them in place.
+    sources = [] if os.environ.get("SKIP_EXTENSIONS") else sorted(Path("engine").rglob("*.pyx"))
+    extensions = [extension(source) for source in sources]
     setup(
         ext_modules=cythonize(extensions, build_dir="build/cython", compiler_directives=DIRECTIVES, nthreads=CORES),
         options={"build_ext": {"parallel": CORES}},

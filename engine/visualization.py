@@ -87,10 +87,7 @@ def plot_network(
 
     Given the inputs' shapes or dtypes by name, the edges show theirs. `node_attrs` are Graphviz's, for every node.
     """
-    try:
-        graphviz = lazy.load("graphviz")
-    except ImportError as error:
-        raise ImportError("plot_network needs the graphviz package: pip install 'engine[viz]'") from error
+    graphviz = lazy.load_extra("graphviz", "viz", "plot_network")
     inference = _inferred(symbol, shape, dtype)
     drawing = graphviz.Digraph(name=title, format=save_format, graph_attr={"rankdir": "BT"})
     numbers = {node: f"n{number}" for number, node in enumerate(symbol._graph.nodes)}

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from engine._runtime import lazy
 from engine._runtime.errors import MXNetError
 
 Image = NDArray[Any]
@@ -12,12 +13,7 @@ Image = NDArray[Any]
 
 @cache
 def opencv() -> Any:
-    try:
-        import cv2
-    except ImportError as error:
-        raise ImportError(
-            f"images need OpenCV: install engine's `image` extra, or opencv-python-headless ({error})"
-        ) from error
+    cv2 = lazy.load_extra("cv2", "image", "working with images")
     # Its own pool would fight our workers for cores, and hangs in a forked child.
     cv2.setNumThreads(0)
     return cv2

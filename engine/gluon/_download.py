@@ -49,7 +49,7 @@ def download(
     if not verify_ssl:
         warnings.warn(f"the certificate of {url} is not being verified", stacklevel=2)
 
-    pooch = lazy.load("pooch")
+    pooch = lazy.load_extra("pooch", "download", f"downloading {url}")
     folder, name = os.path.split(os.path.abspath(target))
     os.makedirs(folder, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".downloading-", dir=folder) as scratch:
