@@ -17,6 +17,7 @@ from pathlib import Path
 
 import engine
 from engine import nd
+from engine._core.trace import Event
 from engine._runtime import failures
 from engine._runtime.frontend import abi
 from engine._runtime.settings import settings
@@ -86,7 +87,10 @@ def run_paused(verdict, seeds):
         abi.pause(True, seed)
         trace = check(verdict, range(seed, seed + 1), paused=True, traced=True)
         threads = {}
-        verdict.traces[seed] = [(row[0], threads.setdefault(row[1], len(threads)), *row[2:]) for row in trace]
+        rows = [(row[0], threads.setdefault(row[1], len(threads)), *row[2:]) for row in trace]
+        # After the last entry come only frees. A free-threaded collector makes those in the order of their addresses.
+        end = max(position for position, row in enumerate(rows) if row[0] == Event.ENTER) + 1
+        verdict.traces[seed] = rows[:end] + sorted(rows[end:])
         if verdict.violations:
             break
 
