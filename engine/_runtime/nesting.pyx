@@ -6,21 +6,33 @@ Python runs signal handlers between bytecodes, and these have none, so Ctrl-C ca
 
 from contextvars import ContextVar
 
-# What the open scopes replaced, innermost first, as nested (values, rest) pairs. It lives here and not on the scope,
+# What the open scopes replaced, innermost first, as nested (scope, values, rest). It lives here and not on the scope,
 # so one scope may be open in several threads, or twice in one.
 cdef object replaced = ContextVar("replaced", default=None)
 
 
 def enter_scope(self):
     settings = self._settings
-    replaced.set(([(variable, variable.get()) for variable, _ in settings], replaced.get()))
+    replaced.set((self, [(variable, variable.get()) for variable, _ in settings], replaced.get()))
     for variable, value in settings:
         variable.set(value)
     return self
 
 
 def exit_scope(self, *_exception):
-    values, rest = replaced.get()
+    # A generator's scope can end out of turn, or in another thread, where it was never open.
+    entry, inner = replaced.get(), []
+    while entry is not None and entry[0] is not self:
+        inner.append(entry)
+        entry = entry[2]
+    if entry is None:
+        return
+    _, values, rest = entry
+    if inner:
+        left = dict(values)
+        for scope, own, _ in reversed(inner):
+            rest = (scope, [(variable, left.pop(variable, value)) for variable, value in own], rest)
+        values = left.items()
     for variable, value in values:
         variable.set(value)
     replaced.set(rest)

@@ -91,7 +91,7 @@ class Done:
     """
 
     def __init__(self, ticket: Ticket, name: str) -> None:
-        self._ticket, self._name = ticket, name
+        self._ticket, self._name, self._scope = ticket, name, Scope((acting_for, ticket))
 
     def __call__(self, error: BaseException | None = None) -> None:
         if error is not None and not isinstance(error, BaseException):
@@ -100,10 +100,10 @@ class Done:
             raise MXNetError(f"done was called for {self._name}, which had already ended") from error
 
     def __enter__(self) -> None:
-        Scope((acting_for, self._ticket)).__enter__()
+        self._scope.__enter__()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        Scope().__exit__()
+        self._scope.__exit__()
         self(error)
         return isinstance(error, Exception)
 
