@@ -181,7 +181,8 @@ class Function:
         outputs = as_tuple(result)
         if not all(isinstance(output, Array) for output in outputs):
             raise TypeError(f"{name}.forward must return arrays, not {result!r}")
-        watched = [saved for saved in self.saved_tensors if isinstance(saved, Array)]
+        kept = [x for x in vars(self).values() if any(x is operand for operand in (*inputs, *outputs))]
+        watched = [saved for saved in (*self.saved_tensors, *kept) if isinstance(saved, Array)]
         recorded = attach(name, inputs, outputs, self.backward, watched)
         if isinstance(result, Array):
             return recorded[0]

@@ -256,3 +256,18 @@ def test_old_failures_let_go_of_the_arrays_that_their_errors_name(fail):
             op(nd.ones(1)).asnumpy()
     gc.collect()
     assert mx.stats().live_buffers - before < 100
+
+
+def test_a_function_refuses_an_input_that_it_kept_and_that_has_changed():
+    class Square(autograd.Function):
+        def forward(self, x):
+            self.x = x
+            return x * x
+
+    x = nd.ones(2)
+    x.attach_grad()
+    with autograd.record():
+        y = Square()(x)
+    x += 1
+    with pytest.raises(mx.MXNetError, match="changed in place"):
+        y.backward()
