@@ -8,10 +8,12 @@ TESTING := $(VENV)/with-test
 NATIVE := $(shell find engine -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 PYTEST := $(PY) -m pytest -q
 SECONDS = 60
+CUDA = 12
+ON_ANY_CONTEXT := tests/ops tests/kernels tests/layers tests/np tests/gluon
 STRESS = -m tests.stress --seconds $(SECONDS) $(if $(SEED),--seed $(SEED))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: stubs build demo test conformance stress tsan asan lint bench oracle test-install clean
+.PHONY: stubs build demo test test-gpu conformance stress tsan asan lint bench oracle test-install clean
 
 build: $(VENV)/built
 
@@ -40,8 +42,19 @@ demo: build $(VENV)/with-demo
 
 # The conformance suite starts both frontends itself. Everything else runs once on each.
 test: build $(TESTING)
-	ENABLE_CYTHON=1 $(PYTEST) -n auto tests --ignore=tests/oracle
-	ENABLE_CYTHON=0 $(PYTEST) -n auto tests --ignore=tests/oracle --ignore=tests/conformance
+	ENABLE_CYTHON=1 $(PYTEST) -n auto tests --ignore=tests/oracle --ignore=tests/gpu
+	ENABLE_CYTHON=0 $(PYTEST) -n auto tests --ignore=tests/oracle --ignore=tests/conformance --ignore=tests/gpu
+	ENABLE_CYTHON=1 PYTHONPATH=tests/gpu/double $(PYTEST) tests/gpu
+	ENABLE_CYTHON=0 PYTHONPATH=tests/gpu/double $(PYTEST) tests/gpu -k "not nvrtc"
+
+# Needs a GPU, and CUDA=12 or 13 to match its driver. With DOUBLE=1 it runs against the double for CuPy instead.
+test-gpu: export PYTHONPATH = $(if $(DOUBLE),$(abspath tests/gpu/double))
+test-gpu: build $(TESTING)
+	$(if $(DOUBLE),,$(PY) -m pip install -q --no-build-isolation -e '.[cuda$(CUDA)]')
+	$(PY) -c 'import engine; print(engine.context.gpu_memory_info())'
+	ENABLE_CYTHON=1 $(PYTEST) tests/gpu
+	ENABLE_CYTHON=0 $(PYTEST) tests/gpu
+	$(PYTEST) --gpu --timeout 900 $(ON_ANY_CONTEXT)
 
 conformance: build $(TESTING)
 	$(PYTEST) tests/conformance

@@ -39,7 +39,7 @@ def torch_steps(layers: list[Any], x: Any, y: Any, steps: int) -> Any:
     torch = import_module("torch")
     net = torch.nn.Sequential(*layers)
     optimizer = torch.optim.SGD(net.parameters(), lr=RATE, momentum=MOMENTUM, fused=True)
-    batches = list(zip(torch.from_numpy(x), torch.from_numpy(y), strict=True))
+    batches = list(zip(torch.tensor(x), torch.tensor(y), strict=True))
 
     def work() -> float:
         for step in range(steps):

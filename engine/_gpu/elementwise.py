@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from engine._core.plan import Strided, TileProgram
 from engine._gpu.source import Kernel, c_type, define, merged
-from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, UINT32, DType
+from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, UINT8, UINT32, DType
 from engine._ops.loops import MEANINGS
 from engine._ops.shapes import Shape
 
@@ -174,7 +174,7 @@ def statement(name: str, dtype: DType, target: DType | None, inputs: Sequence[st
     if name == "where":
         return f"{output} = {inputs[0]} ? {inputs[1]} : {inputs[2]};"
     if name == "cast":
-        expression = "a"
+        expression, dtype = "a", UINT8 if dtype is BOOL else dtype  # on the CPU the two have the same loops
     elif name in _TESTS:
         expression, target = _TESTS[name], BOOL
     else:

@@ -17,6 +17,13 @@ from engine.optimizer import Optimizer, Updater
 _SUM = add_n.operator({})
 
 
+def _total(arrays: Sequence[Any], stored: Any) -> Any:
+    """Their sum, in memory that operators can use together with `stored`."""
+    home = stored._spec.kind
+    near = [x if x._spec.kind.gpu is home.gpu else copy_as(stored._spec, x) for x in arrays]
+    return near[0] if len(near) == 1 else submit(_SUM, tuple(near), None)
+
+
 class OneProcess:
     """The workers that share a store. A store that spans processes is given another class with these members."""
 
@@ -76,8 +83,8 @@ class KVStore(KVStoreBase):
     def push(self, key: Any, value: Any, priority: int = 0) -> None:
         """Sum each key's values. The sum replaces the stored array or, with an optimizer, is its gradient."""
         groups = self._checked(key, value)
-        sums = [arrays[0] if len(arrays) == 1 else submit(_SUM, tuple(arrays), None) for arrays in groups.values()]
-        sums, stored = self._workers.summed(list(groups), sums), [self._values[each] for each in groups]
+        stored = [self._values[each] for each in groups]
+        sums = self._workers.summed(list(groups), list(map(_total, groups.values(), stored)))
         if isinstance(self._updater, Updater):
             self._updater(list(groups), sums, stored)
             return

@@ -55,8 +55,8 @@ def tags_in(error):
 class Trial:
     """Programs that run in turn or on several threads at once, and what must hold of them together."""
 
-    def __init__(self, paused=False):
-        self.paused, self.journal = paused, Journal()
+    def __init__(self, paused=False, context=engine.cpu):
+        self.paused, self.context, self.journal = paused, context, Journal()
         self.array, self.cell = nd.array([0], dtype="int32"), Cell(engine.Var(), [0])
         self.errors = []
         self.expected = []  # (tally, raised) for each program
@@ -139,7 +139,7 @@ class Driver:
             case p.NewVar():
                 return Cell(engine.Var(), [0])
             case p.NewArray(device=device):
-                return Array(nd.array(p.initial_values(statement), engine.cpu(device), "int32"))
+                return Array(nd.array(p.initial_values(statement), self.trial.context(device), "int32"))
             case p.View(_, base, start, size):
                 return Array(names[base].var[start : start + size], names[base].whole and size == names[base].var.size)
 

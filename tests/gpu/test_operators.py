@@ -1,0 +1,195 @@
+"""Each loop, form and round trip against the CPU. `make test-gpu` also runs the CPU's own operator tests on the GPU.
+
+All the GPU's work is pushed before any is read, so that the double can compile it in one go.
+"""
+
+import ctypes
+import re
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import engine
+from engine import autograd, nd
+from engine._gpu import forms
+from engine._ops import loops
+from engine._ops.declare import Op
+from engine._ops.dtypes import BOOL, DTYPES
+from engine._ops.elementwise import looped
+from tests.conftest import ROOT
+from tests.gpu.support import enqueued
+from tests.ops.checks import as_list
+
+REALS = [0, -0.0, 0.5, -0.75, 1, -1, 2, 3.25, -7, 60000, np.inf, -np.inf, np.nan]
+WHOLES = [0, 1, -1, 2, 3, -7, 12, 63, 64, 127, -128, 2**31, -(2**63)]
+TESTS = "equal not_equal less less_equal greater greater_equal isnan isinf isfinite signbit"
+TOLERANCES = {"float16": 2e-3, "float32": 3e-5, "float64": 1e-10}
+
+
+def every_loop(dtype):
+    """All the loops and casts of one dtype, on all pairs of its awkward values."""
+
+    def body(a, b):
+        for name in [*loops._COSTS, *loops._OWN_COSTS]:
+            operands = (a, b)[: 2 if name == "truncated_divide" else getattr(getattr(np, name, None), "nin", 1)]
+            try:
+                loops.find_loop(name, dtype)
+            except TypeError:
+                continue
+            if name == "reciprocal":  # that of an integer 0 is whatever the processor makes of infinity
+                operands = (a + (a == 0),)
+            yield looped(name, *operands, result=BOOL if name in TESTS.split() or "logical" in name else None)
+        # C leaves a cast undefined if the number does not fit.
+        small = engine._ops.elementwise.where(abs(a) < 8, abs(a), a > 0) if dtype.kind == "f" else a
+        yield from [(small if target.kind in "iu" else a).astype(target) for target in DTYPES]
+
+    op = Op(lambda a, b: tuple(body(a, b)), name="every_loop", own_dtype=True, differentiable=False)
+    values = np.array(REALS if dtype.kind == "f" else WHOLES).astype(dtype)
+    return lambda: op(*[engine.np.array(x, dtype=dtype) for x in np.meshgrid(values, values)])
+
+
+def numbers(*shape, dtype="float32"):
+    return nd.array(np.random.default_rng(sum(shape)).standard_normal(shape) * 3, dtype=dtype)
+
+
+def with_gradients(function, *shapes):
+    def run():
+        inputs = [numbers(*shape, dtype="float64") / 3 for shape in shapes]
+        for x in inputs:
+            x.attach_grad()
+        with autograd.record():
+            results = as_list(function(*inputs))
+        autograd.backward(results, [numbers(*y.shape, dtype=y.dtype) for y in results])
+        return results + [x.grad for x in inputs]
+
+    return run
+
+
+def convolution(image, weight, **options):
+    layer = partial(nd.Convolution, kernel=weight[2:], num_filter=weight[0], **options)
+    return with_gradients(layer, image, weight, weight[:1])
+
+
+def recurrent(mode, gates):
+    layer = partial(nd.RNN, state_size=3, num_layers=1, mode=mode, state_outputs=True)
+    return with_gradients(layer, (3, 2, 2), (gates * 3 * 7,), *[(1, 2, 3)] * (1 + (mode == "lstm")))
+
+
+def scattered():
+    x = numbers(4, 3)
+    x[nd.array([1, 3, 1, -1])] = numbers(4, 3) * 2
+    return x, nd.take(x, nd.array([-5, 9.5]), mode="wrap"), x[nd.array([0, 3]), nd.array([2, -1])]
+
+
+def with_ties():
+    x = np.round(np.random.default_rng(0).standard_normal((3, 200)))
+    x[1, [7, 150]] = np.nan
+    x = nd.array(x)
+    return x.argmax(1), x.argmin(0), x.max(1), x.sort(), x.argsort(is_ascend=False), x.topk(k=2), x.argsort(0)
+
+
+def samples():
+    engine.random.seed(3, engine.current_context())
+    draw = nd.random
+    return (
+        *[law(shape=1500, dtype=dtype) for law in (draw.uniform, draw.normal) for dtype in ("float32", "float64")],
+        draw.exponential(shape=1500),
+        draw.randint(-5, 2**20, 1500),
+        draw.multinomial(nd.array([[0.25, 0, 0.75], [0.5, 0.5, 0]]), 50),
+    )
+
+
+ON_DEVICE = {
+    **{f"loops of {dtype}": every_loop(dtype) for dtype in DTYPES},
+    "strides": lambda: (numbers(40, 3, 50).transpose((2, 1, 0)) + numbers(3, 1))[::-2, 1:],
+    "arange": lambda: (nd.arange(2, 9, 0.5), nd.arange(2**40, 2**40 + 3, dtype="int64")),
+    "reductions": lambda: [
+        getattr(numbers(3, 5000, 2), fold)(axis) for fold, axis in (("sum", None), ("min", (0, 1)), ("norm", 2))
+    ],
+    "integer reductions": lambda: (numbers(300, 4, dtype="int8").sum(0), numbers(2, 5, dtype="int32").prod(1)),
+    "running sums": lambda: (nd.cumsum(numbers(2, 700, 3, dtype="float64"), 1), nd.cumsum(numbers(9, dtype="int32"))),
+    "orders": with_ties,
+    "products": with_gradients(lambda a, b: nd.batch_dot(a, b, transpose_b=True), (2, 3, 4), (2, 5, 4)),
+    "gathers": with_gradients(lambda x: nd.take(x, nd.array([2, 0, 2, 7])), (3, 4)),
+    "scatters": scattered,
+    "softmax": with_gradients(lambda x: [nd.softmax(x), nd.log_softmax(x)], (3, 7)),
+    "convolution": convolution((2, 4, 7, 6), (6, 2, 3, 2), stride=(2, 1), dilate=(1, 2), pad=(1, 2), num_group=2),
+    "depthwise": convolution((2, 3, 9), (3, 1, 3), stride=(2,), pad=(1,), num_group=3),
+    "pooling": with_gradients(
+        lambda x: [nd.Pooling(x, (3, 2), kind, stride=(2, 1), pad=(1, 0)) for kind in ("max", "avg")], (2, 2, 6, 5)
+    ),
+    "normalization": with_gradients(nd.LayerNorm, (3, 20), (20,), (20,)),
+    **{mode: recurrent(mode, gates) for mode, gates in {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}.items()},
+    "samples": samples,
+}
+# By the kernels' module, as docs/gpu.md lists them.
+ON_HOST = {
+    "lapack": with_gradients(lambda x: nd.linalg.inverse(x), (2, 3, 3)),
+    "alignments": with_gradients(lambda x: nd.ctc_loss(x, nd.array([[1, 2]], dtype="float64")), (5, 1, 4)),
+    "samplers": lambda: engine.random.seed(3, engine.current_context()) or nd.random.gamma(2, shape=9),
+    "regions": with_gradients(
+        lambda x: nd.ROIPooling(x, nd.array([[0, 0, 1, 3, 4]], dtype="float64"), (2, 2), 1), (1, 2, 5, 5)
+    ),
+    "aligning": lambda: nd.contrib.ROIAlign(numbers(1, 2, 5, 5), nd.array([[0, 0, 1, 3, 4]]), (2, 2), 1),
+    "boxes": lambda: nd.contrib.box_nms(abs(numbers(5, 6))),
+}
+CASES = ON_DEVICE | ON_HOST
+
+
+@pytest.fixture(scope="module")
+def on_gpu():
+    """Each case's results, and whether it took a round trip."""
+    results, trips, round_trip = {}, [], forms.RoundTrip
+    with engine.gpu(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(forms, "RoundTrip", lambda *args: trips.append(args) or round_trip(*args))
+        patch.setattr(engine._gpu.copies, "_MOST_HELD", 1000)
+        for name, case in CASES.items():
+            trips.clear()
+            results[name] = as_list(case()), bool(trips)
+            enqueued()
+    return results
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_gpu_agrees_with_the_cpu(on_gpu, name):
+    results, took_a_trip = on_gpu[name]
+    assert took_a_trip == (name in ON_HOST)
+    for position, (ours, wanted) in enumerate(zip(results, as_list(CASES[name]()), strict=True)):
+        assert ours.context == engine.gpu()
+        ours, wanted, message = ours.asnumpy(), wanted.asnumpy(), f"result {position}"
+        if tolerance := TOLERANCES.get(wanted.dtype.name):
+            np.testing.assert_allclose(ours, wanted, tolerance, tolerance, err_msg=message, strict=True)
+        else:
+            np.testing.assert_array_equal(ours, wanted, message, strict=True)
+
+
+def test_a_permutation_has_each_number_once():
+    x = nd.arange(100, ctx=engine.gpu())
+    first, second = nd.random.shuffle(x).tolist(), nd.random.shuffle(x).tolist()
+    assert sorted(first) == x.tolist() != first != second
+
+
+def test_the_manual_lists_the_kernels_that_run_on_the_host():
+    """A module of kernels is listed unless all have forms, or it serves only primitives that have."""
+    replaced = {"convolutions", "matmul", "panels", "planes", "recurrences", "reductions", "transpose", "winograd"}
+    with_forms = {"indexing", "loops", "moments", "softmax", "sorting"}
+    modules = {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} - replaced - with_forms
+    listed = set(re.findall(r"^\| .* \| `(\w+)\.pyx` \|$", (ROOT / "docs/gpu.md").read_text(), re.MULTILINE))
+    assert listed == modules >= set(ON_HOST)
+
+
+def test_nvrtc_compiles_the_kernels(on_gpu, double):
+    """All as one program, since starting the compiler costs the most."""
+    path = Path(pytest.importorskip("nvidia.cuda_nvrtc").__path__[0], "lib/libnvrtc.so.12")
+    nvrtc, program, size = ctypes.CDLL(path), ctypes.c_void_p(), ctypes.c_size_t()
+    sources = [code.replace('extern "C" ', "") for code, _ in double.kernels.sources]
+    source = "\n".join(f"namespace k{number} {{\n{code}}}" for number, code in enumerate(sources))
+    options = [each.encode() for each in ("-arch=compute_75", "-ftz=true", *double.kernels.sources[0][1])]
+    assert len(sources) > 50
+    assert not nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"all.cu", 0, None, None)
+    status = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
+    nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+    nvrtc.nvrtcGetProgramLog(program, log := ctypes.create_string_buffer(size.value))
+    assert not status, [line for line in log.value.decode().splitlines() if "error" in line][:20]
