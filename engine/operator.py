@@ -27,7 +27,7 @@ __all__ = ["CustomOp", "CustomOpProp", "get_all_registered_operators", "register
 class CustomOp:
     """The computation. Each call gets an instance of its own, so `forward` may leave things on it for `backward`.
 
-    Both methods may write to `aux` and to their results; their inputs are read-only.
+    Both methods get their arguments by name. They may write to `aux` and to their results; their inputs are read-only.
     """
 
     def forward(self, is_train: bool, req: list[str], in_data: list[Any], out_data: list[Any], aux: list[Any]) -> None:

@@ -47,8 +47,9 @@ def apply(
     # Backward may use what forward left on the instance, which no array stands for.
     state = [Var()] if recording.get() and any(map(node_of, inputs)) else []
     label = name or op_type
-    leading = (training.get(), ["write"] * len(outputs))
-    _push(label, context, operator.forward, leading, (inputs, outputs, aux), inputs + aux, [*outputs, *aux, *state])
+    options = {"is_train": training.get(), "req": ["write"] * len(outputs)}
+    groups = {"in_data": inputs, "out_data": outputs, "aux": aux}
+    _push(label, context, operator.forward, options, groups, inputs + aux, [*outputs, *aux, *state])
     if state:
         outputs = _put_on_tape(label, prop, operator, inputs, outputs, aux, state[0])
     if out is not None:
@@ -94,22 +95,21 @@ def _push(
     label: str,
     context: Context,
     method: Callable[..., None],
-    leading: tuple[Any, ...],
-    groups: tuple[Sequence[Any], ...],
+    options: dict[str, Any],
+    groups: dict[str, Any],
     reads: Sequence[Handle],
     writes: Sequence[Handle],
 ) -> None:
-    call = (next_key(context), method, leading, groups)
-    push_job(_call_with_lent_arrays, call, reads, writes, label, OVERWRITES)
+    push_job(_call_with_lent_arrays, (next_key(context), method, options, groups), reads, writes, label, OVERWRITES)
 
 
-def _call_with_lent_arrays(key: int, method: Callable[..., None], leading: tuple[Any, ...], groups: Any) -> None:
+def _call_with_lent_arrays(key: int, method: Callable[..., None], options: Any, groups: Any) -> None:
     seed_task(key)
-    if numpy_arrays.get():
-        groups = [[None if x is None else x.as_np_ndarray() for x in group] for group in groups]
     # Lent arrays act for this task on any thread, so the method may hand them to threads of its own.
-    ticket = abi.running_ticket()
-    method(*leading, *[[None if x is None else abi.lend(x, ticket) for x in group] for group in groups])
+    ticket, numpy = abi.running_ticket(), numpy_arrays.get()
+    for name, group in groups.items():
+        options[name] = [None if x is None else abi.lend(x.as_np_ndarray() if numpy else x, ticket) for x in group]
+    method(**options)
 
 
 def _put_on_tape(
@@ -129,10 +129,10 @@ def _put_on_tape(
         in_grad = [filled(spec, 0) for spec in specs]
         # Copies, because a loss may turn its result into the gradient in place, here or through what `forward` kept.
         in_data, out_data = kept[:-heads], [None if y is None else copy_as(y._spec, y) for y in kept[-heads:]]
-        groups = (out_grad, in_data, out_data, in_grad, aux)
+        groups = {"out_grad": out_grad, "in_data": in_data, "out_data": out_data, "in_grad": in_grad, "aux": aux}
         changed: list[Handle] = [*out_grad, *[y for y in out_data if y is not None], *in_grad, *aux, state]
         reads = [*[x for x in in_data if x is not None], *parameters, *changed]
-        _push(f"{label} backward", specs[0].kind.context, operator.backward, (list(req),), groups, reads, changed)
+        _push(f"{label} backward", specs[0].kind.context, operator.backward, {"req": list(req)}, groups, reads, changed)
         return in_grad
 
     return attach(label, inputs, outputs, backward, watched)

@@ -19,7 +19,7 @@ def custom(forward, backward=None, **description):
             for target, result in zip(out_data, results if isinstance(results, tuple) else (results,), strict=True):
                 self.assign(target, req[0], result)
 
-        def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+        def backward(self, req, in_data, out_data, in_grad, out_grad, **_):  # in any order
             backward(self, req, out_grad, in_data, out_data, in_grad)
 
     prop = type("Prop", (mx.operator.CustomOpProp,), {"create_operator": lambda *_: Op(), **description})
