@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from importlib import _bootstrap, import_module  # type: ignore[attr-defined]
+from importlib import _bootstrap, import_module
 from threading import get_ident
 from types import ModuleType
 from typing import Any
@@ -17,6 +17,7 @@ from typing import Any
 PATIENCE = 3.0  # seconds; the importer may be waiting for this thread
 
 _loading: set[int] = set()  # threads
+_module_locks: dict[str, Any] = _bootstrap._module_locks  # type: ignore[attr-defined]
 
 
 def load(name: str) -> ModuleType:
@@ -41,7 +42,7 @@ def load_extra(name: str, extra: str, purpose: str) -> ModuleType:
 
 def _imports_in_other_threads() -> list[Any]:
     """The module locks held by threads that are importing for us, by `load` or by an import statement."""
-    locks = [lock for reference in _bootstrap._module_locks.copy().values() if (lock := reference())]
+    locks = [lock for reference in _module_locks.copy().values() if (lock := reference())]
     ours = {lock.owner for lock in locks if lock.name.partition(".")[0] in ("engine", "mxnet")}
     threads = (ours | _loading) - {get_ident(), None}
     return [lock for lock in locks if lock.owner in threads]
@@ -55,7 +56,7 @@ def wait_for_imports() -> None:
 
 def _undo_lost_imports() -> None:
     for lock in _imports_in_other_threads():
-        del _bootstrap._module_locks[lock.name]
+        del _module_locks[lock.name]
         if getattr(getattr(sys.modules.get(lock.name), "__spec__", None), "_initializing", False):
             del sys.modules[lock.name]
     _loading.intersection_update({get_ident()})

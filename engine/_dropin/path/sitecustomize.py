@@ -4,7 +4,7 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
-import _engine_dropin  # noqa: F401 (installs its finder)
+import _engine_dropin  # type: ignore[import-not-found]  # noqa: F401 (installs its finder)
 
 # Nested runs and the drop-in switch can put this folder, or another copy's, on the path again.
 _others = [entry for entry in sys.path if not os.path.isfile(os.path.join(entry, "_engine_dropin.py"))]
