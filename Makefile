@@ -49,8 +49,7 @@ test: build $(TESTING)
 
 # Needs a GPU, and CUDA=12 or 13 to match its driver. With DOUBLE=1 it runs against the double for CuPy instead.
 test-gpu: export PYTHONPATH = $(if $(DOUBLE),$(abspath tests/gpu/double))
-test-gpu: build $(TESTING)
-	$(if $(DOUBLE),,$(PY) -m pip install -q --no-build-isolation -e '.[cuda$(CUDA)]')
+test-gpu: build $(TESTING) $(if $(DOUBLE),,$(VENV)/with-cuda$(CUDA))
 	$(PY) -c 'import engine; print(engine.context.gpu_memory_info())'
 	ENABLE_CYTHON=1 $(PYTEST) tests/gpu
 	ENABLE_CYTHON=0 $(PYTEST) tests/gpu

@@ -50,7 +50,7 @@ def acquire(lane: Lane, reads: Sequence[Cell], writes: Sequence[Cell]) -> None:
         if written is not None and written.lane is not lane:
             lane.follow(written)
     for cell in writes:
-        for reader in cell.readers:
+        for reader in tuple(cell.readers):
             if reader is not lane:
                 lane.follow(reader.end())
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from engine._gpu import cuda
 from engine._gpu.lanes import Mark
-from engine._runtime.errors import KernelError, MXNetError
+from engine._runtime.errors import KernelError
 
 ENTRY_BYTES = 16  # a flag and a detail for each message
 _failed: deque[Check] = deque(maxlen=64)
@@ -73,6 +73,7 @@ def raise_unseen() -> None:
         while check := _failed.popleft():
             if not check.seen:
                 check.seen = True
-                unseen.append(f"{check.name} failed: {check.failure}")
+                unseen.append(check)
     if unseen:
-        raise MXNetError("\nAlso: ".join(unseen))
+        others = "".join(f"\nAlso: {check.name} failed: {check.failure}" for check in unseen[1:])
+        raise KernelError(f"{unseen[0].failure}{others}", unseen[0].name)

@@ -134,11 +134,11 @@ def _as_task(name: str, function: Callable[[], None], timeout: float | None) -> 
 def _finish_all() -> None:
     for each in list(_devices.values()):
         each.finish()
+    checks.raise_unseen()
 
 
 def _catch_up(timeout: float | None) -> None:
     _as_task("waiting for the GPUs", _finish_all, timeout)
-    checks.raise_unseen()
 
 
 def empty_cache(number: int) -> None:

@@ -29,11 +29,12 @@ def _share(array: Array) -> tuple[Cell, int]:
 
 def to_cupy(array: Array) -> Any:
     """An up-to-date CuPy array over the same memory, which it keeps alive."""
-    cuda.require(array._spec.kind.gpu.number)
     cell, offset = _share(array)
+    wait_for(array, readers_too=True)
     with cell.device.compute as lane:
-        address = cell.address(lane) + offset
-        wait_for(array, readers_too=True)
+        fresh, address = not cell.blocks, cell.address(lane) + offset
+        if fresh:  # the block's last owner may still be at work
+            wait_for(array, readers_too=True)
         return view(cell.device, address, array.shape, array._spec.kind.dtype, None, array._spec.nbytes, cell)
 
 
@@ -55,9 +56,9 @@ def from_device(array_class: type[Array], source: Any, copy: bool | None) -> Any
     else:
         source = cupy.from_dlpack(source)
         number = source.device.id
-    # A CuPy array makes its consumer follow the stream that is current, so that must still be the caller's.
     gpu = device(number)
     with gpu.handle:
+        # A CuPy array has its consumer follow the stream that is current, so that must still be the caller's.
         theirs = cupy.cuda.get_current_stream()
         memory = cupy.from_dlpack(source) if hasattr(source, "__dlpack__") else cupy.asarray(source)
         spec = kind_of(as_dtype(memory.dtype), Context("gpu", number), array_class).spec(memory.shape)

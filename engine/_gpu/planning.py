@@ -28,7 +28,9 @@ def plan(
 ) -> Plan | GpuPlan:
     """`kinds` and `shapes` are the operands'. `trace` lowers the call with the given forms."""
     arrays = [kind for kind in kinds if isinstance(kind, Kind)]
-    contexts = dict.fromkeys([kind.context for kind in arrays] + list((operator.home or ())[:1]))
+    contexts = dict.fromkeys([kind.context for kind in arrays])
+    if operator.home is not None and len(kinds) == inputs:  # `out` decides where the results go, if it is given
+        contexts[operator.home[0]] = None
     if len(contexts) > 1 and not _MOVES.fullmatch(operator.name):
         places = " and ".join(map(str, contexts))
         raise ValueError(f"the arrays must be on one context, not on {places}; move them with as_in_context")

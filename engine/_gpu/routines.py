@@ -78,7 +78,10 @@ class Routine:
         ]
         with self._device.compute as lane:
             slots = [x if type(x) is int else x[0].address(lane) + x[1] for x in operands]
-            check = Check(self._name, self._messages) if self._messages else None
+            check = None
+            if self._messages:
+                lane.let_go()
+                check = Check(self._name, self._messages)
             acquire(lane, reads, writes)
             try:
                 self._enqueue(slots, overlapping, check)

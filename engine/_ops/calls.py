@@ -115,7 +115,7 @@ def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | F
     operands, count = inputs if out is None else inputs + as_tuple(out), len(inputs)
     kinds: list[Any] = []
     shapes: list[Shape] = []
-    on_gpu = operator.home is not None and operator.home[0].device_type == "gpu"
+    on_gpu = out is None and operator.home is not None and operator.home[0].device_type == "gpu"
     for x in operands:
         kinds.append(x._spec.kind if isinstance(x, Array) else type(x))
         shapes.append(x.shape if isinstance(x, Array) else ())

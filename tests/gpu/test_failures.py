@@ -67,9 +67,15 @@ def test_wait_all_raises_an_unseen_failure_once():
     engine.wait_all()
 
 
-def test_a_failure_on_the_host_in_the_middle_of_a_plan():
-    with pytest.raises(engine.MXNetError, match=r"potrf failed: .*positive"):
-        (nd.linalg.potrf(-nd.eye(2, ctx=GPU)) + 1).asnumpy()
+def test_failures_of_round_trips_and_of_cusolver():
+    matrices = nd.array([np.eye(2), np.zeros((2, 2))], GPU)
+    for result, message in (
+        (nd.linalg.trsm(matrices, matrices), "trsm failed: matrix 1 is singular"),
+        (nd.linalg.potrf(matrices), "potrf failed: matrix 1 is not positive definite"),
+        (nd.linalg.syevd(matrices / matrices.sum((1, 2), keepdims=True))[1], "matrix 1 holds NaN"),
+    ):
+        with pytest.raises(engine.MXNetError, match=message):
+            (result + 1).asnumpy()
 
 
 def test_running_out_of_memory_leaves_the_engine_usable():
@@ -132,7 +138,8 @@ def test_exit_waits_for_the_device_and_reports_failures(run_gpu_program, engine_
         from engine import gpu, nd
         nd.take(nd.ones(3, gpu()), nd.array([5], gpu()), mode="raise")
     """
-    assert "take failed: index 5 is out of range" in run_gpu_program(source, MXNET_ENGINE_TYPE=engine_type).stderr
+    said = run_gpu_program(source, MXNET_ENGINE_TYPE=engine_type).stderr
+    assert "nobody read its result" in said and "take failed: index 5 is out of range" in said
 
 
 def test_fork(run_gpu_program):

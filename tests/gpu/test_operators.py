@@ -90,6 +90,14 @@ def with_ties():
     return x.argmax(1), x.argmin(0), x.max(1), x.sort(), x.argsort(is_ascend=False), x.topk(k=2), x.argsort(0)
 
 
+def factors():
+    """The signs of singular vectors and eigenvectors are anyone's choice."""
+    x, linalg = numbers(2, 3, 4, dtype="float64").as_np_ndarray(), engine.np.linalg
+    square = x @ x.swapaxes(1, 2)
+    found = linalg.cholesky(square), linalg.solve(square, x), *linalg.eigh(square), *linalg.svd(x), *linalg.qr(x)
+    return [abs(each) for each in found]
+
+
 def samples():
     engine.random.seed(3, engine.current_context())
     draw = nd.random
@@ -123,12 +131,12 @@ ON_DEVICE = {
     "normalization": with_gradients(nd.LayerNorm, (3, 20), (20,), (20,)),
     **{mode: recurrent(mode, gates) for mode, gates in {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}.items()},
     "samples": samples,
+    "factors": factors,
 }
 # By the kernels' module, as docs/gpu.md lists them.
 ON_HOST = {
-    "lapack": with_gradients(lambda x: nd.linalg.inverse(x), (2, 3, 3)),
+    "lapack": with_gradients(nd.linalg.det, (2, 3, 3)),
     "alignments": with_gradients(lambda x: nd.ctc_loss(x, nd.array([[1, 2]], dtype="float64")), (5, 1, 4)),
-    "samplers": lambda: engine.random.seed(3, engine.current_context()) or nd.random.gamma(2, shape=9),
     "regions": with_gradients(
         lambda x: nd.ROIPooling(x, nd.array([[0, 0, 1, 3, 4]], dtype="float64"), (2, 2), 1), (1, 2, 5, 5)
     ),
@@ -165,6 +173,15 @@ def test_the_gpu_agrees_with_the_cpu(on_gpu, name):
             np.testing.assert_array_equal(ours, wanted, message, strict=True)
 
 
+def test_gamma_and_poisson_samples_have_the_right_moments():
+    count, means = 20000, np.array([0, 0.3, 4, 50])
+    engine.random.seed(5)
+    for law in (lambda x: nd.random.gamma(x, nd.ones_like(x), count), lambda x: nd.random.poisson(x, count)):
+        values = law(nd.array(means, engine.gpu())).asnumpy()
+        assert (abs(values.mean(1) - means) <= 4 * np.sqrt(means / count)).all()
+        np.testing.assert_allclose(values.var(1), means, 0.1)
+
+
 def test_a_permutation_has_each_number_once():
     x = nd.arange(100, ctx=engine.gpu())
     first, second = nd.random.shuffle(x).tolist(), nd.random.shuffle(x).tolist()
@@ -174,7 +191,7 @@ def test_a_permutation_has_each_number_once():
 def test_the_manual_lists_the_kernels_that_run_on_the_host():
     """A module of kernels is listed unless all have forms, or it serves only primitives that have."""
     replaced = {"convolutions", "matmul", "panels", "planes", "recurrences", "reductions", "transpose", "winograd"}
-    with_forms = {"indexing", "loops", "moments", "softmax", "sorting"}
+    with_forms = {"indexing", "loops", "moments", "samplers", "softmax", "sorting"}
     modules = {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} - replaced - with_forms
     listed = set(re.findall(r"^\| .* \| `(\w+)\.pyx` \|$", (ROOT / "docs/gpu.md").read_text(), re.MULTILINE))
     assert listed == modules >= set(ON_HOST)

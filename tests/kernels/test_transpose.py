@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from engine import nd
+from tests.ops.checks import array_of
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64"])
@@ -11,7 +12,7 @@ from engine import nd
 def test_every_order_of_axes(numbers, shape, dtype):
     x = numbers(shape, dtype, high=120)
     for axes in permutations(range(x.ndim)):
-        assert_array_equal(nd.from_numpy(x).transpose(axes).asnumpy(), x.transpose(axes), strict=True)
+        assert_array_equal(array_of(x).transpose(axes).asnumpy(), x.transpose(axes), strict=True)
 
 
 def test_a_matrix_may_be_transposed_into_itself(numbers):

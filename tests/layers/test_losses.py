@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine import MXNetError, nd
-from tests.ops.checks import check_first_gradient
+from tests.ops.checks import array_of, check_first_gradient
 
 LABELS = np.array([[0, 2, 1], [1, 1, 3]])
 
@@ -80,7 +80,7 @@ def test_ctc_loss(normal, blank_label, counted):
 
     x = normal(5, 5, 4)
     expected = [enumerated_loss(x[: steps[n], n], label, blank) for n, label in enumerate(labels)]
-    assert_allclose(loss(nd.from_numpy(x)).asnumpy(), expected)
+    assert_allclose(loss(array_of(x)).asnumpy(), expected)
     check_first_gradient(loss, [x])
 
 

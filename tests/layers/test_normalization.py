@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from engine import MXNetError, autograd, nd
-from tests.ops.checks import Case, check_first_gradient, check_gradients, check_values
+from tests.ops.checks import Case, array_of, check_first_gradient, check_gradients, check_values
 
 
 def standardized(x, axes, eps):
@@ -114,7 +114,7 @@ def test_moving_statistics_are_used_and_kept(normal, global_stats):
             return nd.BatchNorm(*inputs, mean, variance, eps=0, fix_gamma=False, use_global_stats=global_stats)
 
     x, gamma, beta = inputs = [normal(5, 2), normal(2), normal(2)]
-    assert_allclose(normalize(*map(nd.from_numpy, inputs)).asnumpy(), (x - [1, 2]) / [2, 3] * gamma + beta)
+    assert_allclose(normalize(*map(array_of, inputs)).asnumpy(), (x - [1, 2]) / [2, 3] * gamma + beta)
     check_first_gradient(normalize, inputs)
     assert_array_equal([mean.asnumpy(), variance.asnumpy()], [[1, 2], [4, 9]])
 
@@ -128,7 +128,7 @@ def test_a_large_mean_does_not_cancel_the_variance(normal, shape):
 
 def test_half_precision_data_takes_single_precision_parameters(normal):
     x = normal(8, 2, 30).astype(np.float16)
-    y = batch_norm(nd.from_numpy(x), nd.ones(2), nd.zeros(2)).asnumpy()
+    y = batch_norm(array_of(x), nd.ones(2), nd.zeros(2)).asnumpy()
     assert_allclose(y, standardized(x.astype(np.float64), (0, 2), 1e-3).astype(np.float16), atol=4e-3, strict=True)
 
 

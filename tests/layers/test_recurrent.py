@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import engine
 from engine import MXNetError, autograd, nd
-from tests.ops.checks import check_first_gradient
+from tests.ops.checks import array_of, check_first_gradient
 
 GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
 
@@ -73,7 +73,7 @@ def test_projection(normal, agree):
     def run(*inputs):
         return nd.RNN(*inputs, mode="lstm", state_size=5, projection_size=2, num_layers=1, state_outputs=True)
 
-    agree([y.asnumpy() for y in run(*map(nd.from_numpy, inputs))], [np.stack(outputs), state[None], cell[None]])
+    agree([y.asnumpy() for y in run(*map(array_of, inputs))], [np.stack(outputs), state[None], cell[None]])
     check_first_gradient(run, inputs)
 
 
@@ -83,7 +83,7 @@ def test_parameters_are_joined_under_mxnets_inner_name():
 
 def test_a_long_sequence(normal, agree):
     inputs, expected = network(normal, "lstm", 3000, 1, 2, 3, 1, 1)
-    agree([nd.RNN(*map(nd.from_numpy, inputs), mode="lstm", state_size=3, num_layers=1).asnumpy()], expected[:1])
+    agree([nd.RNN(*map(array_of, inputs), mode="lstm", state_size=3, num_layers=1).asnumpy()], expected[:1])
 
 
 def test_dropout_acts_between_layers_in_training():

@@ -7,7 +7,7 @@ import engine
 from engine import autograd, nd
 from engine._ops import selection
 from engine._ops.declare import Op
-from tests.ops.checks import Case, check_gradients
+from tests.ops.checks import Case, array_of, check_gradients
 
 SHAPE = (4, 3, 5, 2)
 
@@ -47,7 +47,7 @@ def respelled(key, generator):
     def respell(item):
         if not isinstance(item, np.ndarray):
             return item
-        forms = [item, nd.from_numpy(item, zero_copy=False), item.tolist() if item.size else item]
+        forms = [item, array_of(item), item.tolist() if item.size else item]
         return [*forms, forms[1] if item.dtype == bool else nd.array(item)][generator.integers(4)]
 
     return tuple(map(respell, key))

@@ -8,7 +8,7 @@ import pytest
 import engine
 from engine import nd
 from engine._ops import linalg
-from tests.ops.checks import Case, check_gradients, check_values
+from tests.ops.checks import Case, array_of, check_gradients, check_values
 
 L = nd.linalg
 SQUARE, WIDE, TALL = [[(2, 3, 3)], [(1, 1)]], [[(2, 2, 4)]], [[(4, 3)]]
@@ -97,7 +97,7 @@ def test_values_and_gradients(case):
 def test_factors_multiply_back(shape):
     values = np.random.default_rng(0).standard_normal(shape)
     values = values @ t(values) + np.eye(shape[-1])
-    x = nd.from_numpy(values, zero_copy=False)
+    x = array_of(values)
     (u, s, vt), (q, lower), (rows, scales) = linalg.svd(x), L.gelqf(x), L.syevd(x)
     products = [L.gemm2(u * s[:, None], vt), L.gemm2(lower, q), L.gemm2(t(rows) * scales[:, None], rows)]
     for product in (*products, L.syrk(L.potrf(x)), L.inverse(L.potri(L.potrf(x)))):

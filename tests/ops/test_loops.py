@@ -7,28 +7,27 @@ import pytest
 
 from engine import nd
 from engine._ops.dtypes import DTYPES
+from tests.ops.checks import array_of
 
 
 @pytest.mark.parametrize("source", DTYPES, ids=str)
 def test_casts_match_numpy(source):
     values = np.linspace(0, 127, 333).astype(source)
     for target in DTYPES:
-        np.testing.assert_array_equal(
-            nd.from_numpy(values).astype(target).asnumpy(), values.astype(target), strict=True
-        )
+        np.testing.assert_array_equal(array_of(values).astype(target).asnumpy(), values.astype(target), strict=True)
 
 
 @pytest.mark.parametrize("wide", ["float32", "float64"])
 def test_every_half_converts_and_rounds_as_in_numpy(wide):
     halves = np.arange(2**16, dtype="uint16").view("float16")
-    np.testing.assert_array_equal(nd.from_numpy(halves).astype(wide).asnumpy(), halves.astype(wide))
+    np.testing.assert_array_equal(array_of(halves).astype(wide).asnumpy(), halves.astype(wide))
     ordered = np.append(np.unique(halves[np.isfinite(halves)]).astype(wide), [65536]).astype(wide)
     ties = (ordered[1:] + ordered[:-1]) / 2
     extremes = np.array([np.nan, np.inf, -np.inf, np.finfo(wide).max, np.finfo(wide).tiny, -0.0], wide)
     values = np.concatenate([ordered, ties, np.nextafter(ties, np.inf), np.nextafter(ties, -np.inf), extremes])
     with np.errstate(over="ignore"):
         expected = values.astype("float16")
-    np.testing.assert_array_equal(nd.from_numpy(values).astype("float16").asnumpy(), expected)
+    np.testing.assert_array_equal(array_of(values).astype("float16").asnumpy(), expected)
 
 
 def test_integer_division_and_power_never_trap():
@@ -49,7 +48,7 @@ def test_extremes_propagate_nan():
 
 def test_special_functions_at_their_edges():
     y = np.array([0, 1e-300, 1e-9, 0.0099, 0.5, 1 - 1e-9, -(1 - 2**-53)])
-    x = nd.erfinv(nd.from_numpy(y)).asnumpy()
+    x = nd.erfinv(array_of(y)).asnumpy()
     np.testing.assert_allclose([math.erf(v) for v in x], y, rtol=1e-14)
     np.testing.assert_allclose([math.erfc(abs(v)) for v in x], 1 - abs(y), rtol=1e-12)
     np.testing.assert_array_equal(nd.erfinv(nd.array([1, -1, 2])).asnumpy(), [np.inf, -np.inf, np.nan])

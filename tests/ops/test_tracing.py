@@ -14,6 +14,7 @@ from engine._ops.declare import Op
 from engine._ops.elementwise import maximum
 from engine._ops.functions import exp, sigmoid
 from engine._ops.tracing import assign, copied
+from tests.ops.checks import array_of
 
 VIEWS = [
     lambda x: x,
@@ -53,7 +54,7 @@ def random_program(seed, a, b, c, number, copy, put, largest):
 def test_random_programs_match_numpy(block):
     for seed in range(block * 100, block * 100 + 100):
         hosts = list(np.random.default_rng(seed).integers(-9, 9, (3, 4, 4)))
-        arrays = [nd.from_numpy(x, zero_copy=False) for x in hosts]
+        arrays = [array_of(x) for x in hosts]
         expected = random_program(seed, *hosts, 3, np.copy, lambda x, y: np.copyto(x, y.copy()), np.maximum)
         program = Op(lambda a, b, c, n, *, seed: random_program(seed, a, b, c, n, copied, assign, maximum))
         for actual, wanted in zip([*program(*arrays, 3, seed=seed), *arrays], [*expected, *hosts], strict=True):
@@ -66,7 +67,7 @@ def test_out_may_be_an_input_in_any_program():
 
     for seed in range(200):
         hosts = list(np.random.default_rng(seed).integers(-9, 9, (3, 4, 4)))
-        arrays = [nd.from_numpy(x, zero_copy=False) for x in hosts]
+        arrays = [array_of(x) for x in hosts]
         expected = random_program(seed, *hosts, 3, np.copy, put_nothing, np.maximum)
         program = Op(lambda a, b, c, n, *, seed: random_program(seed, a, b, c, n, copied, put_nothing, maximum))
         outs = (arrays[seed % 3], arrays[seed % 3 - 1])

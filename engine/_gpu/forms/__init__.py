@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from engine._gpu.forms import indexing, products, recurrent, reductions, sampling, windows  # noqa: F401
+from engine._gpu.forms import factors, indexing, products, recurrent, reductions, sampling, windows  # noqa: F401
 from engine._gpu.forms.tools import FORMS
 from engine._gpu.steps import RoundTrip
 from engine._gpu.steps import Tiles as strided_step

@@ -100,3 +100,44 @@ def _categorical(fractions: Value, totals: Value, y: Value, categories: int, sam
 def _require(holds: Value, x: Value, y: Value, message: int) -> None:
     text = ctypes.string_at(message).decode()
     launch("require", "if (!holds[i]) FAIL(0, i); y[i] = x[i];", y.size, {"holds": holds, "x": x}, {"y": y}, [text])
+
+
+# A sampler that rejects takes as many words as it needs, so each sample has a sequence of its own.
+_DRAW = "u64 n = 0; auto draw = [&]() { n++; return threefry(*key, stream, n / 2, i, n % 2); };"
+
+
+@form(samplers.GAMMA)
+def _gamma(key: Value, shapes: Value, y: Value, size: int, stream: int, varies: bool) -> None:
+    """Marsaglia and Tsang's method. A shape below 1 is raised by 1, which the last factor undoes."""
+    body = f"""{_DRAW}
+        double shape = shapes[i * varies], d = shape + (shape < 1) - 1. / 3, x, v;
+        if (!(shape >= 0 && shape < 1e300)) {{ FAIL(0, i); y[i] = 0; continue; }}
+        do {{
+            u64 first = draw();
+            x = normal(first, draw(), 0);
+            v = 1 + x / sqrt(9 * d);
+            v *= v * v;
+        }} while (!(v > 0 && -exponential(draw()) < x * x / 2 + d * (1 - v + log(v))));
+        y[i] = d * v * (shape >= 1 ? 1 : shape ? exp(-exponential(draw()) / shape) : 0);"""
+    message = "the shape of a gamma distribution must be finite and not negative, but is not for sample {}"
+    launch("gamma", body, size, {"key": key, "shapes": shapes}, {"y": y}, [message], stream=stream, varies=varies)
+
+
+@form(samplers.POISSON)
+def _poisson(key: Value, rates: Value, y: Value, size: int, stream: int, varies: bool) -> None:
+    """Counts the arrivals in a unit of time or, for rates from 10, uses Hoermann's transformed rejection."""
+    body = f"""{_DRAW}
+        double rate = rates[i * varies], k = 0, b = 0.931 + 2.53 * sqrt(rate), a = 0.02483 * b - 0.059;
+        if (!(rate >= 0 && rate < 9223372036854775808.0)) FAIL(0, i);
+        else if (rate < 10) for (double time = exponential(draw()); time < rate; time += exponential(draw())) k++;
+        else while (true) {{
+            double u = fraction(draw()) - 0.5, v = fraction(draw()), margin = 0.5 - fabs(u);
+            k = floor((2 * a / margin + b) * u + rate + 0.43);
+            if (margin >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) break;
+            if (k < 0 || (margin < 0.013 && v > margin)) continue;
+            v *= (1.1239 + 1.1328 / (b - 3.4)) / (a / (margin * margin) + b);
+            if (log(v) <= k * log(rate) - rate - lgamma(k + 1)) break;
+        }}
+        y[i] = k;"""
+    message = "the rate of a Poisson distribution must lie in [0, 2**63), but does not for sample {}"
+    launch("poisson", body, size, {"key": key, "rates": rates}, {"y": y}, [message], stream=stream, varies=varies)

@@ -10,7 +10,7 @@ from engine._ops.primitives import convolve, pool
 from engine._ops.primitives.layout import packed
 from engine._ops.primitives.matmul import matmul
 from engine._ops.primitives.windows import Windows
-from engine._ops.tracing import Value, contiguous, empty
+from engine._ops.tracing import Value, contiguous, copied, empty
 
 # In the kernels, `w` counts windows along an axis, `t` a window's taps, and `q` the image's pixels.
 _LENGTHS = {"w": "counts", "t": "kernel", "q": "image"}
@@ -127,6 +127,7 @@ def _correlate(x: Value, weight: Value, windows: Windows, groups: int) -> Value:
     if x.shape[1] == weight.shape[0] == groups:
         return _fold("correlate", x, windows, weight)
     y = matmul(_matrices(weight, groups), _unfolded(x, windows, groups))
+    y = copied(y) if y.buffer.weight else y  # to autograd, an empty product would be a constant
     return packed(y, (weight.shape[0], x.shape[0], *windows.counts)).swapaxes(0, 1)
 
 

@@ -15,7 +15,7 @@ from numpy.linalg import _umath_linalg
 
 from engine._core.kernels.lapack import CALL_EACH, FAILURES, KINDS
 from engine._ops.dtypes import FLOAT32, FLOAT64, INT32, INT64, DType
-from engine._ops.tracing import Value, assign, converted, emit, empty
+from engine._ops.tracing import Value, assign, converted, emit, empty, native
 
 _BLOCK = 64  # columns of workspace, which is enough for the blocked algorithms
 _NAMINGS = (("scipy_{}_64_", INT64), ("{}_64_", INT64), ("scipy_{}_", INT32), ("{}_", INT32))
@@ -71,8 +71,9 @@ def _rows(columns: Value, like: Value) -> Value:
     return converted(columns.swapaxes(-1, -2), like.dtype)
 
 
+@native
 def cholesky(x: Value) -> Value:
-    """The lower factor in the lower triangle, from that of `x`. The upper one is left as it was."""
+    """The lower factor in the lower triangle, from that of `x`. The upper one may hold anything."""
     a, n = _columns(x.swapaxes(-1, -2)), x.shape[-1]
     _call("potrf", "indefinite", n**3 / 3, "U", n, a, n)
     return converted(a, x.dtype)
@@ -90,6 +91,7 @@ def solve_triangular(a: Value, b: Value, lower: bool) -> Value:
     return _rows(x, b)
 
 
+@native
 def solve(a: Value, b: Value) -> Value:
     """`x` such that `a @ x == b`. Both have the same leading axes and dtype."""
     (n, count), x = b.shape[-2:], _columns(b)
@@ -106,6 +108,7 @@ def pivoted(x: Value) -> tuple[Value, Value]:
     return a, pivots
 
 
+@native
 def eigh(x: Value, lower: bool) -> tuple[Value, Value]:
     """The ascending eigenvalues and the eigenvectors, as columns, from one triangle."""
     a, n = _columns(x), x.shape[-1]
@@ -115,6 +118,7 @@ def eigh(x: Value, lower: bool) -> tuple[Value, Value]:
     return converted(values, x.dtype), _rows(a, x)
 
 
+@native
 def qr(x: Value) -> tuple[Value, Value]:
     """The reduced `q`, and a matrix whose upper triangle is that of `r`."""
     a, (m, n) = _columns(x), x.shape[-2:]
@@ -126,6 +130,7 @@ def qr(x: Value) -> tuple[Value, Value]:
     return _rows(q, x), _rows(a[..., :k], x)
 
 
+@native
 def svd(x: Value, vectors: bool) -> tuple[Value, Value, Value]:
     """The reduced `u`, `s` and `vt`. Without `vectors`, only `s` is filled."""
     a, (*batch, m, n) = _columns(x), x.shape

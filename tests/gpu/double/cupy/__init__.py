@@ -129,6 +129,18 @@ def _sorter(function, dtype):
 
 sort, argsort = _sorter(np.sort, None), _sorter(np.argsort, np.int64)
 
+
+def _solver(function):
+    def run(*arguments, **options):
+        found = function(*[x.get() if isinstance(x, ndarray) else x for x in arguments], **options)
+        return tuple(map(asarray, found)) if isinstance(found, tuple) else asarray(found)
+
+    return run
+
+
+_SOLVERS = "cholesky", "solve", "eigh", "qr", "svd"
+linalg = SimpleNamespace(**{name: _solver(getattr(np.linalg, name)) for name in _SOLVERS})
+
 cuda = SimpleNamespace(
     Device=streams.Device,
     Event=streams.Event,
