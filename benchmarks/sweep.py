@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from engine import nd
+import engine
 
 # Rows and columns: 16, 10,000 and 10 million elements.
 SHAPES = {16: (4, 4), 10_000: (100, 100), 10_000_000: (2_500, 4_000)}
@@ -31,21 +31,26 @@ xp.tile(line, (rows, 1)); a.repeat(2, 0); xp.dot(a, line); xp.ones(shape, dtype=
 xp.full(shape, 3, dtype="float32"); xp.arange(size, dtype="float32"); b.__iadd__(a); b.__setitem__(..., 1)
 b.__setitem__((slice(None), slice(None, None, 2)), 1); b.__setitem__(picks, a)
 """
-# Ours, and NumPy's way to the same array. In mx.nd a comparison has its inputs' dtype, and a transpose is a copy.
+# Ours, and NumPy's way to the same array. As in MXNet, a transpose and a selection with gaps are copies.
 PAIRED = {
-    "a > b": "(a > b).astype('float32')",
-    "a == 0.5": "(a == 0.5).astype('float32')",
     "a.T": "a.T.copy()",
     "a[:, ::2]": "a[:, ::2].copy()",
     "a[:, 1:]": "a[:, 1:].copy()",
+    "xp.zeros(shape)": "xp.full(shape, 0, 'float32')",  # NumPy's zeros leaves the filling to the first page faults
+}
+SIGMOID = "1 / (1 + xp.exp(-a))"
+SOFTMAX = "(e := xp.exp(a - a.max(1, keepdims=True))) / e.sum(1, keepdims=True)"
+# In mx.nd a comparison has its inputs' dtype.
+ONLY_ND = {
+    "a > b": "(a > b).astype('float32')",
+    "a == 0.5": "(a == 0.5).astype('float32')",
     "a.flip(1)": "a[:, ::-1].copy()",
     "xp.concat(a, b, dim=0)": "xp.concatenate((a, b), 0)",
     "xp.concat(a, b, dim=1)": "xp.concatenate((a, b), 1)",
     "xp.stack(a, b)": "xp.stack((a, b))",
-    "xp.zeros(shape)": "xp.full(shape, 0, 'float32')",  # NumPy's zeros leaves the filling to the first page faults
     "a.relu()": "xp.maximum(a, 0)",
-    "a.sigmoid()": "1 / (1 + xp.exp(-a))",
-    "a.softmax()": "(e := xp.exp(a - a.max(1, keepdims=True))) / e.sum(1, keepdims=True)",
+    "a.sigmoid()": SIGMOID,
+    "a.softmax()": SOFTMAX,
     "a.norm()": "xp.linalg.norm(a)",
     "a.pick(places)": "xp.take_along_axis(a, places[:, None], 1)",
     "xp.dot(a, b[:64], False, True)": "a @ b[:64].T",
@@ -54,8 +59,32 @@ PAIRED = {
     "xp.random.uniform(shape=shape)": "generator.random(shape, 'float32')",
     "xp.random.normal(shape=shape)": "generator.standard_normal(shape, 'float32')",
 }
-CALLS = {f"xp.{name}(a)": f"xp.{name}(a)" for name in UNARY.split()}
-CALLS |= {call.strip(): call.strip() for call in SHARED.replace("\n", ";").split(";") if call} | PAIRED
+SHARED_WITH_NP = """
+a > b; a == 0.5; xp.concatenate((a, b), 0); xp.concatenate((a, b), 1); xp.stack((a, b)); xp.vstack((a, b)); a.flatten()
+xp.linalg.norm(a); a @ b[:64].T; xp.linalg.cholesky(definite); xp.linalg.inv(definite); a.var(); a.std(1); xp.mean(a, 0)
+xp.sum(a, axis=1); a.any(); a.round(); xp.isnan(a); xp.arctan2(a, b); xp.hypot(a, b); whole & whole; xp.roll(a, 1, 1)
+xp.diff(a); xp.tril(a); xp.outer(column, line); xp.einsum("ij,ij->i", a, b); xp.pad(a, 1); xp.nan_to_num(a)
+"""
+# mx.np's reshape and split are copies, as MXNet's are, so NumPy's side copies its views.
+ONLY_NP = {
+    "a.reshape(-1)": "a.reshape(-1).copy()",
+    "xp.split(a, 2)": "[part.copy() for part in xp.split(a, 2)]",
+    "xp.expand_dims(a, 0)": "xp.expand_dims(a, 0).copy()",
+    "xp.flip(a, 1)": "xp.flip(a, 1).copy()",
+    "npx.relu(a)": "xp.maximum(a, 0)",
+    "npx.sigmoid(a)": SIGMOID,
+    "npx.softmax(a)": SOFTMAX,
+    "xp.random.uniform(size=shape)": "generator.random(shape, 'float32')",
+    "xp.random.normal(size=shape)": "generator.standard_normal(shape, 'float32')",
+}
+
+
+def alike(code: str) -> dict[str, str]:
+    return {call.strip(): call.strip() for call in code.replace("\n", ";").split(";") if call}
+
+
+COMMON = alike(";".join(f"xp.{name}(a)" for name in UNARY.split())) | alike(SHARED) | PAIRED
+CALLS = {"nd": COMMON | ONLY_ND, "np": COMMON | alike(SHARED_WITH_NP) | ONLY_NP}
 
 
 def operands(size: int) -> dict[str, Any]:
@@ -96,13 +125,15 @@ def timer(
     return seconds
 
 
-def measure(size: int, calls: list[str], clock: Callable[[], float]) -> dict[str, tuple[float, float]]:
+def measure(space: str, size: int, calls: list[str], clock: Callable[[], float]) -> dict[str, tuple[float, float]]:
     """Our best time and NumPy's, for each call."""
     theirs = operands(size) | {"xp": np}
-    ours = {name: nd.from_numpy(x) if isinstance(x, np.ndarray) else x for name, x in theirs.items()} | {"xp": nd}
+    xp = getattr(engine, space)
+    ours = {name: xp.array(x, dtype=x.dtype) if isinstance(x, np.ndarray) else x for name, x in theirs.items()}
+    ours |= {"xp": xp, "npx": engine.npx}
     times = {}
     for call in calls:
-        timers = timer(call, ours, nd.waitall, clock), timer(CALLS[call], theirs, lambda: None, clock)
+        timers = timer(call, ours, engine.nd.waitall, clock), timer(CALLS[space][call], theirs, lambda: None, clock)
         count = max(1, int(RUN_SECONDS / max(min(each(1), each(1)) for each in timers)))
         runs = [[each(count) for each in timers] for _ in range(RUNS)]
         times[call] = min(run[0] for run in runs), min(run[1] for run in runs)
@@ -112,12 +143,13 @@ def measure(size: int, calls: list[str], clock: Callable[[], float]) -> dict[str
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.sweep", description=__doc__)
     parser.add_argument("words", nargs="*", metavar="WORD", help="time only the calls that contain one of these")
+    parser.add_argument("--namespace", choices=CALLS, default="nd", help="mx.nd or mx.np")
     parser.add_argument("--sizes", type=int, nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--cpu-time", action="store_true", help="add up all threads' time, for a busy machine")
     options = parser.parse_args()
-    calls = [call for call in CALLS if any(word in call for word in options.words or [""])]
+    calls = [call for call in CALLS[options.namespace] if any(word in call for word in options.words or [""])]
     clock = time.process_time if options.cpu_time else time.perf_counter
-    columns = [measure(size, calls, clock) for size in options.sizes]
+    columns = [measure(options.namespace, size, calls, clock) for size in options.sizes]
     rows = {call: [(times[call][1] / times[call][0], times[call][0]) for times in columns] for call in calls}
     print(f"| Call | {' | '.join(f'{size:,}' for size in options.sizes)} |\n|---{'|---' * len(columns)}|")
     for call in sorted(calls, key=lambda call: min(rows[call])):

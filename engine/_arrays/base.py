@@ -21,7 +21,8 @@ from engine._ops.errors import OperatorValueError
 from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine._runtime.frontend import ArrayBase, abi, invoke
-from engine._runtime.scopes import recording
+from engine._runtime.repeats import repeatable
+from engine._runtime.scopes import numpy_shapes, recording
 
 
 @lru_cache(maxsize=64)
@@ -134,8 +135,8 @@ class BaseArray(ArrayBase):
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))
 
-    __getitem__ = rows.with_quick_rows(indexing.get, abi.view, recording)
-    __setitem__ = indexing.put
+    __getitem__ = repeatable(rows.with_quick_rows(indexing.get, abi.view, recording), (numpy_shapes,))
+    __setitem__ = repeatable(indexing.put, (numpy_shapes,))
 
     def _viewed_as(self, spec: Spec) -> Self:
         """A view with another shape of the same size."""
@@ -145,21 +146,25 @@ class BaseArray(ArrayBase):
 
     # ---- Copying
 
+    @repeatable
     def copy(self) -> Self:
         """A new array with the same elements, on the same context."""
         return invoke(tape.STORE, (self,), abi.new_array(self._spec))
 
     __copy__ = __pos__ = copy
 
+    @repeatable
     def __abs__(self) -> Self:
         return elementwise.absolute(self)
 
+    @repeatable
     def astype(self, dtype: Any, copy: bool = True) -> Self:
         """A copy with this dtype. With `copy=False`, the array itself if it has that dtype."""
         if not copy and as_dtype(dtype) == self._spec.kind.dtype:
             return self
         return invoke(_cast_to(dtype), (self,), None)
 
+    @repeatable
     def copyto(self, other: Array | Context) -> Any:
         """Copy into an array of the same shape, or into a new array on a context, and return that array."""
         if isinstance(other, Context):

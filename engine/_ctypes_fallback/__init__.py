@@ -1,8 +1,8 @@
 """The ctypes frontend: pure Python."""
 
-from engine._ctypes_fallback.arrays import ArrayBase, invoke, submit
+from engine._ctypes_fallback.arrays import ArrayBase, afresh, invoke, repeater, submit
 from engine._ctypes_fallback.entries import abi
 
-__all__ = ["NAME", "ArrayBase", "abi", "invoke", "submit"]
+__all__ = ["NAME", "ArrayBase", "abi", "afresh", "invoke", "repeater", "submit"]
 
 NAME = "ctypes"

@@ -25,6 +25,15 @@ def invoke(operator: Operator, inputs: tuple[Any, ...], out: Any = None) -> Any:
     return hooks.record(operator, inputs, out) if _is_recording() else submit(operator, inputs, out)
 
 
+def repeater(function: Any, scopes: object, context_class: type) -> Any:
+    """The function itself: its frames cost less than recognising a call in Python would."""
+    return function
+
+
+def afresh(function: Callable[[Any], int], argument: Any) -> int:
+    return function(argument)
+
+
 class ArrayBase(Array):
     __slots__ = ()
     _arithmetic: ClassVar[tuple[Operator, ...]]

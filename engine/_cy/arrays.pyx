@@ -6,6 +6,8 @@ from cpython.contextvars cimport get_value
 from engine._core cimport abi
 from engine._core.handles cimport Array, Ticket
 
+from .watch cimport INVOKE, anyone_watches, note_other, noted
+
 from engine._core import hooks
 
 
@@ -38,10 +40,15 @@ cdef inline bint is_result(answer) noexcept:
     return type(answer) is not int and type(answer) is not Ticket
 
 
-cpdef submit(operator, inputs, out=None):
-    """Run an operator, and leave the tape alone."""
+cdef object run(operator, inputs, out):
     answer = abi.invoke(operator, inputs, out)
     return answer if is_result(answer) else hooks.settle(answer, operator, inputs, out)
+
+
+cpdef submit(operator, inputs, out=None):
+    """Run an operator, and leave the tape alone."""
+    result = run(operator, inputs, out)
+    return noted(INVOKE, (operator, out, *inputs), result) if anyone_watches() else result
 
 
 cpdef invoke(operator, inputs, out=None):
@@ -61,6 +68,7 @@ cdef binary(Array array, int place, left, right, out):
     operator = operator_for(array, place)
     if get_value(recording) is True:
         return hooks.record(operator, (left, right), out)
+    note_other()
     answer = abi.invoke_pair(operator, left, right, out)
     return answer if is_result(answer) else hooks.settle(answer, operator, (left, right), out)
 
@@ -74,11 +82,13 @@ cdef class NativeMethods(Array):
 
     def asnumpy(self):
         """A NumPy copy of the values, once every write pushed so far has finished."""
+        note_other()
         answer = abi.copy_out(self)
         return answer if is_result(answer) else hooks.await_result(answer)
 
     def wait_to_read(self):
         """Wait until every write pushed so far has finished, and raise its error if one failed."""
+        note_other()
         answer = abi.mark(self, False)
         if answer is not None:
             hooks.await_result(answer)

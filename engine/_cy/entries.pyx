@@ -4,6 +4,8 @@ from cpython.object cimport PyObject
 
 from engine._core cimport abi
 
+from .watch cimport NEW_ARRAY, VIEW, anyone_watches, note_other, noted
+
 
 def invoke(operator, inputs, out):
     return abi.invoke(operator, inputs, out)
@@ -18,14 +20,17 @@ def register_plan(operator, inputs, out, plan):
 
 
 def new_array(spec):
-    return abi.new_array(spec)
+    result = abi.new_array(spec)
+    return noted(NEW_ARRAY, (spec,), result) if anyone_watches() else result
 
 
 def view(array, spec, long offset):
-    return abi.view(array, spec, offset)
+    result = abi.view(array, spec, offset)
+    return noted(VIEW, ((spec, offset), array), result) if anyone_watches() else result
 
 
 def become(blank, array):
+    note_other()
     return abi.become(blank, array)
 
 
@@ -42,18 +47,22 @@ def copy_in(spec, memory):
 
 
 def copy_out(array):
+    note_other()
     return abi.copy_out(array)
 
 
 def expose(array, int shared_with_host):
+    note_other()
     return abi.expose(array, shared_with_host)
 
 
 def locate(array, int shared_with_host):
+    note_other()
     return abi.locate(array, shared_with_host)
 
 
 def push(job, reads, writes, int priority, int flags):
+    note_other()
     return abi.push(job, reads, writes, priority, flags)
 
 
@@ -62,6 +71,7 @@ def follow(ticket, job):
 
 
 def mark(handle, int readers_too):
+    note_other()
     return abi.mark(handle, readers_too)
 
 
@@ -86,6 +96,7 @@ def last_cycle():
 
 
 def take_job():
+    note_other()
     return abi.take_job()
 
 

@@ -18,6 +18,7 @@ from engine._runtime import lazy
 from engine._runtime.frontend import invoke
 from engine._runtime.memo import Memo
 from engine._runtime.random_keys import next_key
+from engine._runtime.repeats import repeatable
 from engine._runtime.scopes import numpy_shapes, training
 
 _MODULES = {"nd": "engine.ndarray", "np": "engine.numpy", "npx": "engine.numpy_extension"}
@@ -111,7 +112,8 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     function.__code__ = function.__code__.replace(co_name=function.__name__, co_filename=f"<{space}.{name}>")
     function.__module__ = f"{_MODULES[space]}.{name}".rpartition(".")[0]
     function.__doc__ = inspect.cleandoc(op.__doc__ or "") + COMMON_PARAMETERS
-    return function
+    # With no attributes to look up, the one frame costs no more than recognising the call would.
+    return function if "_operator" in scope and not settings and op.elementwise else repeatable(function)
 
 
 def _of_numbers(name: str, error: Exception, *arguments: Any) -> Any:

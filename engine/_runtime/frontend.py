@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from engine._runtime.settings import settings
 
-__all__ = ["NAME", "REASON", "ArrayBase", "abi", "invoke", "submit"]
+__all__ = ["NAME", "REASON", "ArrayBase", "abi", "afresh", "invoke", "repeater", "submit"]
 
 
 def _choose() -> tuple[ModuleType, str]:
@@ -29,6 +29,7 @@ def _choose() -> tuple[ModuleType, str]:
 _chosen, REASON = _choose()
 
 if TYPE_CHECKING:
-    from engine._cy import NAME, ArrayBase, abi, invoke, submit
+    from engine._cy import NAME, ArrayBase, abi, afresh, invoke, repeater, submit
 else:
     NAME, ArrayBase, abi, invoke, submit = _chosen.NAME, _chosen.ArrayBase, _chosen.abi, _chosen.invoke, _chosen.submit
+    afresh, repeater = _chosen.afresh, _chosen.repeater

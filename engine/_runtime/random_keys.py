@@ -15,6 +15,7 @@ from contextvars import ContextVar
 from itertools import count
 
 from engine._runtime.context import Context
+from engine._runtime.frontend import afresh
 from engine._runtime.scopes import capturing
 
 _WORD = 2**64 - 1
@@ -39,6 +40,10 @@ def seed_task(key: int) -> None:
 def next_key(context: Context) -> int:
     if (capture := capturing.get()) is not None:
         return capture.new_key()
+    return afresh(_count, context)
+
+
+def _count(context: Context) -> int:
     counters = _task_counters.get() or _counters
     counter = counters.by_context.get(context)
     if counter is None:

@@ -17,6 +17,7 @@ from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorValueError
 from engine._runtime.context import Context
 from engine._runtime.frontend import abi, invoke
+from engine._runtime.repeats import repeatable
 from engine.ndarray.ndarray import NDArray
 
 
@@ -49,12 +50,14 @@ def to_dlpack_for_write(data: NDArray) -> Any:
 to_dlpack_for_read = to_dlpack_for_write
 
 
+@repeatable
 def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None) -> NDArray:
     """An array whose elements are arbitrary."""
     require_dense(stype)
     return abi.new_array(making.spec_of(NDArray, shape, dtype, ctx))
 
 
+@repeatable
 def full(shape: Any, val: float, ctx: Context | None = None, dtype: Any = None, out: NDArray | None = None) -> NDArray:
     """An array with `val` in every element: a new one, or `out`."""
     if out is None:
@@ -66,6 +69,7 @@ def full(shape: Any, val: float, ctx: Context | None = None, dtype: Any = None, 
     return invoke(STORE, (val,), out)
 
 
+@repeatable
 def zeros(
     shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None, out: NDArray | None = None
 ) -> NDArray:
@@ -74,11 +78,13 @@ def zeros(
     return full(shape, 0, ctx, dtype, out)
 
 
+@repeatable
 def ones(shape: Any, ctx: Context | None = None, dtype: Any = None, out: NDArray | None = None) -> NDArray:
     """An array of ones."""
     return full(shape, 1, ctx, dtype, out)
 
 
+@repeatable
 def arange(
     start: float,
     stop: float | None = None,
@@ -104,12 +110,14 @@ def linspace(
     return array(np.linspace(start, stop, num, endpoint), ctx, dtype)
 
 
+@repeatable
 def eye(N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None) -> NDArray:
     """An `N` by `M` matrix (square if `M` is 0) with ones on the diagonal that is `k` above the main one."""
     rows, columns = making.spec_of(NDArray, (N, M or N), dtype, ctx).shape
     return creation.eye.create(NDArray, ctx, rows=rows, columns=columns, k=index(k), dtype=as_dtype(dtype))
 
 
+@repeatable
 def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> NDArray:
     """The arrays joined along an axis. Without `always_copy`, a lone array is returned as it is."""
     return arrays[0] if len(arrays) == 1 and not always_copy else layout.concat(*arrays, dim=axis)

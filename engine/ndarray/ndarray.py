@@ -16,6 +16,7 @@ from engine._ops.shapes import Shape, as_shape
 from engine._ops.spelling import add_methods
 from engine._runtime.frontend import invoke
 from engine._runtime.memo import Memo
+from engine._runtime.repeats import repeatable
 
 if TYPE_CHECKING:
     from engine._stubs.ndarray_methods import Methods
@@ -61,6 +62,7 @@ class NDArray(BaseArray, Methods):
         return self._spec.kind.dtype.type
 
     @property
+    @repeatable
     def T(self) -> NDArray:
         """A copy with the axes reversed, or the array itself if it has only one."""
         return self if self.ndim < 2 else invoke(_TRANSPOSE, (self,), None)
@@ -82,20 +84,24 @@ class NDArray(BaseArray, Methods):
         require_dense(stype)
         return self.copy()
 
+    @repeatable
     def reshape(self, *lengths: Any, shape: Any = None, reverse: bool = False) -> NDArray:
         """A view in another shape, given as one tuple or as separate lengths. `nd.reshape` explains their codes."""
         return self._viewed_as(_reshaped(self._spec, lengths, shape, reverse))
 
+    @repeatable
     def flatten(self, inplace: bool = False) -> NDArray:
         """A matrix with one row for each entry of the first axis: a copy, or with `inplace` a view."""
         if not inplace:
             return nd_layout.flatten(self)
         return self._viewed_as(self._spec.kind.spec((prod(self.shape[:1]), prod(self.shape[1:]))))
 
+    @repeatable
     def expand_dims(self, axis: int, inplace: bool = False) -> NDArray:
         """The array with a new axis of length 1: a copy, or with `inplace` a view."""
         return (_EXPAND_DIMS_VIEW if inplace else layout.expand_dims)(self, axis=axis)
 
+    @repeatable
     def squeeze(self, axis: Any = None, inplace: bool = False) -> NDArray:
         """The array without these axes of length 1, or without all such: a copy, or with `inplace` a view."""
         return (_SQUEEZE_VIEW if inplace else layout.squeeze)(self, axis=axis)

@@ -18,6 +18,7 @@ from engine._runtime.context import Context, default_context
 from engine._runtime.frontend import invoke
 from engine._runtime.memo import Memo
 from engine._runtime.random_keys import next_key
+from engine._runtime.repeats import repeatable
 from engine._runtime.scopes import numpy_shapes, training
 from engine.ndarray.ndarray import NDArray
 
@@ -96,6 +97,7 @@ def _draw(
     return distribution.draw(NDArray, ctx, *parameters, shape=lengths, dtype=dtype, out=out)
 
 
+@repeatable
 def uniform(
     low: Parameter = 0,
     high: Parameter = 1,
@@ -108,6 +110,7 @@ def uniform(
     return _draw(sampling.uniform, (low, high), shape, dtype, ctx, out)
 
 
+@repeatable
 def normal(
     loc: Parameter = 0,
     scale: Parameter = 1,
@@ -120,6 +123,7 @@ def normal(
     return _draw(sampling.normal, (loc, scale), shape, dtype, ctx, out)
 
 
+@repeatable
 def exponential(
     scale: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None
 ) -> NDArray:
@@ -127,6 +131,7 @@ def exponential(
     return _draw(sampling.exponential, (scale,), shape, dtype, ctx, out)
 
 
+@repeatable
 def gamma(
     alpha: Parameter = 1,
     beta: Parameter = 1,
@@ -139,6 +144,7 @@ def gamma(
     return _draw(sampling.gamma, (alpha, beta), shape, dtype, ctx, out)
 
 
+@repeatable
 def poisson(
     lam: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None
 ) -> NDArray:
@@ -146,6 +152,7 @@ def poisson(
     return _draw(sampling.poisson, (lam,), shape, dtype, ctx, out)
 
 
+@repeatable
 def negative_binomial(
     k: Parameter = 1,
     p: Parameter = 1,
@@ -158,6 +165,7 @@ def negative_binomial(
     return _draw(sampling.negative_binomial, (k, p), shape, dtype, ctx, out)
 
 
+@repeatable
 def generalized_negative_binomial(
     mu: Parameter = 1,
     alpha: Parameter = 1,
@@ -170,41 +178,49 @@ def generalized_negative_binomial(
     return _draw(sampling.generalized_negative_binomial, (mu, alpha), shape, dtype, ctx, out)
 
 
+@repeatable
 def uniform_like(data: NDArray, low: float = 0, high: float = 1, out: Out = None) -> NDArray:
     """`uniform` with the shape, dtype and context of `data`."""
     return _draw(sampling.uniform, (low, high), data.shape, data.dtype, data.context, out)
 
 
+@repeatable
 def normal_like(data: NDArray, loc: float = 0, scale: float = 1, out: Out = None) -> NDArray:
     """`normal` with the shape, dtype and context of `data`."""
     return _draw(sampling.normal, (loc, scale), data.shape, data.dtype, data.context, out)
 
 
+@repeatable
 def exponential_like(data: NDArray, lam: float = 1, out: Out = None) -> NDArray:
     """`exponential` with the shape, dtype and context of `data`. Its scale is `1 / lam`."""
     return _draw(sampling.exponential_by_rate, (lam,), data.shape, data.dtype, data.context, out)
 
 
+@repeatable
 def gamma_like(data: NDArray, alpha: float = 1, beta: float = 1, out: Out = None) -> NDArray:
     """`gamma` with the shape, dtype and context of `data`."""
     return _draw(sampling.gamma, (alpha, beta), data.shape, data.dtype, data.context, out)
 
 
+@repeatable
 def poisson_like(data: NDArray, lam: float = 1, out: Out = None) -> NDArray:
     """`poisson` with the shape, dtype and context of `data`."""
     return _draw(sampling.poisson, (lam,), data.shape, data.dtype, data.context, out)
 
 
+@repeatable
 def negative_binomial_like(data: NDArray, k: float = 1, p: float = 1, out: Out = None) -> NDArray:
     """`negative_binomial` with the shape, dtype and context of `data`."""
     return _draw(sampling.negative_binomial, (k, p), data.shape, data.dtype, data.context, out)
 
 
+@repeatable
 def generalized_negative_binomial_like(data: NDArray, mu: float = 1, alpha: float = 1, out: Out = None) -> NDArray:
     """`generalized_negative_binomial` with the shape, dtype and context of `data`."""
     return _draw(sampling.generalized_negative_binomial, (mu, alpha), data.shape, data.dtype, data.context, out)
 
 
+@repeatable
 def randn(
     *shape: int, loc: float = 0, scale: float = 1, dtype: Any = None, ctx: Context | None = None, out: Out = None
 ) -> NDArray:
@@ -212,6 +228,7 @@ def randn(
     return normal(loc, scale, shape or None, dtype, ctx, out)
 
 
+@repeatable
 def randint(
     low: int, high: int, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None
 ) -> NDArray:
@@ -220,6 +237,7 @@ def randint(
     return _draw(sampling.randint, sampling.integer_bounds(low, high, wanted), shape, wanted, ctx, out)
 
 
+@repeatable
 def multinomial(data: NDArray, shape: Any = None, get_prob: bool = False, out: Any = None, dtype: Any = "int32") -> Any:
     """Positions along the last axis of `data`, drawn with the probabilities there; `shape` replaces that axis.
 
@@ -231,11 +249,13 @@ def multinomial(data: NDArray, shape: Any = None, get_prob: bool = False, out: A
     return list(result) if get_prob else result
 
 
+@repeatable
 def shuffle(data: NDArray, out: Out = None) -> NDArray:
     """A copy with the entries of the first axis in random order."""
     return sampling.shuffle(_key("shuffle", data), data, out=out)
 
 
+@repeatable
 def dropout(
     data: NDArray,
     p: float = 0.5,

@@ -9,6 +9,7 @@ import numpy as np
 
 from engine._ops import elementwise, np_algebra, np_math
 from engine._ops.errors import OperatorValueError
+from engine._runtime.repeats import repeatable
 from engine.numpy.arranging import operand
 from engine.numpy.methods import Methods
 from engine.numpy.searching import nonzero
@@ -30,6 +31,7 @@ __all__ = [
 ]
 
 
+@repeatable
 def prod(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
     """The product over these axes, or over all."""
     return Methods.prod(a, axis, dtype, out, keepdims)
@@ -38,26 +40,31 @@ def prod(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims:
 product = prod
 
 
+@repeatable
 def mean(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
     """The average over these axes, or over all. That of integers is float32 by default."""
     return Methods.mean(a, axis, dtype, out, keepdims)
 
 
+@repeatable
 def var(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: float = 0, keepdims: bool = False) -> Any:
     """The sum of squared deviations from the mean, divided by their number less `ddof`."""
     return Methods.var(a, axis, dtype, out, ddof, keepdims)
 
 
+@repeatable
 def std(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: float = 0, keepdims: bool = False) -> Any:
     """The square root of `var`."""
     return Methods.std(a, axis, dtype, out, ddof, keepdims)
 
 
+@repeatable
 def sometrue(a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
     """Another name for `any`."""
     return Methods.any(a, axis, out, keepdims)
 
 
+@repeatable
 def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = False, out: Any = None) -> Any:
     """The weighted mean over these axes or over all; with `returned`, a list of that and the sum of the weights."""
     if returned and out is not None:
@@ -67,11 +74,13 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fals
     return list(result) if returned else result
 
 
+@repeatable
 def clip(a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
     """Each element, limited by the bounds that are not None."""
     return np.clip(a, a_min, a_max) if np.isscalar(a) else Methods.clip(a, a_min, a_max, out)
 
 
+@repeatable
 def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     """`x` where the condition is not zero and `y` elsewhere, with broadcasting. Without them, `nonzero`."""
     if (x is None) != (y is None):
@@ -83,6 +92,7 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     return (x if condition else y) if np.isscalar(condition) else elementwise.where(condition, x, y)
 
 
+@repeatable
 def nan_to_num(x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
     """NaN and the infinities replaced, the latter by default by the dtype's extremes. In place, without `copy`."""
     if np.isscalar(x):
@@ -94,11 +104,13 @@ def _parts(before: Any, x: Any, after: Any) -> list[Any]:
     return [operand(part) for part in (before, x, after) if part is not None]
 
 
+@repeatable
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
     """Each element less the one before it along an axis, `n` times over, once `prepend` and `append` are joined on."""
     return np_algebra.diff(*_parts(prepend, a, append), position=int(prepend is not None), n=n, axis=axis)
 
 
+@repeatable
 def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
     """The differences of the flattened array, between `to_begin` and `to_end`."""
     return np_algebra.ediff1d(*_parts(to_begin, ary, to_end), position=int(to_begin is not None))
@@ -111,6 +123,7 @@ def _subscripts(axes: Any) -> str:
     return "".join("..." if axis is Ellipsis else letters[axis] for axis in axes)
 
 
+@repeatable
 def einsum(*operands: Any, out: Any = None, optimize: Any = False) -> Any:
     """The sum of products that subscripts describe: `einsum("ij,jk->ik", a, b)` or `einsum(a, [0, 1], b, [1, 2])`.
 

@@ -15,6 +15,7 @@ from engine._ops.dtypes import BOOL, as_dtype
 from engine._ops.errors import OperatorValueError
 from engine._runtime.context import Context, current_context
 from engine._runtime.frontend import abi, invoke
+from engine._runtime.repeats import repeatable
 from engine._runtime.scopes import recording
 from engine.numpy import fallback
 from engine.numpy.multiarray import ndarray, require_c_order
@@ -87,12 +88,14 @@ def genfromtxt(*args: Any, ctx: Where = None, **kwargs: Any) -> ndarray:
     return array(values, values.dtype, ctx)
 
 
+@repeatable
 def empty(shape: Any, dtype: Any = None, order: str = "C", ctx: Where = None, *, device: Where = None) -> Any:
     """An array whose elements are arbitrary."""
     require_c_order(order)
     return abi.new_array(making.spec_of(ndarray, shape, dtype, ctx or device))
 
 
+@repeatable
 def empty_like(prototype: Any, dtype: Any = None, order: str = "C", subok: bool = False, shape: Any = None) -> Any:
     """An array with arbitrary elements and the prototype's context, and by default its shape and dtype."""
     if type(prototype) is ndarray and dtype is shape is None and order == "C":
@@ -101,6 +104,7 @@ def empty_like(prototype: Any, dtype: Any = None, order: str = "C", subok: bool 
     return empty(like.shape if shape is None else shape, like.dtype if dtype is None else dtype, order, like.context)
 
 
+@repeatable
 def full(
     shape: Any,
     fill_value: Any,
@@ -124,16 +128,19 @@ def full(
     return invoke(STORE, (fill_value,), result if out is None else out)
 
 
+@repeatable
 def zeros(shape: Any, dtype: Any = None, order: str = "C", ctx: Where = None, *, device: Where = None) -> Any:
     """An array of zeros."""
     return full(shape, 0, dtype, order, ctx or device)
 
 
+@repeatable
 def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Where = None, *, device: Where = None) -> Any:
     """An array of ones."""
     return full(shape, 1, dtype, order, ctx or device)
 
 
+@repeatable
 def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None) -> Any:
     """`full` with the shape of `a`, and by default its dtype and context."""
     a = a if isinstance(a, ndarray) else array(a)
@@ -144,16 +151,19 @@ def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "C", ctx:
     return np_math.full_like(a, fill_value, dtype=dtype, out=out)
 
 
+@repeatable
 def zeros_like(a: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None) -> Any:
     """Zeros with the shape of `a`, and by default its dtype and context."""
     return full_like(a, 0, dtype, order, ctx, out)
 
 
+@repeatable
 def ones_like(a: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None) -> Any:
     """Ones with the shape of `a`, and by default its dtype and context."""
     return full_like(a, 1, dtype, order, ctx, out)
 
 
+@repeatable
 def arange(
     start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, ctx: Where = None, *, device: Where = None
 ) -> Any:
@@ -162,12 +172,14 @@ def arange(
     return making.arange(ndarray, start, stop, step, 1, dtype, ctx or device)
 
 
+@repeatable
 def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Where = None, *, device: Where = None) -> Any:
     """An `N` by `M` matrix (square by default) with ones on the diagonal that is `k` above the main one."""
     rows, columns = making.spec_of(ndarray, (N, N if M is None else M), dtype, ctx or device).shape
     return creation.eye.create(ndarray, ctx or device, rows=rows, columns=columns, k=index(k), dtype=as_dtype(dtype))
 
 
+@repeatable
 def identity(n: int, dtype: Any = None, ctx: Where = None) -> Any:
     """The `n` by `n` identity matrix."""
     return eye(n, dtype=dtype, ctx=ctx)

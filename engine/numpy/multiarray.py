@@ -12,6 +12,7 @@ from engine._ops import elementwise, functions, np_math, ordering, products
 from engine._ops.autodiff.tape import recast
 from engine._ops.dtypes import BOOL, FLOAT32, as_dtype
 from engine._ops.errors import OperatorTypeError, OperatorValueError
+from engine._runtime.repeats import repeatable
 from engine.ndarray.ndarray import NDArray
 from engine.numpy.methods import Methods
 
@@ -70,6 +71,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         """The only element, or the one at this flat or full position, as a Python number. Waits for it."""
         return self.asnumpy().item(*position) if position else super().item()
 
+    @repeatable
     def astype(  # type: ignore[override]
         self, dtype: Any, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
     ) -> Any:
@@ -79,6 +81,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
             raise OperatorTypeError(f"cannot cast {self.dtype} to {as_dtype(dtype)} by the rule {casting!r}")
         return NDArray.astype(self, dtype, copy)
 
+    @repeatable
     def copy(self, order: str = "C") -> Any:
         """A new array with the same elements, on the same context."""
         require_c_order(order)

@@ -24,6 +24,7 @@ from engine._runtime.context import Context, usable
 from engine._runtime.frontend import abi
 from engine._runtime.host import run_on_host
 from engine._runtime.random_keys import next_key, seed
+from engine._runtime.repeats import repeatable
 from engine._runtime.scopes import capturing
 from engine.numpy.arranging import operand
 from engine.numpy.creation import array, asarray
@@ -81,6 +82,7 @@ def draw(
     return distribution.draw(ndarray, ctx, *parameters, shape=shape, dtype=dtype, out=out)
 
 
+@repeatable
 def uniform(
     low: Any = 0.0, high: Any = 1.0, size: Any = None, dtype: Any = None, ctx: Where = None, out: Any = None
 ) -> Any:
@@ -88,16 +90,19 @@ def uniform(
     return draw(np_sampling.uniform, (low, high), size, dtype, ctx, out)
 
 
+@repeatable
 def rand(*size: int, dtype: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """`uniform` from 0 to 1, with the lengths of the shape as separate arguments."""
     return uniform(0.0, 1.0, size or None, dtype, ctx, out)
 
 
+@repeatable
 def random(size: Any = None, dtype: Any = None, ctx: Where = None) -> Any:
     """`uniform` from 0 to 1."""
     return uniform(0.0, 1.0, size, dtype, ctx)
 
 
+@repeatable
 def normal(
     loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = None, ctx: Where = None, out: Any = None
 ) -> Any:
@@ -105,6 +110,7 @@ def normal(
     return draw(np_sampling.normal, (loc, scale), size, dtype, ctx, out)
 
 
+@repeatable
 def randn(*size: int, loc: Any = 0.0, scale: Any = 1.0, dtype: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """`normal`, with the lengths of the shape as separate arguments."""
     return normal(loc, scale, size or None, dtype, ctx, out)
@@ -172,6 +178,7 @@ def poisson(lam: Any = 1.0, size: Any = None, dtype: Any = None, ctx: Where = No
     return draw(sampling.poisson, (lam,), size, dtype, ctx, None)
 
 
+@repeatable
 def randint(
     low: int, high: int | None = None, size: Any = None, dtype: Any = None, ctx: Where = None, out: Any = None
 ) -> Any:

@@ -1,0 +1,1 @@
+cdef object run(operator, inputs, out)
