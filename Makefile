@@ -9,7 +9,7 @@ NATIVE := $(shell find engine -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 PYTEST := $(PY) -m pytest -q
 SECONDS = 60
 CUDA = 12
-ON_ANY_CONTEXT := tests/ops tests/kernels tests/layers tests/np tests/gluon
+ON_ANY_CONTEXT := tests/ops tests/kernels tests/layers tests/np tests/gluon/test_optimizers.py
 STRESS = -m tests.stress --seconds $(SECONDS) $(if $(SEED),--seed $(SEED))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 

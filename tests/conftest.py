@@ -21,7 +21,8 @@ def pytest_addoption(parser):
 
 @pytest.fixture(autouse=True)
 def _default_context(request):
-    with engine.gpu() if request.config.getoption("gpu") else nullcontext():
+    on_gpu = request.config.getoption("gpu") and not request.node.get_closest_marker("main_memory")
+    with engine.gpu() if on_gpu else nullcontext():
         yield
 
 

@@ -78,7 +78,7 @@ def put(array: BaseArray, key: Any, value: Any) -> None:
     if strided is None:
         submit(STORE, (value,), window)
     else:
-        submit(strided.write, (window, value), None)
+        submit(strided.write, (window, _viewed_like(array, value) if isinstance(value, Array) else value), None)
 
 
 def _put_selected(array: BaseArray, key: Any, value: Any) -> None:
@@ -94,8 +94,9 @@ def _put_selected(array: BaseArray, key: Any, value: Any) -> None:
 def _split(array: BaseArray, key: Any) -> tuple[selection.Pattern, Sequence[Any]]:
     """The pattern of an advanced index, and the arrays and integers that fill it."""
     items = key if type(key) is tuple else (key,)
+    gpu = array._spec.kind.gpu
     for item in items:
-        if type(item) is not type(array) or item._spec.kind.dtype is BOOL:
+        if type(item) is not type(array) or item._spec.kind.dtype is BOOL or item._spec.kind.gpu is not gpu:
             break
     else:
         return (selection.AXIS,) * len(items), items
@@ -114,7 +115,9 @@ def _split(array: BaseArray, key: Any) -> tuple[selection.Pattern, Sequence[Any]
 
 
 def _viewed_like(array: BaseArray, other: Any) -> Array:
-    """`other` as an array of the same class."""
+    """`other` as an array of the same class, which operators can use together with `array`."""
+    if other._spec.kind.gpu is not array._spec.kind.gpu:
+        other = other.copyto(array.context)
     return other if type(other) is type(array) else recast(other, type(array))
 
 

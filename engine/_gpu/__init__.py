@@ -4,7 +4,7 @@ from engine._gpu import exchange, forms
 from engine._gpu.cuda import count
 from engine._gpu.devices import device, empty_cache
 from engine._gpu.planning import plan
-from engine._gpu.staging import from_host, pinned_allocator, run_on_host
+from engine._gpu.staging import from_host, pinned_allocator, run_on_host, to_host
 
 __all__ = [
     "count",
@@ -16,4 +16,5 @@ __all__ = [
     "pinned_allocator",
     "plan",
     "run_on_host",
+    "to_host",
 ]

@@ -44,7 +44,7 @@ def to_dlpack(array: Array, **options: Any) -> Any:
         return memory.__dlpack__(**{**options, "stream": -1})  # no work is left for the consumer's stream to follow
 
 
-def from_device(array_class: type[Array], source: Any, copy: bool | None) -> Any:
+def from_device(array_class: Any, source: Any, copy: bool | None) -> Any:
     """An array over the memory of a capsule, or of an object with `__dlpack__` or `__cuda_array_interface__`."""
     cuda.require(0)
     cupy = cuda.cupy

@@ -20,7 +20,12 @@ _CPU = Context("cpu")
 
 
 def _on_host(spec: Spec) -> Spec:
-    return kind_of(spec.kind.dtype, _CPU, spec.kind.array_class).spec(spec.shape)
+    array_class: Any = spec.kind.array_class
+    return kind_of(spec.kind.dtype, _CPU, array_class).spec(spec.shape)
+
+
+def to_host(array: Array) -> Any:
+    return submit(STORE, (array,), abi.new_array(_on_host(array._spec)))
 
 
 def from_host(spec: Spec, values: NDArray[Any]) -> Any:
@@ -34,7 +39,7 @@ def run_on_host(name: str, function: Callable[..., Any], reads: Sequence[Array],
         places = " and ".join(dict.fromkeys(str(array._spec.kind.context) for array in arrays))
         raise OperatorValueError(f"{name}: the arrays must be on one context, not on {places}")
     results = [abi.new_array(_on_host(array._spec)) for array in writes]
-    host.run_on_host(name, function, [submit(STORE, (x,), abi.new_array(_on_host(x._spec))) for x in reads], results)
+    host.run_on_host(name, function, list(map(to_host, reads)), results)
     for result, array in zip(results, writes, strict=True):
         submit(STORE, (result,), array)
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine._core.handles import Spec
-from engine._ops.autodiff.tape import STORE, copy_as
-from engine._runtime.context import Context, kind_of
+from engine._ops.autodiff.tape import STORE
+from engine._runtime import gpus
 from engine._runtime.frontend import abi, submit
 from engine.kvstore import collectives
 from engine.kvstore.collectives import Call
@@ -53,7 +53,7 @@ def _on_gpu(arrays: Sequence[Any]) -> bool:
 
 def _staged(arrays: Sequence[Any]) -> list[Any]:
     """Copies in main memory, which is all that MPI is given."""
-    return [copy_as(x, kind_of(x._spec.kind.dtype, Context("cpu"), type(x)).spec(x.shape)) for x in arrays]
+    return [gpus.backend().to_host(array) for array in arrays]
 
 
 def _stored(values: Sequence[Any], targets: Sequence[Any]) -> list[Any]:

@@ -39,6 +39,24 @@ def test_views_and_overlapping_operands():
     assert engine.np.shares_memory(y[:3], y[2:]) and not engine.np.shares_memory(y[:3], y[3:])
 
 
+def test_indexing_takes_indices_and_values_from_other_contexts():
+    x = nd.arange(5, ctx=GPU)
+    x[::2], x[nd.array([1])] = nd.array([7, 8, 9]), nd.array([6])
+    assert x[nd.array([4, 1, 0])].tolist() == [9, 6, 7]
+    assert nd.random.uniform(1, 1, out=x) is x and x.tolist() == [1] * 5
+
+
+def test_mpi_gets_copies_in_main_memory(run_gpu_program):
+    pytest.importorskip("mpi4py")
+    run_gpu_program("""
+        from engine import gpu, nd
+        from engine.kvstore.distributed import MPIWorkers
+        workers, x = MPIWorkers(), nd.arange(3, ctx=gpu())
+        for (y,) in (workers.from_first([0], [x]), workers.summed([0], [x]), workers.summed([0], [x], in_place=True)):
+            assert (y.context, y.tolist()) == (gpu(), [0, 1, 2])
+    """)
+
+
 def test_saving_and_pickling(tmp_path):
     x = nd.arange(3, ctx=GPU)
     nd.save(tmp_path / "x", [x])

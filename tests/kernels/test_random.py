@@ -164,6 +164,7 @@ def test_a_bad_array_fails_the_task(call, message):
         result.asnumpy()
 
 
+@pytest.mark.main_memory
 def test_seeds():
     def draw(ctx=None):
         return nd.random.uniform(shape=4, ctx=ctx).tolist()

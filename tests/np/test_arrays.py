@@ -29,10 +29,12 @@ from engine import MXNetError, autograd, nd, np, npx
         (lambda: float(np.sqrt(4) + np.maximum(1, 2)), "4.0"),
     ],
 )
+@pytest.mark.main_memory
 def test_results_print_as_in_mxnet(make, text):
     assert repr(make()) == text
 
 
+@pytest.mark.main_memory
 def test_a_scalar_is_made_on_the_current_context():
     contexts = [np.array(0).ctx]
     with engine.cpu(1):
@@ -129,6 +131,7 @@ def test_the_mode_belongs_to_its_thread():
     assert [*seen, mode()] == [(True, True), (False, False), (True, False), (False, False)]
 
 
+@pytest.mark.main_memory
 def test_a_hybrid_block_finds_both_namespaces_under_f():
     @npx.use_np
     class Block(engine.gluon.HybridBlock):

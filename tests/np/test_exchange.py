@@ -13,6 +13,7 @@ both_classes = pytest.mark.parametrize("module", [nd, np], ids=["nd", "np"])
 
 
 @both_classes
+@pytest.mark.main_memory
 def test_an_export_waits_for_pending_work_and_then_stays_in_step(module):
     x, gate = module.zeros((500, 500)), threading.Event()
     if engine.info().engine_type != "NaiveEngine":
@@ -60,6 +61,7 @@ def test_memory_that_cannot_be_shared_is_copied_or_refused():
             np.from_dlpack(memory, copy=False)
 
 
+@pytest.mark.main_memory
 def test_a_copy_is_made_on_request():
     x, memory = np.ones(2), numpy.ones(2)
     numpy.from_dlpack(x, copy=True)[:] = 0
@@ -69,6 +71,7 @@ def test_a_copy_is_made_on_request():
     assert np.shares_memory(x, np.from_dlpack(x.as_nd_ndarray()))
 
 
+@pytest.mark.main_memory
 def test_a_later_write_to_numpys_array_leaves_earlier_results_alone():
     memory = numpy.ones(1_000_000, "float32")
     result = nd.from_numpy(memory) + nd.zeros(memory.shape).exp()

@@ -113,6 +113,7 @@ def test_assignment_between_overlapping_views():
     assert_is(x, host)
 
 
+@pytest.mark.main_memory
 def test_an_index_in_a_loop_is_planned_once(monkeypatch):
     from engine._core import hooks
 

@@ -80,6 +80,7 @@ def plan_of(function, *inputs, out=None, **options):
     return plan_miss(Op(function, **options).operator({}), inputs, out)
 
 
+@pytest.mark.main_memory
 def test_an_elementwise_operator_has_one_plan_for_all_shapes():
     x = nd.ones(3)
     plan = plan_miss(sigmoid.operator({}), (x,), x)
@@ -88,6 +89,7 @@ def test_an_elementwise_operator_has_one_plan_for_all_shapes():
     assert list(plan.may_alias) == [0]
 
 
+@pytest.mark.main_memory
 def test_an_expression_is_one_step_with_no_intermediate_memory():
     def expression(a, b, rate):
         _unused = exp(b).sum()
@@ -98,11 +100,13 @@ def test_an_expression_is_one_step_with_no_intermediate_memory():
     assert (len(plan.steps), plan.arena) == (1, 0)
 
 
+@pytest.mark.main_memory
 def test_a_small_operand_is_computed_at_its_own_size():
     plan = plan_of(lambda a, b: a + exp(b.broadcast_to(a.shape)), nd.ones((100, 16)), nd.ones(16))
     assert (len(plan.steps), plan.arena) == (2, 64)
 
 
+@pytest.mark.main_memory
 def test_a_deep_program_reuses_its_arena_and_needs_no_stack():
     def chain(x):
         for _ in range(3000):

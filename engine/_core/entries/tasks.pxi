@@ -67,7 +67,8 @@ cdef object follow(object ticket, object job):
 cdef object mark(object handle, int readers_too):
     enter(b"mark", number_if_tracing(as_handle(handle)), readers_too)
     cdef Task* lender = lender_for(<Handle>handle)
-    cdef Request request = Request((<Handle>handle).variable, INHERITS | (scheduler.AFTER_READERS if readers_too else 0))
+    cdef int mode = INHERITS | (scheduler.AFTER_READERS if readers_too else 0)
+    cdef Request request = Request((<Handle>handle).variable, mode)
     if isinstance(handle, Array) and (<Array>handle)._spec.kind.gpu is not None:
         job = (<Array>handle)._spec.kind.gpu.job_to_wait(cell_of(<Array>handle), <bint>readers_too)
         return push_awaited_job(job, request, lender, None)
