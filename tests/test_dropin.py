@@ -48,6 +48,8 @@ for name, module in list(sys.modules.items()):
         assert module.__name__.startswith("engine."), name
 assert pickle.loads(b"cmxnet.ndarray.ndarray\\nNDArray\\n.") is engine.nd.NDArray
 assert pickle.loads(b"cmxnet.recordio\\nIRHeader\\n.") is engine.recordio.IRHeader
+assert mx.Context.__module__ == "mxnet.context" and mx.metric.ndarray is mx.nd
+assert b"mxnet" not in (saved := pickle.dumps(mx.cpu(1))) and pickle.loads(saved) == mx.cpu(1)
 
 assert importlib.util.find_spec("mxnet.tvmop") is None and not hasattr(mx, "tvmop")
 for statement in ["import mxnet.tvmop", "from mxnet import tvmop", "from mxnet.io.absent import x", "mx.tvmop"]:

@@ -102,5 +102,7 @@ def install(mxnet: dict[str, Any]) -> None:
     public = [name for name in dir(engine) if not name.startswith("_")]  # MXNet's `import *` gives its modules too
     if not any(isinstance(finder, _AliasFinder) for finder in sys.meta_path):
         sys.meta_path.insert(0, _AliasFinder())
+    # Programs write a context's class into their own files by this name, and check it when they read them.
+    engine.Context.__module__ = "mxnet.context"
     mxnet.update(__path__=[], __all__=public, __version__=MXNET_VERSION)
     mxnet.update(__getattr__=look_up, __dir__=lambda: dir(engine))

@@ -57,6 +57,9 @@ class Context:
     def __repr__(self) -> str:
         return f"{self.device_type}({self.device_id})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.device_type, self.device_id)
+
     @property
     def _settings(self) -> list[Setting]:
         return [(default_context, self)]
@@ -72,6 +75,11 @@ class Context:
             gpus.backend().empty_cache(self.device_id)
         else:
             abi.release_cached_memory()
+
+
+def _unpickled(device_type: str, device_id: int) -> Context:
+    """A pickle must not name the class, whose module is `mxnet.context` in some processes and not in others."""
+    return Context(device_type, device_id)
 
 
 default_context: ContextVar[Context] = ContextVar("context", default=Context("cpu"))  # noqa: B039 (never mutated)

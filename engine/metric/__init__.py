@@ -1,5 +1,6 @@
 """Measures of a model's outputs, which accumulate over batches."""
 
+from engine import ndarray  # programs import it from here
 from engine.metric.base import (
     CompositeEvalMetric,
     CustomMetric,
@@ -29,5 +30,5 @@ from engine.metric.sums import (
 __all__ = [
     "F1", "MAE", "MCC", "MSE", "PCC", "RMSE", "Accuracy", "Caffe", "CompositeEvalMetric", "CrossEntropy",
     "CustomMetric", "EvalMetric", "Loss", "NegativeLogLikelihood", "PearsonCorrelation", "Perplexity", "TopKAccuracy",
-    "Torch", "alias", "check_label_shapes", "create", "np", "register",
+    "Torch", "alias", "check_label_shapes", "create", "ndarray", "np", "register",
 ]  # fmt: skip
