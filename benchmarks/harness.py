@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
+import resource
 import sys
 import time
 from collections.abc import Callable
@@ -24,6 +25,7 @@ class Row(NamedTuple):
     goal: float
     others: tuple[str, ...]  # timed for scale
     frontend: str
+    is_target: bool = True  # the others are a survey of everyday work, in which we must not be slower than MXNet
 
 
 ROWS: dict[str, Row] = {}
@@ -39,6 +41,16 @@ def row(
     return declare
 
 
+def survey(
+    title: str, others: tuple[str, ...] = ("torch",)
+) -> Callable[[Callable[[str], Work]], Callable[[str], Work]]:
+    def declare(prepare: Callable[[str], Work]) -> Callable[[str], Work]:
+        ROWS[prepare.__name__] = Row(title, prepare, "mxnet", 1, 2, others, "cython", is_target=False)
+        return prepare
+
+    return declare
+
+
 def load_rows() -> dict[str, Row]:
     package = importlib.import_module("benchmarks.rows")
     for module in pkgutil.iter_modules(package.__path__):
@@ -46,15 +58,15 @@ def load_rows() -> dict[str, Row]:
     return ROWS
 
 
-def best_time(name: str, library: str) -> float:
+def best_time(name: str, library: str, clock: Callable[[], float]) -> float:
     """Seconds for one unit, in the fastest run."""
     work, units, check = load_rows()[name].prepare(library)
     work()
     times: list[float] = []
     while len(times) < LEAST_RUNS or sum(times) < SECONDS:
-        start = time.perf_counter()
+        start = clock()
         result = work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
         if not check(result):
             raise AssertionError(f"{library} gave a wrong result for {name}")
         del result
@@ -62,4 +74,6 @@ def best_time(name: str, library: str) -> float:
 
 
 def main() -> None:
-    print(best_time(*sys.argv[1:]))
+    """Prints the seconds for a unit, and the most bytes that the process has had in memory."""
+    name, library, clock = sys.argv[1:]
+    print(best_time(name, library, getattr(time, clock)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)

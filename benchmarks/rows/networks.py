@@ -12,15 +12,18 @@ from benchmarks.harness import Work, row
 BATCH, RATE, MOMENTUM = 64, 0.02, 0.9
 
 
-def gluon_steps(mx: Any, layers: list[Any], x: Any, y: Any, steps: int, hybridize: bool) -> Any:
+def gluon_steps(mx: Any, layers: list[Any], x: Any, y: Any, steps: int, hybridize: bool, adam: bool = False) -> Any:
+    """`x` and `y` hold the batches. The network takes the dtype of `x`."""
     mx.random.seed(0)
     net, cross_entropy = mx.gluon.nn.HybridSequential(), mx.gluon.loss.SoftmaxCrossEntropyLoss()
     net.add(*layers)
+    net.cast(x.dtype.name)
     net.initialize(mx.init.Xavier())
     for block in (net, cross_entropy):
         block.hybridize(hybridize, static_alloc=True, static_shape=True)
-    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": RATE, "momentum": MOMENTUM})
-    batches = [(mx.nd.array(images), mx.nd.array(labels)) for images, labels in zip(x, y, strict=True)]
+    optimizer = ("adam",) if adam else ("sgd", {"learning_rate": RATE, "momentum": MOMENTUM})
+    trainer = mx.gluon.Trainer(net.collect_params(), *optimizer)
+    batches = [[mx.nd.array(each, dtype=x.dtype) for each in batch] for batch in zip(x, y, strict=True)]
 
     def work() -> float:
         for step in range(steps):
@@ -35,10 +38,13 @@ def gluon_steps(mx: Any, layers: list[Any], x: Any, y: Any, steps: int, hybridiz
     return work
 
 
-def torch_steps(layers: list[Any], x: Any, y: Any, steps: int) -> Any:
+def torch_steps(layers: list[Any], x: Any, y: Any, steps: int, adam: bool = False) -> Any:
     torch = import_module("torch")
-    net = torch.nn.Sequential(*layers)
-    optimizer = torch.optim.SGD(net.parameters(), lr=RATE, momentum=MOMENTUM, fused=True)
+    net = torch.nn.Sequential(*layers).to(getattr(torch, x.dtype.name))
+    if adam:
+        optimizer = torch.optim.Adam(net.parameters(), fused=True)
+    else:
+        optimizer = torch.optim.SGD(net.parameters(), lr=RATE * len(y[0]) / BATCH, momentum=MOMENTUM, fused=True)
     batches = list(zip(torch.tensor(x), torch.tensor(y), strict=True))
 
     def work() -> float:
@@ -65,15 +71,16 @@ def has_learned(loss: float) -> bool:
     return loss < 1.8  # guessing gives 2.3
 
 
-def mlp_steps(library: str, hybridize: bool) -> Work:
-    steps, data = 200, examples(784)
+def mlp_steps(library: str, hybridize: bool, dtype: str = "float32", adam: bool = False, batch: int = BATCH) -> Work:
+    steps, (x, y) = 200, examples(784)
+    data = x[:, :batch].astype(dtype), y[:, :batch]
     if library == "torch":
         nn = import_module("torch").nn
         layers = [nn.Linear(784, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 10)]
-        return torch_steps(layers, *data, steps), steps, has_learned
+        return torch_steps(layers, *data, steps, adam), steps, has_learned
     mx = import_module(library)
     layers = [mx.gluon.nn.Dense(128, "relu"), mx.gluon.nn.Dense(64, "relu"), mx.gluon.nn.Dense(10)]
-    return gluon_steps(mx, layers, *data, steps, hybridize), steps, has_learned
+    return gluon_steps(mx, layers, *data, steps, hybridize, adam), steps, has_learned
 
 
 @row("MLP 784-128-64-10 training step, batch 64, hybridized", peer="torch", reach=1.5, goal=2, others=("mxnet",))
@@ -129,26 +136,31 @@ def seeded_weight(shape: Any) -> Any:
     return np.random.RandomState(0).randn(*shape).astype("float32") / np.float32(np.prod(shape[1:]) ** 0.5)
 
 
-@row("ResNet-18 inference, batch 8, 224x224", peer="torch", reach=1.2, goal=2, others=("mxnet",))
-def resnet18(library: str) -> Work:
-    images = np.random.RandomState(0).randn(8, 3, 224, 224).astype("float32")
+def inference(library: str, name: str, torch_model: Any, batch: int) -> Any:
+    """A function that gives a seeded model's scores for the last `batch` of eight images."""
+    images = np.random.RandomState(0).randn(8, 3, 224, 224).astype("float32")[-batch:]
     if library == "torch":
-        torch, net = import_module("torch"), torch_resnet18().requires_grad_(False)
+        torch, net = import_module("torch"), torch_model().requires_grad_(False)
         for weight in net.parameters():
             if weight.ndim > 1:
                 weight.copy_(torch.from_numpy(seeded_weight(weight.shape)))
-        x, work = torch.from_numpy(images), torch.inference_mode()(lambda: net(x).numpy())
-    else:
-        mx = import_module(library)
+        x = torch.from_numpy(images)
+        return torch.inference_mode()(lambda: net(x).numpy())
+    mx = import_module(library)
 
-        class Seeded(mx.init.Initializer):
-            def _init_weight(self, name: str, arr: Any) -> None:
-                arr[:] = seeded_weight(arr.shape)
+    class Seeded(mx.init.Initializer):
+        def _init_weight(self, name: str, arr: Any) -> None:
+            arr[:] = seeded_weight(arr.shape)
 
-        net = mx.gluon.model_zoo.vision.resnet18_v1()
-        net.initialize(Seeded())
-        net.hybridize(static_alloc=True, static_shape=True)
-        x, work = mx.nd.array(images), lambda: net(x).asnumpy()
+    net, x = mx.gluon.model_zoo.vision.get_model(name), mx.nd.array(images)
+    net.initialize(Seeded())
+    net.hybridize(static_alloc=True, static_shape=True)
+    return lambda: net(x).asnumpy()
+
+
+@row("ResNet-18 inference, batch 8, 224x224", peer="torch", reach=1.2, goal=2, others=("mxnet",))
+def resnet18(library: str, batch: int = 8) -> Work:
+    work = inference(library, "resnet18_v1", torch_resnet18, batch)
     return work, 1, lambda scores: np.allclose(scores[-1, :3], RESNET_SCORES, rtol=1e-3)
 
 
