@@ -11,7 +11,12 @@ from typing import Any
 
 from engine._core.abi import __pyx_capi__ as capsules
 
-_TYPES: dict[str, Any] = {"PyObject *": ctypes.py_object, "int": ctypes.c_int, "long": ctypes.c_long, "double": ctypes.c_double}
+_TYPES: dict[str, Any] = {
+    "PyObject *": ctypes.py_object,
+    "int": ctypes.c_int,
+    "long": ctypes.c_long,
+    "double": ctypes.c_double,
+}
 
 _signature_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(

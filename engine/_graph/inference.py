@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from math import prod
 from typing import Any
 
 from engine._graph import control, layers
-from engine._graph.attributes import decode, decode_dtype
-from engine._graph.capture import Capture, Untraceable, blame
+from engine._graph.attributes import decode, decode_dtype, is_note
+from engine._graph.capture import Capture, Untraceable, blame, open_shape
 from engine._graph.compiled import CompiledGraph
 from engine._graph.definitions import array_class
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
@@ -21,10 +22,11 @@ from engine._graph.stages import run_alone
 from engine._ops.autodiff.tape import filled
 from engine._ops.declare import SPELLINGS
 from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType, as_dtype
-from engine._ops.errors import REFUSALS, OperatorValueError
+from engine._ops.errors import REFUSALS, OperatorTypeError, OperatorValueError
 from engine._ops.shapes import Shape, as_shape
 from engine._ops.tracing.record import Trace, active, empty
 from engine._ops.tracing.value import Value
+from engine._runtime.collector import collector_paused
 from engine._runtime.context import Context, kind_of
 from engine._runtime.errors import MXNetError
 from engine._runtime.scopes import Scope, capturing, numpy_shapes, recording
@@ -43,6 +45,7 @@ _DEFAULT_DTYPES |= {"_sample_multinomial": INT32, "_random_randint": INT32}
 _NP_TESTS = ("_npi_equal", "_npi_not_equal", "_npi_less", "_npi_greater", "_npi_is", "_npi_logical")
 
 
+@lru_cache(maxsize=4096)
 def _index_inputs(kind: str) -> Collection[int]:
     """The positions of inputs, such as indices and labels, whose dtype says nothing about the others'."""
     op = SPELLINGS["nd"].get(kind.removeprefix("_npi_").removeprefix("_npx_"))
@@ -107,9 +110,11 @@ class Inference:
     An unknown length is -1 there, and an unknown shape None.
     """
 
+    @collector_paused()
     def __init__(self, graph: Graph, shapes: Mapping[str, Shape], dtypes: Mapping[str, DType], numpy: bool) -> None:
         self.values: dict[Entry, Value] = {}
         self.shapes: dict[str, Shape | None] = {}
+        self._results: dict[object, Sequence[Value]] = {}  # an unrolled loop asks the same many times
         self.dtypes = complete_dtypes(graph, dtypes)
         self._numpy = numpy = numpy or numpy_shapes.get()
         for name, node in graph.variables.items():
@@ -158,12 +163,24 @@ class Inference:
             inputs = [self._value(entry) for entry in node.inputs]
             if any(x is None for x in inputs):
                 return False
-        try:
-            results = self._capture.node(node, inputs)
-        except Untraceable:
-            results = self._tried(node, inputs)
-        self.values.update(zip(entries_of(node), results, strict=True))
+        attributes = [item for item in node.attributes.items() if not is_note(item[0])]
+        given = [(x.shape, x.dtype, open_shape(source)) for x, (source, _) in zip(inputs, node.inputs, strict=True)]
+        key = node.op, node.subgraphs, *attributes, *given
+        if key not in self._results:
+            self._results[key] = self._traced(node, inputs)
+        self.values.update(zip(entries_of(node), self._results[key], strict=True))
         return True
+
+    def _traced(self, node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
+        try:
+            return self._capture.node(node, inputs)
+        except Untraceable:
+            return self._tried(node, inputs)
+        except OperatorTypeError:
+            if len({x.dtype for x in inputs}) < 2:
+                raise
+            # Some dtypes are only guesses, and no shape depends on them. A real clash is refused when the graph runs.
+            return self._traced(node, [empty(x.shape, inputs[0].dtype, -1) for x in inputs])
 
     def _implied(self, node: Node, inputs: Sequence[Value | None]) -> Sequence[Shape | None]:
         shapes = [None if x is None else x.shape for x in inputs]

@@ -23,6 +23,7 @@ from engine._ops.tracing.lowering import deliver
 from engine._ops.tracing.record import Elementwise, KernelCall, Trace, active, copied, empty
 from engine._ops.tracing.value import Buffer, Value
 from engine._runtime import gpus
+from engine._runtime.collector import collector_paused
 from engine._runtime.context import kind_of
 
 Effect = Elementwise | KernelCall
@@ -78,6 +79,7 @@ class Program:
     name = "graph"
     passed = ()
 
+    @collector_paused()
     def __init__(self, graph: Graph, specs: Sequence[Spec], home: Home, train_mode: bool, wanted: list[int]) -> None:
         self.wanted, self.inputs, self.results = wanted, len(specs), len(graph.outputs)
         self.computed: list[int] = []

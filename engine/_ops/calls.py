@@ -22,6 +22,7 @@ from engine._ops.tracing.record import Trace, assign, empty, scalar_operand
 from engine._ops.tracing.unknowns import deferred
 from engine._ops.tracing.value import Value
 from engine._runtime import gpus
+from engine._runtime.collector import collector_paused
 from engine._runtime.context import for_results, kind_of
 
 # An elementwise operator is traced over this shape to get its plan for every shape.
@@ -140,6 +141,7 @@ def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | F
         raise refusal(error, f"{operator.name}: {error}{described}") from None
 
 
+@collector_paused()
 def _build(
     operator: Operator,
     count: int,

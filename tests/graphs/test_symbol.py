@@ -1,6 +1,7 @@
 """Building graphs, inference, and symbol.json."""
 
 import copy
+import gc
 import json
 import pickle
 import threading
@@ -234,3 +235,21 @@ def test_summary_and_drawing(capsys):
     assert source.count("->") == 6
     assert '"4x4x4"' in source
     assert r'"<a\"b\\l>\nrelu"' in source
+
+
+def test_shapes_are_inferred_whatever_the_dtypes():
+    product = mx.sym.broadcast_mul(mx.sym.var("a"), mx.sym.var("b", dtype="float64") + 1)
+    net = mx.sym.FullyConnected(product + mx.sym.ones((2, 3)), num_hidden=4, name="fc")
+    assert net.infer_shape(a=(2, 3), b=(1, 3)) == ([(2, 3), (1, 3), (4, 3), (4,)], [(2, 4)], [])
+
+
+def test_compiling_leaves_the_collector_as_it_was():
+    try:
+        for switch in (gc.disable, gc.enable):
+            switch()
+            mx.sym.relu(mx.sym.var("x")).eval(x=mx.nd.ones(2))
+            with pytest.raises(mx.MXNetError):
+                mx.sym.var("x").reshape((3,)).eval(x=mx.nd.ones(2))
+            assert gc.isenabled() == (switch is gc.enable)
+    finally:
+        gc.enable()
