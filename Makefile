@@ -4,6 +4,9 @@ PYTHON ?= python3
 VENV ?= .venv
 PY := $(VENV)/bin/python
 ORACLE := .venv-mxnet
+CLIENT := .venv-gluonts
+GLUONTS := gluonts==0.17.0
+PEERS := MXNET_ORACLE_PYTHON=$(abspath $(ORACLE))/bin/python GLUONTS_PYTHON=$(abspath $(CLIENT))/bin/python
 TESTING := $(VENV)/with-test
 NATIVE := $(shell find engine -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 PYTEST := $(PY) -m pytest -q
@@ -13,7 +16,7 @@ ON_ANY_CONTEXT := tests/ops tests/kernels tests/layers tests/np tests/gluon/test
 STRESS = -m tests.stress --seconds $(SECONDS) $(if $(SEED),--seed $(SEED))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: stubs build demo test test-gpu conformance stress tsan asan lint bench oracle test-install clean
+.PHONY: stubs build demo test test-gpu conformance stress tsan asan lint bench bench-gluonts oracle test-install clean
 
 build: $(VENV)/built
 
@@ -34,7 +37,13 @@ $(VENV)/built: $(VENV)/tools setup.py $(NATIVE)
 # MXNet 1.9.1 needs an old NumPy, and so Python 3.11.
 $(ORACLE)/installed:
 	python3.11 -m venv $(ORACLE)
-	$(ORACLE)/bin/python -m pip install -q mxnet==1.9.1 numpy==1.23.5
+	$(ORACLE)/bin/python -m pip install -q mxnet==1.9.1 numpy==1.23.5 $(GLUONTS) packaging
+	touch $@
+
+# GluonTS with no MXNet. It runs the engine of this checkout.
+$(CLIENT)/installed: | build
+	$(PY) -m venv $(CLIENT)
+	$(CLIENT)/bin/python -m pip install -q $(GLUONTS) 'numpy>=2.0'
 	touch $@
 
 demo: build $(VENV)/with-demo
@@ -85,12 +94,15 @@ lint: build $(TESTING) $(VENV)/with-lint
 stubs: build $(TESTING) $(VENV)/with-lint
 	$(PY) -m engine.tools.stubs
 
-oracle: build $(TESTING) $(ORACLE)/installed
-	MXNET_ORACLE_PYTHON=$(abspath $(ORACLE))/bin/python $(PYTEST) tests/oracle
+oracle: build $(TESTING) $(ORACLE)/installed $(CLIENT)/installed
+	$(PEERS) $(PYTEST) tests/oracle
 
 bench: build $(TESTING) $(ORACLE)/installed
 	$(PY) -m pip install -q -r benchmarks/requirements.txt
-	MXNET_ORACLE_PYTHON=$(abspath $(ORACLE))/bin/python $(PY) -m benchmarks $(ROWS)
+	$(PEERS) $(PY) -m benchmarks $(ROWS)
+
+bench-gluonts: build $(ORACLE)/installed $(CLIENT)/installed
+	$(PEERS) $(PY) -m benchmarks.forecasting $(MODELS)
 
 # FORM is wheel, sdist or git.
 test-install:

@@ -35,7 +35,7 @@ ESTIMATORS = {
     "LSTNet": (
         models.LSTNetEstimator,
         {"prediction_length": DAY, "context_length": 4 * DAY, "num_series": JOINT}
-        | {"skip_size": DAY, "ar_window": DAY, "channels": 16},
+        | {"skip_size": DAY, "ar_window": DAY, "channels": DAY},
     ),
     "DeepVAR": (
         models.DeepVAREstimator,
