@@ -101,13 +101,14 @@ def counted(node: Node, results: Any) -> tuple[Any, ...]:
 
 
 class Capture(Scope):
-    """Traces nodes into the active Trace, within its `with` block."""
+    """Traces nodes into the active Trace, within its `with` block. `keys` are those of an earlier trace, to repeat."""
 
-    def __init__(self, train_mode: bool, numpy: bool = False) -> None:
+    def __init__(self, train_mode: bool, numpy: bool = False, keys: Sequence[Value] = ()) -> None:
         super().__init__((capturing, self), (recording, True), (training, train_mode), *[(numpy_shapes, True)] * numpy)
         self.keys: list[Value] = []  # the scalar operands that the trace needs
         self.spans: dict[Node, slice] = {}  # each node's share of the trace's effects
         self._unused_keys: set[Value] = set()
+        self._repeated_keys = iter(keys)
         self._tracing = Scope((active, active.get()))
 
     def graph(self, graph: Graph, variables: dict[str, Value]) -> list[Value]:
@@ -175,7 +176,8 @@ class Capture(Scope):
 
     def new_key(self) -> int:
         key = _Key()
-        key.value = scalar_operand(INT64, -1)
+        repeated = next(self._repeated_keys, None)
+        key.value = scalar_operand(INT64, -1) if repeated is None else repeated
         self.keys.append(key.value)
         self._unused_keys.add(key.value)
         return key

@@ -73,7 +73,7 @@ class CompiledGraph:
 
         values, saved = operands + results, []
         versions: list[int | None] = []
-        for position in program.kept:
+        for position in program.held:
             value = values[position]
             if type(value) is int:
                 saved.append(value)

@@ -8,6 +8,7 @@ outlives the forward pass. Each operator's body only replays its half, with the 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from engine._core.handles import Array, Spec
@@ -15,7 +16,7 @@ from engine._graph.branches import serial_cost
 from engine._graph.capture import Capture
 from engine._graph.nodes import Graph
 from engine._ops.autodiff.pullback import pullback, taped
-from engine._ops.declare import Home, Op, bind
+from engine._ops.declare import Home, Op, Operator, bind
 from engine._ops.dtypes import UINT8, as_dtype
 from engine._ops.errors import REFUSALS
 from engine._ops.tracing.fusion import live_effects
@@ -25,6 +26,7 @@ from engine._ops.tracing.value import Buffer, Value
 from engine._runtime import gpus
 from engine._runtime.collector import collector_paused
 from engine._runtime.context import kind_of
+from engine._runtime.scopes import Scope, numpy_shapes
 
 Effect = Elementwise | KernelCall
 _ALIGNMENT = 64
@@ -73,7 +75,8 @@ class Program:
     """`forward` takes the inputs and then `keys` random keys. It gives the outputs and then the pack, if it has one.
 
     To the tape it is a Derivative, whose `operator` takes the outputs' gradients and then the forward call's operands
-    and results at the positions `kept`.
+    and results at the positions `kept`. Those hide what they depend on, so for a gradient that is to be differentiated
+    again there is `retraced`, which takes all the forward call's operands instead. A call saves those at `held`.
     """
 
     name = "graph"
@@ -85,7 +88,8 @@ class Program:
         self.computed: list[int] = []
         self.failure: str | None = None
         self.kept: list[int] = []
-        self._specs = specs
+        self._specs, self._graph, self._home = specs, graph, home
+        self._modes = train_mode, home[1]._numpy_semantics or numpy_shapes.get()
         self._parts: dict[Buffer, int] = {}
         self._pack_size = 0
 
@@ -109,13 +113,13 @@ class Program:
         self.pack_specs = [kind_of(UINT8, *home).spec((self._pack_size,))] if self._parts else []
         self.forward = bind(Op(self._forward, name="graph", own_dtype=True), {}, home=home)
         self.operator = bind(Op(self._backward, name="graph_backward", own_dtype=True), {}, home=home)
-        # For a gradient of the gradient, which has to fail and not come out as zero, the pack counts as an input.
-        first_output = self.inputs + self.keys
-        self.saved = [
-            -1 if self.inputs <= at < first_output else at if at < self.inputs else at - self.keys for at in self.kept
-        ]
-        if self._parts:
-            self.saved[-1] = wanted[0]
+        self.held = self.kept + [at for at in range(len(self._operands)) if at not in self.kept]
+        # Every call in training changes the auxiliary states, which matters only if a gradient reads them.
+        self.unread = {at for at, name in enumerate(graph.variables) if name in graph.auxiliary} - {*self.kept}
+
+    @cached_property
+    def retraced(self) -> Operator:
+        return bind(Op(self._both_passes, name="graph_backward", own_dtype=True), {}, home=self._home)
 
     def spec(self, index: int, head: Array) -> Spec:
         return self._specs[self.wanted[self.computed[index]]]
@@ -159,6 +163,17 @@ class Program:
         replay = _Replay([*zip(self._heads, heads, strict=True), *saved])
         replay.unpack(self._parts, operands[-1].buffer.slot)
         return replay.run(self._backward_effects, self._gradients)
+
+    def _both_passes(self, *operands: Value) -> list[Value | None]:
+        heads, given = operands[: self.results], operands[self.results :]
+        graph, (train_mode, empty_shapes) = self._graph, self._modes
+        # The states' updates go to copies, since the forward call has made them already.
+        variables = {n: copied(x) if n in graph.auxiliary else x for n, x in zip(graph.variables, given, strict=False)}
+        with Scope((numpy_shapes, empty_shapes)), Capture(train_mode, keys=given[self.inputs :]) as capture:
+            results, tape = taped(lambda: capture.graph(graph, variables))
+        pairs = [(y, dy.astype(y.dtype).broadcast_to(y.shape)) for y, dy in zip(results, heads, strict=True)]
+        gradients = pullback(tape, pairs, [*variables.values(), *given[self.inputs :]], self.wanted, {})
+        return [gradients[position] for position in self.computed]
 
 
 def _untaped(function: Any) -> tuple[Any, list[Any]]:

@@ -86,7 +86,7 @@ def test_numpy_functions_keep_their_conventions():
     assert (type(found), found.shape, found.item()) == (mx.np.ndarray, (), function(mx.np, mx.npx, x).item())
 
 
-def test_a_call_is_one_node_that_saves_only_what_its_gradient_reads():
+def test_a_call_is_one_node_that_saves_only_inputs_and_what_its_gradient_reads():
     net = sym.FullyConnected(sym.relu(sym.FullyConnected(sym.var("x"), num_hidden=32) * 2 + 1), num_hidden=8)
     arrays = [nd.ones(shape) for shape in net.infer_shape(x=(16, 5))[0]]
     for array in arrays[1:]:
@@ -97,7 +97,7 @@ def test_a_call_is_one_node_that_saves_only_what_its_gradient_reads():
     assert y._node.edges == [x._node for x in arrays[1:]]
     saved = [x.shape for x in y._node.saved[0]]
     assert saved[:2] == [(16, 5), (8, 32)]
-    assert len(saved) == 3
+    assert saved[3:] == [(32, 5), (32,), (8,)]  # the other inputs, in case of a second derivative
     assert saved[2][0] <= 2 * 16 * 32 * 4
     y.backward()
     assert [x.grad._version - version for x, version in zip(arrays[1:], versions, strict=True)] == [1] * 4
@@ -115,14 +115,22 @@ def test_states_are_updated_once_and_only_in_training():
     assert mean.asscalar() == 2
 
 
-def test_a_changed_input_and_a_second_derivative_are_refused():
-    graph, x = CompiledGraph(sym.sin(sym.var("x") * 2) * 3), nd.ones(2)
+def test_a_second_derivative_has_the_same_random_numbers_and_moves_no_statistics():
+    graph = CompiledGraph(sym.Group([sym.Dropout(sym.var("x") ** 3, p=0.5), sym.BatchNorm(sym.var("x"), momentum=0.5)]))
+    x, (gamma, beta, mean, variance) = nd.full((32, 1), 2), (nd.full(1, value) for value in (1, 0, 0, 1))
     x.attach_grad()
     with autograd.record():
-        (slope,) = autograd.grad(graph(x), [x], create_graph=True)
-        slope = slope * x
-    with pytest.raises(mx.MXNetError, match="cannot differentiate graph_backward"):
-        slope.backward()
+        y, _ = graph(x, gamma, beta, mean, variance)
+        slope = autograd.grad(y, x, create_graph=True)
+    slope.backward()
+    assert 0 < (y == 0).sum().asscalar() < 32
+    assert (slope * 2).tolist() == (y * 3).tolist() == (x.grad * 2).tolist()
+    assert mean.asscalar() == 1
+
+
+def test_a_changed_input_is_refused():
+    x = nd.ones(2)
+    x.attach_grad()
     with autograd.record():
         (y,) = CompiledGraph(sym.sin(sym.var("x")))(x)
     x += 1

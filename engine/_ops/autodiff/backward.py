@@ -140,14 +140,17 @@ class BackwardPass:
         if derivative.failure is not None:
             raise MXNetError(f"cannot differentiate {derivative.name}: {derivative.failure}")
         if computed := derivative.computed:
+            operator = derivative.operator
+            if hasattr(derivative, "held"):
+                operator, saved, versions = self._of_graph(derivative, saved, versions, edges)
+            elif self._create_graph:
+                saved = _relinked(node, saved, edges)
             _check_versions(saved, versions, derivative.name)
             if derivative.results == 1:
                 head, heads = gradient, (gradient,)
             else:
                 head = next(iter(gradient.values()))
                 heads = tuple([gradient.get(index, 0.0) for index in range(derivative.results)])
-            if self._create_graph:
-                saved = _relinked(node, saved, edges)
             out = None
             if self._fills_leaves:
                 targets = [self._sole_destination(edges[position]) for position in computed]
@@ -156,7 +159,7 @@ class BackwardPass:
                         if target is None:
                             targets[index] = abi.new_array(derivative.spec(index, head))
                     out = tuple(targets)
-            results = self._run(derivative.operator, (*heads, *saved), out)
+            results = self._run(operator, (*heads, *saved), out)
             if type(results) is tuple:
                 for position, result in zip(computed, results, strict=True):
                     self._accumulate(edges[position], result)
@@ -164,6 +167,15 @@ class BackwardPass:
                 self._accumulate(edges[computed[0]], results)
         for position in derivative.passed:
             self._accumulate(edges[position], gradient)
+
+    def _of_graph(self, program: Any, saved: list[Any], versions: list[Any], edges: Sequence[Any]) -> tuple[Any, ...]:
+        """The backward operator of a compiled graph, with the saved values that it takes and their versions."""
+        if not self._create_graph:
+            return program.operator, saved[: len(program.kept)], versions[: len(program.kept)]
+        nodes = dict(zip(program.wanted, edges, strict=True))
+        places = [(at, program.held.index(at)) for at in range(program.inputs + program.keys)]
+        operands = [bare(saved[place], nodes[at]) if at in nodes else saved[place] for at, place in places]
+        return program.retraced, operands, [None if at in program.unread else versions[place] for at, place in places]
 
     def _sole_destination(self, node: Any) -> Array | None:
         """The `grad` of a leaf that is to be overwritten with just the gradient now being computed."""
