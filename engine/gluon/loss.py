@@ -6,8 +6,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Container
 from inspect import signature
 from typing import Any
+
+import numpy as np
 
 from engine import ndarray
 from engine._core.handles import Array
@@ -46,10 +49,9 @@ class Loss(HybridBlock):
 
 
 class _BuiltIn(Loss):
-    """Runs as one compiled graph from the start, unless a subclass has its own `hybrid_forward`.
+    """Runs as one compiled graph from the start, unless a subclass has its own `hybrid_forward`."""
 
-    After `hybridize(False)` it runs operator by operator, and so has gradients of every order.
-    """
+    _positions: Container[int] = ()  # the inputs that hold classes or lengths, whose dtype does not matter
 
     def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
@@ -66,6 +68,8 @@ class _BuiltIn(Loss):
 
     def forward(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         args = (x, *args, *self._in_order(len(args) + 1, kwargs)) if kwargs else (x, *args)
+        if args[1:] and getattr(x, "_numpy_semantics", False) and isinstance(x, Array):
+            args = self._promoted(args)
         trace = self._traces.get(tuple(map(type, args)))
         if trace is not None:
             return trace.run(args, trace.out_format)
@@ -75,6 +79,14 @@ class _BuiltIn(Loss):
             if trace is not None:
                 return trace.run(arrays, trace.out_format)
         return super().forward(*args)
+
+    def _promoted(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The inputs in one dtype, since mx.np lets integer labels and masks meet real predictions."""
+        dtypes = {at: x.dtype for at, x in enumerate(args) if hasattr(x, "_spec") and at not in self._positions}
+        if len(set(dtypes.values())) == 1:
+            return args
+        common = np.result_type(*[dtype for dtype in dtypes.values() if np.dtype(dtype).kind == "f"] or [np.float32])
+        return tuple([x.astype(common, copy=False) if at in dtypes else x for at, x in enumerate(args)])
 
     def _in_order(self, given: int, named: dict[str, Any]) -> list[Any]:
         """Keyword arguments, which MXNet 2 allows, as the positional ones that follow the first `given`."""
@@ -154,6 +166,7 @@ class SoftmaxCrossEntropyLoss(_BuiltIn):
     ) -> None:
         super().__init__(weight, batch_axis, **kwargs)
         self._axis, self._sparse_label, self._from_logits = axis, sparse_label, from_logits
+        self._positions = (1,) if sparse_label else ()
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         if not self._from_logits:
@@ -192,6 +205,8 @@ class CTCLoss(_BuiltIn):
 
     The last class is the blank, and -1 pads the labels. In the layouts, N is the batch, T time and C the classes.
     """
+
+    _positions = (1, 2, 3)
 
     def __init__(
         self, layout: str = "NTC", label_layout: str = "NT", weight: float | None = None, **kwargs: Any

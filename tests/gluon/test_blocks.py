@@ -247,10 +247,30 @@ def test_losses_follow_their_formulas_and_settings():
     close(loss(x, y), 3 * abs(a - b).mean(1))
 
 
-def test_a_loss_has_second_derivatives_once_it_is_not_compiled():
+def test_a_gradient_penalty_is_the_same_when_hybridized():
+    net, x, found = gluon.nn.HybridSequential(), noise(4, 3), []
+    net.add(gluon.nn.Dense(3, "tanh"), gluon.nn.BatchNorm(), gluon.nn.Dense(2))
+    net.initialize(mx.init.Normal(1))
+    x.attach_grad()
+    for active in (False, True):
+        net.hybridize(active)
+        with autograd.record():
+            penalty = autograd.grad(net(x) ** 3, x, create_graph=True).norm()
+        penalty.backward()
+        found.append(net[0].weight.grad().asnumpy())
+    assert abs(found[0]).max() > 0.01
+    np.testing.assert_allclose(*found, atol=1e-3 * abs(found[0]).max())
+
+
+def test_losses_of_numpy_arrays_take_integer_labels_and_masks():
+    scores, ones = mx.np.zeros((2, 2)), mx.np.ones((2, 1), "int64")
+    close(gluon.loss.SoftmaxCELoss()(scores, ones, ones * 3), np.full(2, 3 * np.log(2)))
+    assert gluon.loss.L1Loss()(scores[:, 0], ones).tolist() == [1, 1]
+
+
+def test_a_loss_has_second_derivatives():
     x, loss = nd.array([3]), gluon.loss.L2Loss(weight=5)
     x.attach_grad()
-    loss.hybridize(False)
     with autograd.record():
         slope = autograd.grad(loss(x, nd.ones(1)), x, create_graph=True)
     slope.backward()
