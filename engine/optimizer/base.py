@@ -179,6 +179,9 @@ class Optimizer:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "param_dict": {}}  # or a file of states would hold the whole model
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"param_dict": {}, **state})  # which MXNet's pickles lack
+
 
 Optimizer.opt_registry = Registry(Optimizer, "optimizer")
 register = Optimizer.register

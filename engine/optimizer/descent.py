@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 from engine._ops import update_rules as rules
@@ -116,7 +117,10 @@ class LARS(SGD):
     ) -> None:
         super().__init__(momentum, lazy_update, **kwargs)
         self.eta, self.eps, self.momentum_correction = eta, eps, momentum_correction
-        self._last_rates: dict[tuple[Any, Index], float] = {}
+
+    @cached_property  # made on first use, since an optimizer that MXNet pickled has none
+    def _last_rates(self) -> dict[tuple[Any, Index], float]:
+        return {}
 
     def _decays(self, name: str) -> bool:
         return name.endswith("_weight")
@@ -157,8 +161,14 @@ class LBSGD(SGD):
         self.warmup_strategy, self.warmup_epochs, self.batch_scale = warmup_strategy, warmup_epochs, batch_scale
         self.updates_per_epoch, self.num_epochs = updates_per_epoch, num_epochs
         self.init_updates = begin_epoch * updates_per_epoch
-        self._seen: dict[Index, int] = {}
-        self._sums: dict[tuple[Any, Index], Any] = {}
+
+    @cached_property  # made on first use, like those of LARS
+    def _seen(self) -> dict[Index, int]:
+        return {}
+
+    @cached_property
+    def _sums(self) -> dict[tuple[Any, Index], Any]:
+        return {}
 
     @property
     def _rule(self) -> Any:

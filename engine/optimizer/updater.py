@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import io
 import pickle
 from typing import Any
 
 from engine._core.handles import Array
+from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine.optimizer.base import Index, Optimizer
+
+
+class _Unpickler(pickle.Unpickler):
+    """Takes MXNet's classes for ours, whether or not `mxnet` can be imported."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        package, *path = module.split(".")
+        if package != "mxnet" or not path:
+            return super().find_class(module, name)
+        return getattr(lazy.load(f"engine.{path[0]}"), name)
 
 
 class Updater:
@@ -55,8 +67,8 @@ class Updater:
         return pickle.dumps((self.states, self.optimizer) if dump_optimizer else self.states)
 
     def set_states(self, states: bytes) -> None:
-        """Restore what `get_states` gave. A pickle can run code, so load only those that you trust."""
-        loaded = pickle.loads(states)
+        """Restore what `get_states` gave, here or in MXNet. A pickle can run code: load only trusted ones."""
+        loaded = _Unpickler(io.BytesIO(states)).load()
         if isinstance(loaded, tuple):
             loaded, self.optimizer = loaded
         self.states, self._unplaced = loaded, set(loaded)

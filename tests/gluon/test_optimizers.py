@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -172,3 +173,11 @@ def test_kvstore_sums_replaces_and_updates(tmp_path):
     ):
         with pytest.raises(mx.MXNetError, match=message):
             call()
+
+
+def test_training_goes_on_from_states_that_mxnet_wrote():
+    """MXNet 1.9.1 saved these after one update by a gradient of 1, with a rate of 1 and a momentum of 0.5."""
+    updater, weight = updater_for("adam"), nd.zeros(1)
+    updater.set_states(Path(__file__).with_name("sgd-by-mxnet.states").read_bytes())
+    updater(0, nd.ones(1), weight)
+    assert (weight.item(), updater.optimizer.num_update) == (-1.5, 2)
