@@ -22,6 +22,7 @@ from engine._gpu.steps import Launch, Tiles
 # A graph costs two launches, one of them to fill its table. It is captured once a plan has shown that it repeats.
 _FEWEST_CAPTURED = 4
 _RUNS_BEFORE_CAPTURE = 2
+_RUNS_BEFORE_RETRY = 100
 _TABLE_PIECE = 64  # slots that one launch writes
 
 
@@ -47,7 +48,7 @@ class Routine:
         for launches, run in groupby(steps, lambda step: isinstance(step, Launch)):
             members = list(run)
             self._parts += [members] if launches else members
-        self._capturable = any(type(part) is list and len(part) >= _FEWEST_CAPTURED for part in self._parts)
+        self._capturable = any(map(_is_worth_capturing, self._parts))
         self._runs = 0
         self._idle: list[tuple[Any, list[Any]]] = []  # tables with their graphs. A task takes one for itself.
 
@@ -133,8 +134,15 @@ class Routine:
         with suppress(IndexError):
             return self._idle.pop()
         table = self._device.allocate(8 * (len(self._sizes) + 4))
-        worth = [type(part) is list and len(part) >= _FEWEST_CAPTURED for part in self._parts]
-        return table, [wanted and _captured(part, table.ptr) for part, wanted in zip(self._parts, worth, strict=True)]
+        try:
+            return table, [_is_worth_capturing(part) and _captured(part, table.ptr) for part in self._parts]
+        except RuntimeError:  # CUDA ends every capture when any thread synchronizes the whole device
+            self._runs = -_RUNS_BEFORE_RETRY
+            return None
+
+
+def _is_worth_capturing(part: Any) -> bool:
+    return type(part) is list and len(part) >= _FEWEST_CAPTURED
 
 
 def _captured(launches: Sequence[Launch], table: int) -> Any:

@@ -144,6 +144,15 @@ def test_a_hybridized_block_replays_as_one_graph(double):
     assert double.streams.counts == {"graphs": 1, "kernels": 1}
 
 
+def test_a_capture_that_fails_costs_only_the_graph(double, monkeypatch):
+    def invalidated(stream):
+        raise double.cuda.runtime.CUDARuntimeError("cudaErrorStreamCaptureInvalidated")
+
+    monkeypatch.setattr(double.cuda.Stream, "end_capture", invalidated)
+    for _ in range(4):
+        assert nd.softmax(nd.ones((7, 2), GPU)).tolist() == [[0.5, 0.5]] * 7
+
+
 def test_threads_replay_one_plan_at_once():
     def work(number):
         rows = [np.array([[0, number + step / 16]], "float32") for step in range(30)]
