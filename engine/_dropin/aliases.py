@@ -4,7 +4,6 @@ Pointing `mxnet.__path__` at our folder would be shorter, but it would run every
 schedulers and two NDArray classes.
 """
 
-import importlib
 import importlib.abc
 import importlib.util
 import sys
@@ -14,6 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 import engine
+from engine._runtime import lazy
 
 MXNET_VERSION = "1.9.1"
 
@@ -29,7 +29,7 @@ class _AliasLoader(importlib.abc.Loader):
         self._target = target
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
-        module = importlib.import_module(self._target.name)
+        module = lazy.load(self._target.name)
         _own_specs.setdefault(module.__name__, module.__spec__)
         leaf = spec.name.removeprefix("mxnet.")
         if leaf in _WITH_INNER_NAMESAKE and not hasattr(module, "__path__"):

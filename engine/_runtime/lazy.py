@@ -1,4 +1,8 @@
-"""Importing on first use, without the hazard that it adds to fork.
+"""Importing on first use, without the hazards that it adds to threads and to fork.
+
+Python locks a submodule before its package, so two threads that enter one package by different doors can each hold
+what the other needs. Our imports therefore take turns, under a lock of the import system's own kind, which is
+re-entrant and takes part in its search for deadlocks.
 
 A child forked while another thread is importing a module would wait forever for that module's lock. So a fork waits
 for our imports. One that slips past it is undone in the child, as if it had failed, and can be made again.
@@ -16,35 +20,22 @@ from typing import Any
 
 PATIENCE = 3.0  # seconds; the importer may be waiting for this thread
 
-_loading: set[int] = set()  # threads
 _module_locks: dict[str, Any] = _bootstrap._module_locks  # type: ignore[attr-defined]
 
 
 def load(name: str) -> ModuleType:
     """`import_module`, for any module that is first needed after start-up."""
-    thread = get_ident()
-    if thread in _loading:
+    if name in sys.modules:
         return import_module(name)
-    try:
-        _loading.add(thread)
+    with _bootstrap._ModuleLockManager("engine.<first use>"):  # type: ignore[attr-defined]
         return import_module(name)
-    finally:
-        _loading.discard(thread)
-
-
-def load_extra(name: str, extra: str, purpose: str) -> ModuleType:
-    """`load`, for a package that comes with one of our extras."""
-    try:
-        return load(name)
-    except ImportError as error:
-        raise ImportError(f"{purpose} needs {name}, which engine's `{extra}` extra installs ({error})") from error
 
 
 def _imports_in_other_threads() -> list[Any]:
     """The module locks held by threads that are importing for us, by `load` or by an import statement."""
     locks = [lock for reference in _module_locks.copy().values() if (lock := reference())]
     ours = {lock.owner for lock in locks if lock.name.partition(".")[0] in ("engine", "mxnet")}
-    threads = (ours | _loading) - {get_ident(), None}
+    threads = ours - {get_ident(), None}
     return [lock for lock in locks if lock.owner in threads]
 
 
@@ -59,7 +50,6 @@ def _undo_lost_imports() -> None:
         del _module_locks[lock.name]
         if getattr(getattr(sys.modules.get(lock.name), "__spec__", None), "_initializing", False):
             del sys.modules[lock.name]
-    _loading.intersection_update({get_ident()})
 
 
 os.register_at_fork(after_in_child=_undo_lost_imports)
