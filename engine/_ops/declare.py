@@ -197,6 +197,16 @@ class Op:
         return f"<operator {self.name}>"
 
 
+_declared_in: dict[Op, Any] = {}
+
+
+def _module_being_imported() -> Any:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame.f_globals.get("__spec__")
+
+
 def op(**options: Any) -> Callable[[Callable[..., Any]], Op]:
     """Declare the decorated function as an Op with these options, and register its names."""
 
@@ -204,9 +214,13 @@ def op(**options: Any) -> Callable[[Callable[..., Any]], Op]:
         declared = Op(function, **options)
         claims = [(OPS, declared.name)]
         claims += [(SPELLINGS[space], name) for space, names in declared.names.items() for name in names]
+        module = _declared_in[declared] = _module_being_imported()
         for table, name in claims:
-            if table.setdefault(name, declared) is not declared:
+            other = table.get(name, declared)
+            # An import that Ctrl-C or a fork cut short runs again, with a new spec of the same name.
+            if other is not declared and (_declared_in[other] is module or _declared_in[other] != module):
                 raise ValueError(f"the operator name {name!r} is declared twice")
+            table[name] = declared
         return declared
 
     return declare

@@ -27,3 +27,21 @@ def test_threads_may_enter_one_package_by_different_doors(run_program, tmp_path)
             halfway.wait()
             assert lazy.load("house").number == first.result().number == 1
     """)
+
+
+def test_an_import_that_was_interrupted_can_be_made_again(run_program):
+    run_program("""
+        import sys, engine
+
+        def interrupt(frame, event, argument):
+            if event == "return" and frame.f_code.co_name == "declare":
+                raise KeyboardInterrupt
+
+        sys.setprofile(interrupt)
+        try:
+            engine.nd
+        except KeyboardInterrupt:
+            assert (engine.nd.ones(1) + 1).asscalar() == 2
+        else:
+            raise AssertionError("no operator was declared")
+    """)
