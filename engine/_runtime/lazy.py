@@ -31,6 +31,14 @@ def load(name: str) -> ModuleType:
         return import_module(name)
 
 
+def load_extra(name: str, extra: str, purpose: str) -> ModuleType:
+    """`load`, for a package that comes with one of our extras."""
+    try:
+        return load(name)
+    except ImportError as error:
+        raise ImportError(f"{purpose} needs {name}, which engine's `{extra}` extra installs ({error})") from error
+
+
 def _imports_in_other_threads() -> list[Any]:
     """The module locks held by threads that are importing for us, by `load` or by an import statement."""
     locks = [lock for reference in _module_locks.copy().values() if (lock := reference())]
