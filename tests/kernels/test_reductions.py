@@ -146,3 +146,12 @@ def test_gradients_in_special_cases(check_gradient):
         check_gradient(lambda x, axis=axis: nd.cumsum(x, axis=axis), (3, 4))
     check_gradient(lambda x: nd.prod(x, axis=1), [[2, 0, 3], [0, 0, 5], [1, 2, 3]], order=1)
     check_gradient(nd.norm, [0, 0], order=1)
+
+
+@pytest.mark.parametrize("length", [1, 3, 17, 100, 512, 513])
+def test_positions_in_short_rows_treat_ties_zeros_and_nans_as_numpy_does(run, length):
+    values = np.array([0.0, -0.0, -1, 1, -np.inf, np.inf, np.nan, -np.nan], "float32")
+    generator = np.random.default_rng(length)
+    x = np.concatenate([generator.choice(values[:kinds], (20, length)) for kinds in range(2, 9)])
+    for name in ("argmax", "argmin"):
+        assert_array_equal(run(getattr(reductions, name), x, axis=1), getattr(x, name)(1))

@@ -5,7 +5,8 @@ COLUMNS; a unit is one tile of one block, and results have the shape (outer, blo
 running a kernel again on those results, so the order of operations depends on the shape alone.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport INT32_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from engine._core.kernel cimport Call
 from engine._core.kernels.dispatch cimport portable, widest
@@ -18,6 +19,7 @@ cdef enum:
     TILE = 1024  # its accumulators stay in the first-level cache
     ROWS_AT_ONCE = 4
     SPAN = 512  # elements searched without a branch
+    INFINITY_BITS = 0x7f800000
 
 COLUMNS = TILE
 
@@ -125,6 +127,28 @@ cdef inline int64_t find(const item* run, int64_t length, item value) noexcept n
     return 0  # another library changed memory that it shares with us
 
 
+cdef inline int64_t find_in_one_pass(int fold, const float* run, int64_t length) noexcept nogil:
+    """The same, by the greatest of words that hold an element's rank above its distance from the end of a short run."""
+    cdef int32_t i, bits, magnitude, rank
+    cdef int64_t best = INT64_MIN
+    for i in range(<int32_t>length):
+        memcpy(&bits, run + i, sizeof(bits))
+        magnitude = bits & INT32_MAX
+        rank = -magnitude if (bits < 0) == (fold == MAXIMUM) else magnitude
+        rank = INT32_MAX if magnitude > INFINITY_BITS else rank
+        best = max(best, <int64_t>(<uint64_t><uint32_t>rank << 32 | <uint32_t>~i))
+    return <uint32_t>~best
+
+
+cdef inline int64_t position_in(int fold, const item* run, int64_t length) noexcept nogil:
+    cdef item best
+    if item is float:
+        if length <= SPAN:
+            return find_in_one_pass(fold, run, length)
+    fold_run(fold, run, length, &best)
+    return find(run, length, best)
+
+
 cdef const char* locate(Call* call, int64_t begin, int64_t end, int fold, item* _i) noexcept nogil:
     """Operands: source, each block's extreme, its int64 position along the axis. `block` fits 32 bits."""
     cdef Cursor at = seek(call.params, begin)
@@ -133,7 +157,6 @@ cdef const char* locate(Call* call, int64_t begin, int64_t end, int fold, item* 
     cdef const item* source
     cdef item[TILE] bests
     cdef int32_t[TILE] rows
-    cdef item best
     cdef int32_t row
     cdef int64_t column
     cdef bint better
@@ -152,8 +175,8 @@ cdef const char* locate(Call* call, int64_t begin, int64_t end, int fold, item* 
                 extremes[at.target + column] = bests[column]
                 positions[at.target + column] = at.row + rows[column]
         else:
-            fold_run(fold, source, at.rows, &best)
-            extremes[at.target], positions[at.target] = best, at.row + find(source, at.rows, best)
+            row = position_in(fold, source, at.rows)
+            extremes[at.target], positions[at.target] = source[row], at.row + row
         advance(&at)
     return NULL
 
