@@ -138,17 +138,26 @@ cdef inline void gather_items(Item* tile, const char* at, int64_t stride, int64_
         tile[i] = (<const Item*>(at + i * stride))[0]
 
 
+cdef inline void scatter_items(const Item* tile, char* at, int64_t stride, int64_t length) noexcept nogil:
+    cdef int64_t i = 0, k
+    while i + 4 <= length:  # single stores leave the loop's own work as the limit
+        for k in range(4):
+            (<Item*>(at + (i + k) * stride))[0] = tile[i + k]
+        i += 4
+    for k in range(i, length):
+        (<Item*>(at + k * stride))[0] = tile[k]
+
+
 cdef void move_items(Item* tile, char* at, const int64_t* shape, const int64_t* strides, const int64_t* start,
                      int dimensions, int64_t count, bint scatter) noexcept nogil:
     cdef int64_t index[DIMENSIONS]
     cdef int axis, inner = dimensions - 1
-    cdef int64_t i, length, stride = strides[inner], column = start[inner]
+    cdef int64_t length, stride = strides[inner], column = start[inner]
     memcpy(index, start, dimensions * sizeof(int64_t))
     while True:
         length = min(count, shape[inner] - column)
         if scatter:
-            for i in range(length):
-                (<Item*>(at + i * stride))[0] = tile[i]
+            scatter_items(tile, at, stride, length)
         elif stride == -<int64_t>sizeof(Item):  # compilers vectorise the strides that they know
             gather_items(tile, at, -<int64_t>sizeof(Item), length)
         elif stride == 2 * sizeof(Item):
@@ -181,6 +190,51 @@ cdef void move(char* tile, int itemsize, char* at, const int64_t* shape, const i
         move_items(<uint8_t*>tile, at, shape, strides, start, dimensions, count, scatter)
 
 
+cdef inline int64_t step_row(char** at, int count, const int64_t* steps, const int64_t* turns, int64_t row,
+                             int64_t last) noexcept nogil:
+    cdef int r
+    cdef const int64_t* moves = steps if row < last else turns
+    for r in range(count):
+        at[r] += moves[r]
+    return row + 1 if row < last else 0
+
+
+cdef inline int64_t run_next_rows(const TileCode* code, char** at, const Walk* walk, const int64_t* index,
+                                  int64_t elements) noexcept nogil:
+    """Run whole rows after the one at `index`, while a step of each address along one of two axes reaches them."""
+    cdef int r, k, inner = walk.dimensions - 1, width = walk.dimensions + 1
+    cdef const int64_t* shape = <const int64_t*>(walk + 1)
+    cdef const int64_t* strides = shape + walk.dimensions + 1
+    cdef int64_t _, row = index[inner - 1], last = shape[inner - 1] - 1, rows = last - row
+    cdef Py_ssize_t length = shape[inner]
+    cdef const Instruction* lone = &code.instructions[0]
+    cdef int64_t[CAPACITY] steps, turns
+    cdef int64_t[4] own_steps, own_turns
+    cdef (char*)[4] data, arguments
+    if inner > 1:
+        rows += (shape[inner - 2] - 1 - index[inner - 2]) * (last + 1)
+    rows = min(rows, elements // length)
+    for r in range(walk.memory):
+        steps[r] = strides[r * width + inner - 1]
+        turns[r] = strides[r * width + inner - 2] - last * steps[r] if inner > 1 else 0
+    if code.instruction_count > 1:
+        for _ in range(rows):
+            row = step_row(at, walk.memory, steps, turns, row, last)
+            run_tile(code, at, length)
+        return rows
+    # A lone loop, such as a copy's, is so brief that finding its operands through the registers would show.
+    for k in range(4):
+        r = lone.registers[k]
+        data[k] = at[r]
+        own_steps[k] = steps[r] if r < walk.memory else 0
+        own_turns[k] = turns[r] if r < walk.memory else 0
+    for _ in range(rows):
+        row = step_row(data, 4, own_steps, own_turns, row, last)
+        memcpy(arguments, data, sizeof(data))
+        lone.loop(arguments, &length, lone.strides, lone.extra)
+    return rows
+
+
 cdef const char* run_strided(Call* call, int64_t begin, int64_t end) noexcept nogil:
     cdef const Walk* walk = <const Walk*>call.params
     cdef int r, axis, dimensions = walk.dimensions, inner = dimensions - 1, width = dimensions + 1
@@ -192,7 +246,7 @@ cdef const char* run_strided(Call* call, int64_t begin, int64_t end) noexcept no
     cdef char* at[CAPACITY]
     cdef char* memory[CAPACITY]
     cdef int64_t index[DIMENSIONS]
-    cdef int64_t count, carry, _
+    cdef int64_t count, carry
     cdef bint in_place = walk.by_rows  # and no operand passes through the scratch space
 
     for r in range(code.register_count):
@@ -226,12 +280,8 @@ cdef const char* run_strided(Call* call, int64_t begin, int64_t end) noexcept no
                 move(at[r], code.registers[r].itemsize, memory[r], shape, layouts + r * width + 1, index, dimensions,
                      count, False)
         run_tile(code, at, count)
-        if in_place and inner and count == shape[inner]:  # the rows that follow need only a step of each address
-            for _ in range(min(shape[inner - 1] - index[inner - 1], (end - begin) // count) - 1):
-                for r in range(walk.memory):
-                    at[r] += layouts[r * width + inner]
-                run_tile(code, at, shape[inner])
-                count += shape[inner]
+        if in_place and inner and count == shape[inner]:
+            count *= 1 + run_next_rows(code, at, walk, index, end - begin - count)
         for r in range(walk.memory):
             if layouts[r * width] & SCATTER:
                 move(at[r], code.registers[r].itemsize, memory[r], shape, layouts + r * width + 1, index, dimensions,
