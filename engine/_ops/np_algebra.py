@@ -19,6 +19,7 @@ from engine._ops.shapes import as_axis, broadcast_shapes
 from engine._ops.tracing import Value
 
 # Name the axes that an ellipsis stands for. They cannot clash with a user's labels, which are ASCII.
+_WORTH_BLAS = 32  # elements in each of many dot products, from which a call for each beats multiplying and summing
 _ELLIPSIS_LABELS = "".join(map(chr, range(0x100, 0x140)))
 
 Term = tuple[Value, str]  # and a label for each of its axes
@@ -163,7 +164,7 @@ def _contracted(left: Term, right: Term, needed: str, lengths: dict[str, int]) -
     a, b = _grouped(left, (batch, rows, depth), lengths), _grouped(right, (batch, depth, columns), lengths)
     if not depth:
         y = a * b
-    elif batch and not (rows or columns):  # many one-element products would each pay for a call to BLAS
+    elif batch and not (rows or columns) and (a.shape[2] < _WORTH_BLAS or a.dtype.kind != "f"):
         y = (a[:, 0] * b[..., 0]).sum(1).astype(a.dtype)
     else:
         y = product(a, b)

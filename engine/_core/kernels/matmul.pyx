@@ -31,7 +31,7 @@ cdef const char* multiply(Call* call, int64_t begin, int64_t end) noexcept nogil
     cdef const BatchAxis* axes = <const BatchAxis*>(product + 1)
     cdef int64_t across = (product.columns + product.block_columns - 1) // product.block_columns
     cdef int64_t down = (product.rows + product.block_rows - 1) // product.block_rows
-    cdef int64_t unit, matrix, row, column, axis
+    cdef int64_t unit = begin, matrix, row, column, axis
     cdef (char*)[3] operands
     # A generalised ufunc's loop takes the number of products and their steps first, then the core axes.
     cdef Py_ssize_t[4] lengths = [1, 0, product.depth, 0]
@@ -41,7 +41,11 @@ cdef const char* multiply(Call* call, int64_t begin, int64_t end) noexcept nogil
         product.right_strides[0], product.right_strides[1],
         product.columns * product.itemsize, product.itemsize,
     ]
-    for unit in range(begin, end):
+    cdef bint in_runs = across == down == 1 and product.batch_axes  # of whole matrices along the innermost batch axis
+    if in_runs:
+        strides[0], strides[1] = axes[0].left_stride, axes[0].right_stride
+        strides[2] = product.rows * product.columns * product.itemsize
+    while unit < end:
         column = unit % across * product.block_columns
         row = unit // across % down * product.block_rows
         matrix = unit // across // down
@@ -54,7 +58,10 @@ cdef const char* multiply(Call* call, int64_t begin, int64_t end) noexcept nogil
             matrix //= axes[axis].length
         lengths[1] = min(product.block_rows, product.rows - row)
         lengths[3] = min(product.block_columns, product.columns - column)
+        if in_runs:
+            lengths[0] = min(end - unit, axes[0].length - unit % axes[0].length)
         (<Loop>product.loop)(operands, lengths, strides, <void*>product.loop_data)
+        unit += lengths[0]
     return NULL
 
 
