@@ -28,6 +28,9 @@ cdef class Spec:
     cdef uint64_t identity
     cdef int ndim
     cdef cnp.npy_intp dimensions[32]
+    cdef dict siblings  # by Kind
+
+    cdef Spec as_kind(self, Kind kind)
 
 
 cdef class Operator:

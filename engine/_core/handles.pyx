@@ -61,7 +61,7 @@ cdef class Kind:
             spec.dimensions[spec.ndim] = length
             spec.ndim += 1
         spec.kind, spec.shape, spec.size, spec.nbytes = self, shape, size, size * self.dtype.itemsize
-        spec.identity = identities.fetch_add(1)
+        spec.identity, spec.siblings = identities.fetch_add(1), {}
         if len(self.specs) >= MAX_SPECS:
             self.specs.clear()
         return self.specs.setdefault(shape, spec)
@@ -71,6 +71,11 @@ cdef class Kind:
 cdef class Spec:
     def __init__(self):
         raise TypeError("a Spec comes from Kind.spec")
+
+    cdef Spec as_kind(self, Kind kind):
+        """The Spec of that kind with this shape, found without hashing the shape."""
+        cdef Spec sibling = self.siblings.get(kind)
+        return sibling if sibling is not None else self.siblings.setdefault(kind, kind.spec(self.shape))
 
     def __repr__(self):
         return f"Spec({self.shape}, {self.kind.dtype}, {self.kind.context})"

@@ -112,8 +112,7 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
     function.__code__ = function.__code__.replace(co_name=function.__name__, co_filename=f"<{space}.{name}>")
     function.__module__ = f"{_MODULES[space]}.{name}".rpartition(".")[0]
     function.__doc__ = inspect.cleandoc(op.__doc__ or "") + COMMON_PARAMETERS
-    # With no attributes to look up, the one frame costs no more than recognising the call would.
-    return function if "_operator" in scope and not settings and op.elementwise else repeatable(function)
+    return repeatable(function, (numpy_shapes,) * (not op.elementwise) + (training,) * op.follows_training)
 
 
 def _of_numbers(name: str, error: Exception, *arguments: Any) -> Any:

@@ -6,16 +6,21 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from engine._core import hooks
 from engine._runtime.context import Context, default_context
 from engine._runtime.frontend import repeater
 from engine._runtime.scopes import numpy_shapes, training
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SCOPES: tuple[ContextVar[Any], ...] = numpy_shapes, default_context, training
 
-def repeatable(
-    function: Function, scopes: tuple[ContextVar[Any], ...] = (numpy_shapes, default_context, training)
-) -> Function:
+# Calls read these all the time. CPython caches a variable's value, but searches anew for one that was never set.
+for _variable in (*_SCOPES, hooks.recording):
+    _variable.set(_variable.get())
+
+
+def repeatable(function: Function, scopes: tuple[ContextVar[Any], ...] = _SCOPES) -> Function:
     """Let the frontend skip the function, and make the ABI calls that it made before for such arguments.
 
     Unless recording, the function must do nothing but make ABI calls, and choose them only by its arrays' Specs, by

@@ -13,6 +13,7 @@ from engine._ops import gathering, nd_extras
 from engine._ops.declare import SPELLINGS
 from engine._ops.errors import OperatorTypeError
 from engine._runtime.frontend import invoke
+from engine._runtime.repeats import repeatable
 from engine.ndarray.creation import array
 from engine.ndarray.ndarray import NDArray
 
@@ -53,7 +54,7 @@ def _binary(spelling: str) -> Callable[..., Any]:
 
     function.__name__ = function.__qualname__ = spelling
     function.__doc__ = f"{op.__doc__}\n\nEither input may be a number. If both are, so is the result."
-    return function
+    return repeatable(function, ())
 
 
 BINARY = {spelling: _binary(spelling) for spelling in _ON_NUMBERS}

@@ -2,7 +2,7 @@
 
 cdef enum:
     FEW = 8  # calls with up to this many operands and outputs allocate nothing for their lists
-    BRIEF_COST = 400  # nanoseconds: less than making and ending a task twice over
+    BRIEF_COST = 1500  # nanoseconds: beyond this a task record adds under a tenth, and others would sleep on the lock
     MIN_FUSED_ELEMENTS = 4096
     # Key words for scalar operands.
     FLOAT = 1
@@ -130,7 +130,7 @@ cdef inline Array make_output(Invocation* call, CachedPlan plan, int index):
     if plan.program.flat:
         spec = <Spec>call.first_spec
         if plan.outputs[index] is not spec.kind:
-            spec = (<Kind>plan.outputs[index]).spec(spec.shape)
+            spec = spec.as_kind(<Kind>plan.outputs[index])
     else:
         spec, view_of, offset = <tuple>plan.outputs[index]
         if view_of is not None:
@@ -287,9 +287,16 @@ cdef inline tuple join_operands(object inputs, object out):
 
 
 cdef object invoke(object operator, object inputs, object out):
-    cdef tuple items = join_operands(inputs, out)
-    enter(b"invoke", <int64_t>(<Operator?>operator).static_name, len(<tuple>inputs))
-    return call_operator(<Operator>operator, PySequence_Fast_ITEMS(items), len(<tuple>inputs), len(items), out)
+    cdef PyObject* few[FEW]
+    cdef int i, count = len(<tuple?>inputs)
+    enter(b"invoke", <int64_t>(<Operator?>operator).static_name, count)
+    if out is None or type(out) is tuple or count >= FEW:
+        items = join_operands(inputs, out)
+        return call_operator(<Operator>operator, PySequence_Fast_ITEMS(items), count, len(items), out)
+    for i in range(count):
+        few[i] = PySequence_Fast_ITEMS(inputs)[i]
+    few[count] = <PyObject*>out
+    return call_operator(<Operator>operator, few, count, count + 1, out)
 
 
 cdef object invoke_pair(object operator, object left, object right, object out):

@@ -2,6 +2,7 @@
 
 cdef enum:
     INLINE_COST = 5 * MICROSECOND  # about what waking a worker costs the pusher
+    WAITED_INLINE_COST = 15 * MICROSECOND  # if the pusher would only wait for it; still too little to split
     NEGLIGIBLE_BYTES = 4096  # a push that retains no more than this is limited by the task count alone
 
 
@@ -105,7 +106,8 @@ cdef Status push(Task* task, Task* lender, bint* ended) noexcept nogil:
         free = free and is_free(access.queue, access.mode)
         if not access.variable.pending:
             new_bytes += access.variable.weight
-    cdef bint at_once = free and task.kind == NATIVE and task.cost <= INLINE_COST and may_start()
+    cdef bint at_once = (free and task.kind == NATIVE and task.cost <= (WAITED_INLINE_COST if ended else INLINE_COST)
+                         and may_start())
 
     if not (at_once or admit(task, new_bytes)):
         status = FULL
