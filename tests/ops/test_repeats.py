@@ -78,6 +78,7 @@ def test_one_array_given_twice_is_not_taken_for_two():
     assert nd.concat(a, b, dim=0)[3, 0].item() == 100
 
 
+@pytest.mark.main_memory
 def test_scopes_take_effect():
     x = nd.ones(100)
     for _ in OFTEN:
@@ -119,6 +120,7 @@ def test_a_function_that_runs_two_operators_always_runs(extra):
     assert len(entered) == len(OFTEN)
 
 
+@pytest.mark.main_memory
 def test_no_array_is_kept_alive():
     def arrays():
         gc.collect()

@@ -28,8 +28,11 @@ template <class T> void atomicMax(T* at, T value) { if (value > *at) *at = value
 template <class T> T __umul64hi(T a, T b) { return (unsigned __int128)a * b >> 64; }
 template <class T> T erfinv(T y) {
   if (!(fabs(y) < 1)) return fabs(y) == 1 ? y / 0 : __builtin_nan("");
-  double low = 0, high = 7;
-  for (int i = 0; i < 200; i++) (erf((low + high) / 2) < fabs(y) ? low : high) = (low + high) / 2;
+  double size = fabs(y), low = size / 2, high = 7 * size;
+  for (int i = 0; i < 70; i++) {
+    double x = (low + high) / 2;
+    ((size < 0.5 ? erf(x) < size : __builtin_erfc(x) > 1 - size) ? low : high) = x;
+  }
   return copysign(low, (double)y);
 }
 """
