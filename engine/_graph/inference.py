@@ -1,7 +1,7 @@
 """Shapes and dtypes of a graph's entries, as far as those of some variables tell.
 
 Results' shapes come from tracing, as when the graph runs. A variable's shape comes from the node that it feeds: from a
-layer's rule, or from the other operand of an elementwise operator.
+layer's rule, or from the other operand of an elementwise operator. What that leaves open goes to `partial`.
 """
 
 from __future__ import annotations
@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from functools import partial as bound
 from math import prod
 from typing import Any
 
-from engine._graph import control, layers
+from engine._graph import control, layers, partial
 from engine._graph.attributes import decode, decode_dtype, is_note
 from engine._graph.capture import Capture, Untraceable, blame, open_shape
 from engine._graph.compiled import CompiledGraph
@@ -33,8 +34,8 @@ from engine._runtime.scopes import Scope, capturing, numpy_shapes, recording
 
 _KEEP_SHAPE = frozenset(
     "elemwise_add elemwise_sub elemwise_mul elemwise_div add_n _Plus _Minus _Mul _Div _mod _power _maximum _minimum "  # noqa: SIM905
-    "_hypot _equal _not_equal _greater _greater_equal _lesser _lesser_equal where Cast amp_cast _copy BlockGrad "
-    "Activation Dropout MakeLoss make_loss negative abs square sqrt exp log relu sigmoid tanh".split()
+    "_hypot _equal _not_equal _greater _greater_equal _lesser _lesser_equal where "
+    "Dropout MakeLoss make_loss softmax log_softmax softmin _copy".split()
 )
 _RESHAPES = ("Reshape", "_np_reshape", "_npx_reshape")
 _PARAMETER_JOINS = ("_rnn_param_concat", "_npi_rnn_param_concat", "Concat", "_npi_concatenate")
@@ -46,6 +47,14 @@ _NP_TESTS = ("_npi_equal", "_npi_not_equal", "_npi_less", "_npi_greater", "_npi_
 
 
 @lru_cache(maxsize=4096)
+def _keeps_shape(node: Node) -> bool:
+    """Whether its inputs and its result all have one shape."""
+    if node.op in _KEEP_SHAPE:
+        return len(node.inputs) == 1 or "soft" not in node.op  # whose second input is lengths
+    op = SPELLINGS["nd"].get(node.op.removeprefix("_npi_").removeprefix("_npx_"))
+    return len(node.inputs) == 1 and (node.op.endswith("_scalar") or (op is not None and op.elementwise))
+
+
 def _index_inputs(kind: str) -> Collection[int]:
     """The positions of inputs, such as indices and labels, whose dtype says nothing about the others'."""
     op = SPELLINGS["nd"].get(kind.removeprefix("_npi_").removeprefix("_npx_"))
@@ -60,6 +69,18 @@ def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DT
 
     def of(entry: Entry) -> DType | None:
         return variables[entry[0].name] if entry[0].op == VARIABLE else entries[entry]
+
+    def demand(needed: Entry, dtype: DType) -> None:
+        """A result whose dtype is still unknown has that of its inputs."""
+        waiting = [needed]
+        while waiting:
+            if of(entry := waiting.pop()) is not None:
+                continue
+            if entry[0].op == VARIABLE:
+                variables[entry[0].name] = dtype
+            else:
+                entries[entry], exempt = dtype, _index_inputs(layers.family(entry[0].op))
+                waiting += [source for at, source in enumerate(entry[0].inputs) if at not in exempt]
 
     for node in graph.nodes:
         if node.op == VARIABLE:
@@ -87,9 +108,9 @@ def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DT
             prop = layers.description(node.attributes)
             inputs, outputs, *aux = prop.infer_type([(x or common).type for x in given[: len(prop.list_arguments())]])
             wanted, results = list(map(as_dtype, [*inputs, *(aux and aux[0])])), list(map(as_dtype, outputs))
-        for (source, _), dtype in zip(node.inputs, wanted, strict=False):
-            if source.op == VARIABLE and variables[source.name] is None:
-                variables[source.name] = dtype
+        for entry, dtype in zip(node.inputs, wanted, strict=False):
+            if dtype is not None and (entry[0].op == VARIABLE or not node.op.startswith("_np")):  # mx.np promotes
+                demand(entry, dtype)
         entries.update(zip(entries_of(node), results, strict=True))
     entries.update({(node, 0): variables[node.name] for node in graph.nodes if node.op == VARIABLE})
     return variables, entries
@@ -116,6 +137,7 @@ class Inference:
         self.shapes: dict[str, Shape | None] = {}
         self._results: dict[object, Sequence[Value]] = {}  # an unrolled loop asks the same many times
         self.dtypes = complete_dtypes(graph, dtypes)
+        self._partial: dict[Entry, Shape] = {}  # what is known of results that have no Value
         self._numpy = numpy = numpy or numpy_shapes.get()
         for name, node in graph.variables.items():
             noted = decode(node.attributes.get("__shape__", "None"))
@@ -130,6 +152,9 @@ class Inference:
             while pending and self._learned:
                 self._learned = False
                 pending = [node for node in pending if not self._visit(node)]
+                if not self._learned:
+                    for node in (*pending, *pending[::-1]):
+                        self._narrow(node)
 
     @property
     def unknown(self) -> list[str]:
@@ -139,7 +164,7 @@ class Inference:
     def shape_of(self, entry: Entry) -> Shape | None:
         if entry[0].op == VARIABLE:
             return self.shapes[entry[0].name]
-        return self.values[entry].shape if entry in self.values else None
+        return self.values[entry].shape if entry in self.values else self._partial.get(entry)
 
     def _value(self, entry: Entry) -> Value | None:
         node = entry[0]
@@ -184,7 +209,7 @@ class Inference:
 
     def _implied(self, node: Node, inputs: Sequence[Value | None]) -> Sequence[Shape | None]:
         shapes = [None if x is None else x.shape for x in inputs]
-        if node.op in _KEEP_SHAPE:
+        if _keeps_shape(node):
             return [next((shape for shape in shapes if shape is not None), None)] * len(shapes)
         if node.subgraphs:
             return self._implied_by_subgraphs(node, inputs)
@@ -214,28 +239,45 @@ class Inference:
             (node, _), shape = demands.pop()
             unknown = [source for source in node.inputs if self._value(source) is None]
             if node.op == VARIABLE:
-                self._settle(node.name, shape)
-            elif node.op in _KEEP_SHAPE or node.op.endswith("_scalar"):
+                self._settle((node, 0), shape)
+            elif _keeps_shape(node):
                 demands += [(source, shape) for source in unknown]
             elif node.op in _RESHAPES and unknown and unknown[0][0].op == VARIABLE:
-                partial = self.shapes[unknown[0][0].name] or ()
-                if partial.count(-1) == 1 and 0 not in partial:
-                    demands.append(
-                        (unknown[0], tuple([prod(shape) // -prod(partial) if n < 0 else n for n in partial]))
-                    )
+                noted = self.shapes[unknown[0][0].name] or ()
+                if noted.count(-1) == 1 and 0 not in noted:
+                    demands.append((unknown[0], tuple([prod(shape) // -prod(noted) if n < 0 else n for n in noted])))
             elif node.op in _PARAMETER_JOINS and len(shape) == 1 and (len(unknown) == 1 or "rnn" in node.op):
                 # What a recurrent layer leaves unknown is its first weight, once for each direction.
                 rest = shape[0] - sum(x.size for source in node.inputs if (x := self._value(source)) is not None)
                 demands += [(source, (rest // len(unknown),)) for source in unknown]
 
-    def _settle(self, name: str, shape: Shape) -> None:
-        noted = self.shapes[name]
+    def _narrow(self, node: Node) -> None:
+        if not node.inputs or node.subgraphs:
+            return
+        if _keeps_shape(node) and node.op != "where":  # whose condition may be a vector
+            facts = partial.shared(node, self.shape_of)
+        else:
+            facts = partial.probed(node, self.shape_of, bound(self._results_for, node))
+        for entry, shape in facts:
+            if entry not in self.values:
+                self._settle(entry, shape)
+
+    def _results_for(self, node: Node, shapes: Sequence[Shape]) -> list[Shape]:
+        dtypes = [self.values[entry].dtype if entry in self.values else FLOAT32 for entry in node.inputs]
+        return [y.shape for y in self._capture.node(node, list(map(empty, shapes, dtypes)))]
+
+    def _settle(self, entry: Entry, shape: Shape) -> None:
+        node, noted = entry[0], self.shape_of(entry)
         if noted is not None:
             if len(noted) != len(shape) or any(a != b and -1 not in (a, b) for a, b in zip(noted, shape, strict=True)):
+                name = node.output_name(entry[1])
                 raise OperatorValueError(f"{name} must have shape {shape}, but is declared as {noted}")
             shape = tuple(map(max, noted, shape))
         self._learned |= shape != noted
-        self.shapes[name] = shape
+        if node.op == VARIABLE:
+            self.shapes[node.name] = shape
+        else:
+            self._partial[entry] = shape
 
     def _tried(self, node: Node, inputs: Sequence[Value]) -> list[Value]:
         """The results of a node that cannot be traced: as a CustomOpProp describes them, or as they come out."""

@@ -129,6 +129,7 @@ _PAIRS = (
     "moments _histogram _linalg_gelqf _linalg_syevd _linalg_slogdet _contrib_bipartite_matching _contrib_box_encode "
     "_npx_bipartite_matching _npx_box_encode _npi_slogdet _npi_eig _npi_eigh _npi_qr _npi_histogram"
 )
+_ONE_FOR_EACH_INPUT = "_np_atleast_1d _np_atleast_2d _np_atleast_3d _npi_broadcast_arrays _npi_meshgrid"
 # Their names, or how many there are.
 _OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
     **dict.fromkeys(_PAIRS.split(), lambda s: 2),
@@ -139,7 +140,9 @@ _OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
     "LayerNorm": _statistics("std"),
     "LeakyReLU": lambda s: "output" + " mask" * (s.get("act_type") == "rrelu"),
     "RNN": _recurrent_outputs,
-    "topk": lambda s: {"both": 2, "mask": 1}.get(s.get("ret_typ", ""), "output0"),
+    "topk": lambda s: 2 if s.get("ret_typ") == "both" else "output" + "0" * (s.get("ret_typ") == "value"),
+    **dict.fromkeys(("sort", "CTCLoss"), lambda s: "output0"),
+    **dict.fromkeys(_ONE_FOR_EACH_INPUT.split(), lambda s: s.get("num_args", 1)),
     "_npi_average": lambda s: 1 + bool(s.get("returned")),
     "_npi_split": lambda s: _parts(s["indices_or_sections"]),
     "_npi_unravel_index": lambda s: len(as_shape(s["shape"])),
@@ -164,7 +167,7 @@ def outputs(node: Node) -> Sequence[str]:
         return found.split()
     if not isinstance(found, int) or not 0 < found <= MAX_OUTPUTS:
         raise OperatorValueError(f"{node}: the number of outputs must be from 1 to {MAX_OUTPUTS}, not {found!r}")
-    return ("output",) if found == 1 else _numbered(found)
+    return ("output",) if found == 1 and kind != "SliceChannel" else _numbered(found)
 
 
 @lru_cache(maxsize=64)
@@ -198,6 +201,11 @@ def _recurrent(s: Settings, data: Shape) -> list[Shape]:
     return [(directions * size,), (*state, width), *cell, (data[1],)]
 
 
+def _interpolating(s: Settings, data: Shape) -> list[Shape]:
+    side = 2 * s["scale"] - s["scale"] % 2
+    return [(data[1], 1, side, side)] if s["sample_type"] == "bilinear" else []
+
+
 def _class_labels(s: Settings, data: Shape) -> list[Shape]:
     return [(data[0], prod(data[2:]))] if s.get("multi_output") else [data[:-1]]
 
@@ -219,6 +227,7 @@ _SHAPES: dict[str, Callable[[Settings, Shape], Sequence[Shape | None]]] = {
     "SequenceMask": lambda s, data: [(data[1 - s.get("axis", 0)],)],
     "SoftmaxOutput": _class_labels,
     "SVMOutput": lambda s, data: [data[:1]],
+    "UpSampling": _interpolating,
     "softmax_cross_entropy": lambda s, data: [data[:1]],
 }
 

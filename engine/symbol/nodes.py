@@ -33,6 +33,9 @@ _REFLECTED = {
     "lesser_equal": "greater_equal",
 }
 _REFLECTED |= {name: f"r{name}" for name in ("minus", "div", "mod", "power")}
+# The inputs of mx.nd's operators, for which a variable is made if they are left out.
+_MADE_IF_ABSENT = {"data", "data1", "data2", "lhs", "rhs", "label", "weight", "a", "A", "B", "C", "indices", "index"}
+_MADE_IF_ABSENT |= {"condition", "x", "y", "rois", "grid", "loc", "shape_like"}
 # Those whose scalar form's nodes MXNet names without an underscore.
 _RUN_TOGETHER = ("plus", "minus", "rminus", "mul", "div", "rdiv", "mod", "rmod", "power", "maximum", "minimum", "hypot")
 
@@ -89,6 +92,10 @@ def apply(op: str, hint: str, definition: Definition, args: Sequence[Any], kwarg
         return _custom(op, names.current().get(name, hint), attributes, args, kwargs)
     for key in HINTS.intersection(kwargs).difference(definition.parameters):
         del kwargs[key]
+    if not args and any(p.kind is p.VAR_POSITIONAL for p in definition.parameters.values()):
+        # Any number of inputs can be named too: arg0, arg1 and so on, or data and weight.
+        named = [key for key, value in kwargs.items() if isinstance(value, Outputs)]
+        args = [kwargs.pop(key) for key in sorted(named, key=lambda key: (len(key), key))]
     try:
         given = dict(definition.signature.bind_partial(*args, **kwargs).arguments)
     except TypeError as error:
@@ -101,6 +108,9 @@ def apply(op: str, hint: str, definition: Definition, args: Sequence[Any], kwarg
     if any(isinstance(x, Array) for value in given.values() for x in (value if type(value) is tuple else (value,))):
         raise OperatorTypeError(f"{hint}: a graph takes Symbols, not arrays; use sym.var for an input")
 
+    if op == "UpSampling" and given.get("sample_type") == "bilinear" and len(given.get("data", ())) == 1:
+        given["data"] += (CLASSES[False]([_variable(f"{name}_weight", attributes, '["bilinear", {}]')]),)
+        given.pop("num_args", None)
     if layers.family(op) in layers.LAYERS:
         inputs = _layer_inputs(op, name, definition, given, attributes)
     else:
@@ -150,7 +160,7 @@ def _inputs(op: str, name: str, definition: Definition, given: Any, attributes: 
     for key in dict.fromkeys([*definition.parameters, *given]):
         parameter = definition.parameters.get(key)
         if key not in given:
-            if parameter and parameter.default is parameter.empty and key in ("data", "lhs", "rhs", "label", "weight"):
+            if parameter and parameter.default is parameter.empty and key in _MADE_IF_ABSENT and not definition.numpy:
                 plain.append(CLASSES[False]([_variable(f"{name}_{key}", notes(None))]))
                 given[key] = None
             else:

@@ -23,6 +23,11 @@ def _reflected(name: str) -> Callable[[Symbol, Any], Any]:
     return lambda self, other: spelled("np", name)(other, self)
 
 
+def _reduction(name: str) -> Callable[..., Any]:
+    """The method, which takes `out` before `keepdims`."""
+    return lambda self, axis=None, out=None, keepdims=False: spelled("np", name)(self, axis, keepdims, out)
+
+
 def _gathered(values: tuple[Any, ...]) -> Any:
     """A shape or axes, given as one tuple or one by one."""
     return values[0] if len(values) == 1 and not isinstance(values[0], int) else values
@@ -49,17 +54,31 @@ class _Symbol(Symbol):
         """The elements, converted to `dtype`."""
         return spelled("npx", "cast")(self, dtype=dtype)
 
-    def reshape(self, *shape: Any) -> Any:
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
         """The elements in another shape, given as one tuple or as separate lengths."""
-        return spelled("np", "reshape")(self, _gathered(shape))
+        return spelled("np", "reshape")(self, _gathered(shape), **({} if order == "C" else {"order": order}))
 
     def transpose(self, *axes: Any) -> Any:
         """The axes in the given order, or reversed."""
         return spelled("np", "transpose")(self, _gathered(axes) or None)
 
-    def flatten(self) -> Any:
+    def flatten(self, order: str = "C") -> Any:
         """The elements in one line."""
-        return self.reshape(-1)
+        return self.reshape(-1, order=order)
+
+    def copy(self) -> Any:
+        """The same elements."""
+        return spelled("np", "copy")(self)
+
+    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
+        """Each element, limited by the bounds that are not None."""
+        return spelled("np", "clip")(self, min, max, out)
+
+    def sum(self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
+        """The sum over these axes, or over all."""
+        return spelled("np", "sum")(self, axis, dtype, keepdims, out)
+
+    max, min, all, any = map(_reduction, ("max", "min", "all", "any"))
 
     def __neg__(self) -> Any:
         return spelled("np", "negative")(self)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import math
 import sys
 from collections.abc import Callable
 from functools import cache
+from numbers import Real
 from types import ModuleType
 from typing import Any
 
@@ -16,6 +18,7 @@ from engine._runtime import lazy
 from engine.symbol.nodes import TO_ATTRIBUTES, Outputs, apply, binary
 from engine.symbol.numpy_forms import FORMS
 
+_ON_NUMBERS: dict[str, Any] = {"maximum": max, "minimum": min, "power": pow, "hypot": math.hypot}
 _DISTRIBUTIONS = "uniform normal exponential gamma poisson negative_binomial generalized_negative_binomial randint"
 
 
@@ -60,13 +63,21 @@ def numpy_operator(op: str) -> Callable[..., Any]:
     return function
 
 
+def _either(kind: str, left: Any, right: Any, name: str | None) -> Any:
+    if isinstance(left, Real) and isinstance(right, Real):
+        return _ON_NUMBERS[kind](left, right)
+    return binary(kind, left, right, name)
+
+
 def _by_hand(path: str) -> Callable[..., Any] | None:
     """The functions of mx.nd that stand for a choice of operators, or for one with other parameters."""
     leaf = path.removeprefix("random.")
     kinds = {function: kind for kind, function in BINARY.items() if function != "broadcast_hypot"}
     if kind := (kinds | {"hypot": "hypot", "pow": "power", "true_divide": "div"}).get(path):
-        if kind in ("maximum", "minimum", "power", "hypot"):
-            return lambda left, right, name=None: binary(kind, left, right, name)
+        if kind == "power":
+            return lambda base, exp, name=None: _either(kind, base, exp, name)
+        if kind in _ON_NUMBERS:
+            return lambda left, right, name=None: _either(kind, left, right, name)
         both = {"plus": "add", "minus": "sub"}.get(kind, kind)
         return lambda lhs, rhs, name=None: (
             spelled("nd", f"broadcast_{both}")(lhs, rhs, name=name)

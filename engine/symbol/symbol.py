@@ -20,6 +20,7 @@ from engine._ops.shapes import as_shape
 from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine._runtime.scopes import numpy_shapes
+from engine.base import NotImplementedForSymbol
 from engine.symbol.nodes import CLASSES, Outputs, binary, notes, sole_entry
 from engine.symbol.spelling import spelled
 
@@ -35,6 +36,18 @@ def _forward(kind: str) -> Callable[[Symbol, Any], Any]:
 
 def _reflected(kind: str) -> Callable[[Symbol, Any], Any]:
     return lambda self, other: binary(kind, other, self)
+
+
+class _NoElements(NotImplementedForSymbol, TypeError):
+    pass
+
+
+def _refused(name: str) -> Callable[..., Any]:
+    def method(self: Symbol, *args: Any) -> Any:
+        raise _NoElements(method, None, *args)
+
+    method.__name__, method.__doc__ = name, "Only an array can do this."
+    return method
 
 
 class Symbol(Outputs):
@@ -248,7 +261,7 @@ class Symbol(Outputs):
         The `shared_arg_names`, their gradients and the auxiliary states are the arrays of `shared_exec`. Other
         arguments are taken from `shared_buffer` if they fit, and are left there.
         """
-        shapes = self._by_name("shapes", (), kwargs, strict=True)
+        shapes = self._by_name("shapes", (), kwargs, strict=False)
         return lazy.load("engine.executor").allocate(
             self, ctx, shapes, type_dict or {}, stype_dict or {}, grad_req, shared_exec, shared_arg_names, shared_buffer
         )
@@ -326,7 +339,10 @@ class Symbol(Outputs):
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __bool__(self) -> bool:
-        raise TypeError("a Symbol has no value to be true or false; use sym.where or sym.contrib.cond")
+        raise _NoElements(self.__bool__, "bool")
+
+    asnumpy, asscalar, wait_to_read = _refused("asnumpy"), _refused("asscalar"), _refused("wait_to_read")
+    as_in_context, backward, copy, detach = map(_refused, ("as_in_context", "backward", "copy", "detach"))
 
     def __neg__(self) -> Any:
         return self * -1.0

@@ -53,9 +53,10 @@ def test_indices_do_not_give_their_dtype_to_parameters():
 
 def test_partial_inference():
     net = sym.FullyConnected(sym.var("a"), num_hidden=3) + sym.FullyConnected(sym.var("b", shape=(0, 7)), num_hidden=3)
-    assert net.infer_shape_partial(a=(2, 4)) == ([(2, 4), (3, 4), (3,), (0, 7), (), ()], [()], [])
-    with pytest.warns(UserWarning, match="cannot infer the shapes of b"):
-        assert net.infer_shape(a=(2, 4)) == (None, None, None)
+    assert net.infer_shape_partial(a=(2, 4)) == ([(2, 4), (3, 4), (3,), (2, 7), (3, 7), (3,)], [(2, 3)], [])
+    assert net.infer_shape_partial() == ([(), (), (), (0, 7), (3, 7), (3,)], [(0, 3)], [])
+    with pytest.warns(UserWarning, match="cannot infer the shapes of a"):
+        assert net.infer_shape() == (None, None, None)
     assert net.infer_type() == (None, None, None)
 
 
@@ -83,7 +84,7 @@ def test_a_misshapen_argument_is_named():
         (lambda x: x + nd.ones(1), "not NDArray"),
         (lambda x: sym.relu(sym.split(x, 2)), "group of 2"),
         (lambda x: sym.relu(x, out=x), "out"),
-        (bool, "no value"),
+        (bool, "needs an array's elements"),
     ],
 )
 def test_wrong_calls_are_refused(build, message):
@@ -253,3 +254,29 @@ def test_compiling_leaves_the_collector_as_it_was():
             assert gc.isenabled() == (switch is gc.enable)
     finally:
         gc.enable()
+
+
+def test_unknown_lengths_are_inferred_in_both_directions():
+    images = sym.Convolution(sym.var("data", shape=(0, 3, 0, 0)), num_filter=4, kernel=(3, 3), no_bias=True)
+    assert images.infer_shape_partial()[:2] == ([(0, 3, 0, 0), (4, 3, 3, 3)], [(0, 4, 0, 0)])
+    assert (sym.sin(images) + sym.var("b", shape=(2, 0, 5, 6))).infer_shape()[0][0] == (2, 3, 7, 8)
+    joined = sym.Concat(arg1=sym.var("b", shape=(0, 3)), arg0=sym.var("a")) + sym.var("c", shape=(2, 7))
+    assert joined.infer_shape()[0] == [(2, 4), (2, 3), (2, 7)]
+    with pytest.raises(mx.MXNetError, match="must have shape"):
+        (sym.var("a", shape=(2, 0)) + sym.var("b", shape=(3, 0))).infer_shape()
+    assert (sym.relu(sym.var("a")) + sym.var("b")).infer_type(b="float64")[0] == [np.float64] * 2
+
+
+def test_inputs_that_are_left_out_become_variables():
+    assert sym.take(name="t").list_arguments() == ["t_a", "t_indices"]
+    larger = sym.UpSampling(sym.var("x"), scale=2, sample_type="bilinear", num_filter=3, num_args=1)
+    assert larger.simple_bind(mx.cpu(), x=(1, 3, 5, 5), unused=(1,)).arg_arrays[1].shape == (3, 1, 4, 4)
+
+
+def test_numpy_symbols_with_several_results():
+    x = sym.var("x").as_np_ndarray()
+    results = [*sym.np.meshgrid(x, x), *sym.np.broadcast_arrays(x, x[None]), sym.np.unique(x), sym.npx.nonzero(x)]
+    outputs = sym.Group([*results, x.clip(min=1).sum(0, None, None, True)]).eval(x=mx.np.array([0, 0, 2]))
+    assert [y.shape for y in outputs] == [(3, 3), (3, 3), (1, 3), (1, 3), (2,), (1, 1), (1,)]
+    with pytest.raises(mx.base.NotImplementedForSymbol):
+        x.asnumpy()
