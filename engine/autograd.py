@@ -128,14 +128,13 @@ def grad(
     create_graph: bool = False,
     train_mode: bool = True,
 ) -> Any:
-    """The gradient of `heads` with respect to `variables`, as a new array or a list of them. No `grad` is changed.
+    """The gradient of `heads` with respect to `variables`, as a list of new arrays. No `grad` is changed.
 
     With `create_graph` this computation is recorded, so that its results can be differentiated in turn, and
     `retain_graph` defaults to true. The other parameters are those of `backward`.
     """
     walk = BackwardPass(create_graph if retain_graph is None else retain_graph, create_graph, bool(train_mode))
-    gradients = walk.with_respect_to(as_tuple(variables), *_paired(heads, head_grads))
-    return gradients[0] if isinstance(variables, Array) else gradients
+    return walk.with_respect_to(as_tuple(variables), *_paired(heads, head_grads))
 
 
 class Function:

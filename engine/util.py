@@ -12,10 +12,12 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 from engine._runtime.scopes import Scope, numpy_arrays, numpy_shapes
+from engine.context import gpu_memory_info as get_gpu_memory
 from engine.context import num_gpus as get_gpu_count
 
 __all__ = [
     "get_gpu_count",
+    "get_gpu_memory",
     "getenv",
     "is_np_array",
     "is_np_shape",

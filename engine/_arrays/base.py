@@ -180,7 +180,13 @@ class BaseArray(ArrayBase):
         """The array itself if it is on this context, or else a copy there."""
         return self if self._spec.kind.context == context else self.copyto(context)
 
-    as_in_ctx = to_device = as_in_context
+    def as_in_ctx(self, ctx: Context) -> Self:
+        """The same as `as_in_context`."""
+        return self.as_in_context(ctx)
+
+    def to_device(self, device: Context) -> Self:
+        """The same as `as_in_context`."""
+        return self.as_in_context(device)
 
     # ---- Gradients
 

@@ -69,4 +69,5 @@ for _place, _name in enumerate(hooks.ARITHMETIC[: hooks.ARITHMETIC.index("neg")]
     setattr(ArrayBase, f"__{_name}__", _binary(_place, False, False))
     if _place < hooks.ARITHMETIC.index("lt"):
         setattr(ArrayBase, f"__r{_name}__", _binary(_place, True, False))
+    if _place < hooks.ARITHMETIC.index("pow"):  # as in MXNet, `**=` makes a new array
         setattr(ArrayBase, f"__i{_name}__", _binary(_place, False, True))

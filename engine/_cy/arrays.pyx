@@ -141,9 +141,6 @@ cdef class NativeMethods(Array):
     def __pow__(left, right, modulus):
         return either_way(POW, left, right) if modulus is None else NotImplemented
 
-    def __ipow__(self, other):
-        return binary(self, POW, self, other, self)
-
 
 class ArrayBase(NativeMethods):
     __slots__ = ()

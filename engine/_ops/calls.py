@@ -81,7 +81,7 @@ def evaluate(operator: Operator, inputs: Sequence[Value], numpy_semantics: bool)
     results = as_tuple(op.trace(inputs, operator.attributes))
     if dtype is not None:
         results = tuple([y.astype(dtype) for y in results])
-    if not (numpy_semantics or operator.zero_dim):
+    if not numpy_semantics and (op.keeps_axis or not operator.zero_dim):
         results = tuple([y if y.shape else y.reshape((1,)) for y in results])
     return results
 

@@ -84,6 +84,7 @@ class Op:
         scalar inputs and the results to it
     fills_out : the result is broadcast and cast to fit `out`
     skips_none : inputs after one that is None move up, and the attributes tell the body which it got
+    keeps_axis : in mx.nd, a single number has shape (1,) even when NumPy shapes are on
     differentiable : False makes the results constants to autograd
     """
 
@@ -102,6 +103,7 @@ class Op:
         own_dtype: bool = False,
         fills_out: bool = False,
         skips_none: bool = False,
+        keeps_axis: bool = False,
         differentiable: bool = True,
     ) -> None:
         self.function = self.__wrapped__ = function
@@ -116,6 +118,7 @@ class Op:
         self.own_dtype = own_dtype
         self.fills_out = fills_out
         self.skips_none = skips_none
+        self.keeps_axis = keeps_axis
         self.differentiable = differentiable
         self.rule: Callable[..., Any] | None = None
         # What a recorded call on arrays runs in its place, to save more for the backward pass than it returns.

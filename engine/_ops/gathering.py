@@ -82,7 +82,7 @@ def nd_take(x: Value, indices: Value, *, axis: int = 0, mode: str = "clip") -> V
     return gather(x, indices, axis=axis, mode=mode)
 
 
-@op(nd="pick", npx="pick", method=True, indices="index")
+@op(nd="pick", npx="pick", method=True, indices="index", keeps_axis=True)
 def pick(x: Value, index: Value, *, axis: int = -1, keepdims: bool = False, mode: str = "clip") -> Value:
     """One element along `axis` for each position along the other axes. `mode` is "clip", "wrap" or "raise"."""
     axis = as_axis(axis, x.ndim)

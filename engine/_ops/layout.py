@@ -113,7 +113,7 @@ def expand_dims(x: Value, *, axis: int) -> Value:
     return x.reshape((*x.shape[:axis], 1, *x.shape[axis:]))
 
 
-@op(nd="squeeze", np="squeeze")
+@op(nd="squeeze", np="squeeze", keeps_axis=True)
 def squeeze(x: Value, *, axis: Any = None) -> Value:
     """The input without these axes of length 1, or without all such axes."""
     axes = as_axes(axis, x.ndim)

@@ -82,7 +82,7 @@ def dot(a: Value, b: Value) -> Value:
     return _contracted(a, b) if b.ndim <= 2 else tensordot(a, b, axes=(-1, -2))
 
 
-@op(nd="dot", method=True)
+@op(nd="dot", method=True, keeps_axis=True)
 def nd_dot(
     a: Value, b: Value, *, transpose_a: bool = False, transpose_b: bool = False, forward_stype: str | None = None
 ) -> Value:

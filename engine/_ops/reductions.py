@@ -106,7 +106,7 @@ def _position(fold: str, meaning: str) -> Op:
 
     It is an int64 in mx.np, and has the input's dtype in mx.nd."""
     name = "arg" + fold
-    return op(name=name, nd=name, np=name, method=True, differentiable=False)(position)
+    return op(name=name, nd=name, np=name, method=True, keeps_axis=True, differentiable=False)(position)
 
 
 argmax = _position("max", "largest")
@@ -205,7 +205,7 @@ def _for_nd(base: Op, names: str) -> Op:
 
     summary = str(base.__doc__).partition(". ")[0].rstrip(".")
     reduction.__doc__ = f"{summary}. With `exclude`, over the axes that are not named."
-    return op(name=f"nd_{base.name}", nd=names, method=True)(reduction)
+    return op(name=f"nd_{base.name}", nd=names, method=True, keeps_axis=True)(reduction)
 
 
 _for_nd(sum_, "sum sum_axis")
@@ -217,7 +217,7 @@ _for_nd(nansum, "nansum")
 _for_nd(nanprod, "nanprod")
 
 
-@op(nd="norm", method=True, own_dtype=True)
+@op(nd="norm", method=True, keeps_axis=True, own_dtype=True)
 def norm(x: Value, *, ord: int = 2, axis: Any = None, out_dtype: Any = None, keepdims: bool = False) -> Value:
     """The Euclidean length over these axes or over all or, with `ord=1`, the sum of absolute values."""
     axis, dtype = _nd_axes(x, axis), as_dtype(out_dtype, x.dtype)
@@ -228,7 +228,7 @@ def norm(x: Value, *, ord: int = 2, axis: Any = None, out_dtype: Any = None, kee
     return root_of_squares(sum_of_squares(x, axis=axis, keepdims=keepdims)).astype(dtype)
 
 
-@op(nd="moments")
+@op(nd="moments", keeps_axis=True)
 def moments(x: Value, *, axes: Any = None, keepdims: bool = False) -> tuple[Value, Value]:
     """The mean and the variance over these axes, or over all."""
     axes = _nd_axes(x, axes)

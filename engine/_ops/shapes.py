@@ -36,7 +36,7 @@ def as_axis(axis: Any, ndim: int) -> int:
 
 def as_axes(axes: Any, ndim: int) -> tuple[int, ...]:
     """One axis, several distinct ones, or None for all, in the order given."""
-    if axes is None:
+    if axes is None or (not ndim and axes in (0, -1)):  # NumPy lets a 0-d array be reduced along either
         return tuple(range(ndim))
     result = tuple([as_axis(axis, ndim) for axis in as_shape(axes)])
     if len(set(result)) < len(result):

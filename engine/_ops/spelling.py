@@ -28,6 +28,14 @@ _INPUT_NAMES = {
     "np": {(0, "a"): "x1", (1, "b"): "x2"},
     "npx": {(0, "x"): "data", (0, "a"): "lhs", (1, "b"): "rhs"},
 }
+# The functions in which MXNet has other names for them.
+_OWN_INPUT_NAMES = {
+    "nd": {"take": "a", "batch_take": "a", "cumsum": "a", "moveaxis": "tensor", "split_v2": "ary"}
+    | {"contrib.allclose": "a b"},
+    "np": {"copy": "a", "flip": "m", "ravel": "x", "take_along_axis": "arr", "tensordot": "a b", "tile": "A"}
+    | {"linalg.norm": "x"},
+    "npx": {"reshape": "a", "constraint_check": "x"},
+}
 COMMON_PARAMETERS = """
 
 `out` is an array to hold the result, or a list of them for several results."""
@@ -59,6 +67,7 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
         text = _INPUT_NAMES[space].get((position, parameter.name), parameter.name)
         if space == "np" and not op.elementwise:
             text = "a" if (position, parameter.name) == (0, "x") else parameter.name
+        text = dict(enumerate(_OWN_INPUT_NAMES[space].get(name, "").split())).get(position, text)
         if parameter.kind is parameter.KEYWORD_ONLY:
             attributes.append(text)
         else:

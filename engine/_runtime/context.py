@@ -15,6 +15,11 @@ from engine._runtime.nesting import enter_scope, exit_scope
 from engine._runtime.scopes import Setting
 
 
+class _Current:
+    def __get__(self, instance: object, owner: type | None = None) -> Context:
+        return default_context.get()
+
+
 class Context:
     """A device. `with context:` makes it the default for new arrays in this thread or asyncio task.
 
@@ -26,6 +31,8 @@ class Context:
 
     devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type: ClassVar[dict[str, int]] = {name: code for code, name in devtype2str.items()}
+
+    default_ctx = _Current()
 
     device_typeid: int
     device_id: int

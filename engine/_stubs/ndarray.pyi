@@ -193,7 +193,7 @@ def argsort(data: Any, axis: int | None = -1, is_ascend: bool = True, dtype: Any
     """The positions that sort the input along an axis, or flattened; float32 by default."""
 def batch_dot(lhs: Any, rhs: Any, transpose_a: bool = False, transpose_b: bool = False, forward_stype: str | None = None, out: Any = None, name: Any = None) -> NDArray:
     """The matrix products over the last two axes, for each position along the others."""
-def batch_take(data: Any, indices: Any, out: Any = None, name: Any = None) -> NDArray:
+def batch_take(a: Any, indices: Any, out: Any = None, name: Any = None) -> NDArray:
     """One element of each row."""
 def broadcast_add(lhs: Any, rhs: Any, out: Any = None, name: Any = None) -> NDArray:
     """The sum, with broadcasting."""
@@ -259,7 +259,7 @@ def cosh(data: Any, out: Any = None, name: Any = None) -> NDArray:
 def crop(data: Any, begin: Any, end: Any, step: Any = (), out: Any = None, name: Any = None) -> NDArray:
     """A copy of `x[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`. Entries may be None."""
 ctc_loss = CTCLoss
-def cumsum(data: Any, axis: int | None = None, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
+def cumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
     """The running sum along an axis, or of the flattened input."""
 def degrees(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """Radians as degrees."""
@@ -419,7 +419,7 @@ def modulo(lhs: Any, rhs: Any, out: Any = None, name: Any = None) -> NDArray:
     Either input may be a number. If both are, so is the result."""
 def moments(data: Any, axes: Any = None, keepdims: bool = False, out: Any = None, name: Any = None) -> Any:
     """The mean and the variance over these axes, or over all."""
-def moveaxis(data: Any, source: Any, destination: Any, out: Any = None, name: Any = None) -> NDArray:
+def moveaxis(tensor: Any, source: Any, destination: Any, out: Any = None, name: Any = None) -> NDArray:
     """The input with the `source` axes at the `destination` positions, and the others in their order."""
 def mp_nag_mom_update(weight: Any, grad: Any, mom: Any, weight32: Any, lr: Any, momentum: Any = 0.0, wd: Any = 0.0, rescale_grad: Any = 1.0, clip_gradient: Any = -1.0, out: Any = None, name: Any = None) -> NDArray:
     """One step of nag: returns the new weight, and changes the states in place."""
@@ -457,10 +457,8 @@ def ones_like(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """Ones with the input's shape and dtype."""
 pad = Pad
 pick = choose_element_0index
-def power(lhs: Any, rhs: Any, out: Any = None, name: Any = None) -> NDArray:
-    """The first input raised to the second, with broadcasting.
-
-    Either input may be a number. If both are, so is the result."""
+def power(base: Any, exp: Any, out: Any = None, name: Any = None) -> NDArray:
+    """`base` raised to `exp`, with broadcasting. Either may be a number. If both are, so is the result."""
 def prod(data: Any, axis: Any = None, keepdims: bool = False, exclude: bool = False, out: Any = None, name: Any = None) -> NDArray:
     """The product over these axes, or over all. With `exclude`, over the axes that are not named."""
 def radians(data: Any, out: Any = None, name: Any = None) -> NDArray:
@@ -584,7 +582,7 @@ def sort(data: Any, axis: int | None = -1, is_ascend: bool = True, out: Any = No
 def space_to_depth(data: Any, block_size: int, out: Any = None, name: Any = None) -> NDArray:
     """Square blocks of pixels moved into channels: the inverse of `depth_to_space`."""
 split = SliceChannel
-def split_v2(data: Any, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False, out: Any = None, name: Any = None) -> Any:
+def split_v2(ary: Any, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False, out: Any = None, name: Any = None) -> Any:
     """The input cut along an axis, into this many equal parts or at these positions.
 
     `squeeze_axis` removes that axis, which must then have length 1 in each part."""
@@ -605,7 +603,7 @@ def sum(data: Any, axis: Any = None, keepdims: bool = False, exclude: bool = Fal
     """The sum over these axes, or over all. With `exclude`, over the axes that are not named."""
 sum_axis = sum
 swapaxes = SwapAxis
-def take(data: Any, indices: Any, axis: int = 0, mode: str = 'clip', out: Any = None, name: Any = None) -> NDArray:
+def take(a: Any, indices: Any, axis: int = 0, mode: str = 'clip', out: Any = None, name: Any = None) -> NDArray:
     """The entries at `indices` along an axis. `mode` is "clip", "wrap" or "raise"."""
 def tan(data: Any, out: Any = None, name: Any = None) -> NDArray:
     """The tangent of each element."""

@@ -33,7 +33,7 @@ def ROIAlign(data: Any, rois: Any, pooled_size: Any, spatial_scale: float, sampl
 
     With `position_sensitive` each cell reads channels of its own. With `aligned`, pixels have their centres at halves.
     A region whose image is negative gives zeros."""
-def allclose(data: Any, y: Any, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = True, out: Any = None, name: Any = None) -> NDArray:
+def allclose(a: Any, b: Any, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = True, out: Any = None, name: Any = None) -> NDArray:
     """A uint8 that is 1 if every `abs(x - y)` is at most `atol + rtol * abs(y)`."""
 def arange_like(data: Any, start: float = 0, step: float = 1, repeat: int = 1, ctx: Any = None, axis: int | None = None, out: Any = None, name: Any = None) -> NDArray:
     """Evenly spaced numbers, each `repeat` times, in the input's shape or as long as one of its axes.

@@ -57,7 +57,7 @@ def cbrt(x: Any, out: Any = None) -> ndarray:
     """The cube root of each element."""
 def ceil(x: Any, out: Any = None) -> ndarray:
     """Each element rounded up."""
-def copy(x: Any, out: Any = None) -> ndarray:
+def copy(a: Any, out: Any = None) -> ndarray:
     """A copy."""
 def copysign(x1: Any, x2: Any, out: Any = None) -> ndarray:
     """The first input's magnitude with the second's sign, with broadcasting."""
@@ -94,7 +94,7 @@ def expm1(x: Any, out: Any = None) -> ndarray:
 fabs = abs
 def fix(x: Any, out: Any = None) -> ndarray:
     """Each element rounded towards zero."""
-def flip(a: Any, axis: Any = None, out: Any = None) -> ndarray:
+def flip(m: Any, axis: Any = None, out: Any = None) -> ndarray:
     """The elements in reverse order along these axes, or along all."""
 def fliplr(m: Any, out: Any = None) -> ndarray:
     """The elements in reverse order along axis 1."""
@@ -231,7 +231,8 @@ def outer(a: Any, b: Any, out: Any = None) -> ndarray:
     """The product of each element of one flattened input with each of the other."""
 def polyval(p: Any, x: Any, out: Any = None) -> ndarray:
     """The polynomial with coefficients `p`, highest power first, at each element of `x`."""
-positive = copy
+def positive(x: Any, out: Any = None) -> ndarray:
+    """A copy."""
 def power(x1: Any, x2: Any, out: Any = None) -> ndarray:
     """The first input raised to the second, with broadcasting."""
 def printoptions(*args: Any, **kwargs: Any) -> ndarray:
@@ -266,7 +267,7 @@ def printoptions(*args: Any, **kwargs: Any) -> ndarray:
     **Concurrency note:** see :ref:`text_formatting_options`"""
 rad2deg = degrees
 radians = deg2rad
-def ravel(a: Any, order: str = 'C', out: Any = None) -> ndarray:
+def ravel(x: Any, order: str = 'C', out: Any = None) -> ndarray:
     """A copy with one axis."""
 def reciprocal(x: Any, out: Any = None) -> ndarray:
     """One over each element."""
@@ -492,15 +493,15 @@ def swapaxes(a: Any, axis1: int, axis2: int, out: Any = None) -> ndarray:
     """A copy with two axes exchanged."""
 def take(a: Any, indices: Any, axis: int | None = None, mode: str = 'raise', out: Any = None) -> ndarray:
     """The entries at `indices` along an axis, or in the flattened input. `mode` is "raise", "clip" or "wrap"."""
-def take_along_axis(a: Any, indices: Any, axis: int | None = -1, out: Any = None) -> ndarray:
+def take_along_axis(arr: Any, indices: Any, axis: int | None = -1, out: Any = None) -> ndarray:
     """For each index, the element at that position along the axis, and at the index's own along the others."""
 def tan(x: Any, out: Any = None) -> ndarray:
     """The tangent of each element."""
 def tanh(x: Any, out: Any = None) -> ndarray:
     """The hyperbolic tangent of each element."""
-def tensordot(a: Any, y: Any, axes: Any = 2, out: Any = None) -> ndarray:
+def tensordot(a: Any, b: Any, axes: Any = 2, out: Any = None) -> ndarray:
     """The sum of products over the last `axes` axes of one input and the first of the other, or over two lists."""
-def tile(a: Any, reps: Any, out: Any = None) -> ndarray:
+def tile(A: Any, reps: Any, out: Any = None) -> ndarray:
     """The whole input repeated this many times along each axis. The shorter of shape and `reps` gets leading 1s."""
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, out: Any = None) -> ndarray:
     """The sum of `diagonal`."""

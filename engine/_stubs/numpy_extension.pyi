@@ -41,7 +41,7 @@ def broadcast_like(lhs: Any, rhs: Any, lhs_axes: Any = None, rhs_axes: Any = Non
     """The first input repeated to the second's shape, or along `lhs_axes` to the second's lengths at `rhs_axes`."""
 def cast(data: Any, dtype: Any, out: Any = None, name: Any = None) -> ndarray:
     """Convert each element to `dtype`. Floats become integers by dropping the fraction."""
-def constraint_check(data: Any, msg: str = 'the constraint is violated', out: Any = None, name: Any = None) -> ndarray:
+def constraint_check(x: Any, msg: str = 'the constraint is violated', out: Any = None, name: Any = None) -> ndarray:
     """True if no element is zero. Otherwise reading the result raises an error with this message."""
 def convolution(data: Any, weight: Any, bias: Any = None, *, kernel: Any, stride: Any = (), dilate: Any = (), pad: Any = (), num_filter: int, num_group: int = 1, workspace: int = 1024, no_bias: bool = False, cudnn_tune: str | None = None, cudnn_off: bool = False, layout: str | None = None, out: Any = None, name: Any = None) -> ndarray:
     """Slides `num_filter` filters over 1 to 3 spatial axes, without flipping them, and adds a bias.
@@ -99,7 +99,7 @@ def pooling(data: Any, kernel: Any = (), pool_type: str = 'max', global_pool: bo
     at every `stride`-th element. An average counts the padding unless `count_include_pad` is False."""
 def relu(data: Any, out: Any = None, name: Any = None) -> ndarray:
     """Each element, or 0 if it is negative."""
-def reshape(data: Any, newshape: Any, reverse: bool = False, order: str = 'C', out: Any = None, name: Any = None) -> ndarray:
+def reshape(a: Any, newshape: Any, reverse: bool = False, order: str = 'C', out: Any = None, name: Any = None) -> ndarray:
     """A copy in another shape, in which some lengths may be codes.
 
     -1 is worked out from the rest, -2 keeps an axis, -3 drops one of length 1, -4 keeps all remaining axes, -5 merges

@@ -12,7 +12,7 @@ def eigvalsh(a: Any, UPLO: str = 'L', out: Any = None) -> ndarray:
     """The ascending eigenvalues of each symmetric matrix, of which only the "L"ower or "U"pper triangle is read."""
 def inv(a: Any, out: Any = None) -> ndarray:
     """The inverse of each matrix."""
-def norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False, out: Any = None) -> ndarray:
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False, out: Any = None) -> ndarray:
     """The norm of vectors along one axis, or of matrices over two. By default, the Euclidean length of all elements.
 
     `ord` is any number for vectors, and "fro", "nuc", 1, -1, 2, -2, inf or -inf for matrices."""

@@ -199,7 +199,7 @@ def argsort(data: Any = ..., axis: int | None = -1, is_ascend: bool = True, dtyp
     """The positions that sort the input along an axis, or flattened; float32 by default."""
 def batch_dot(lhs: Any = ..., rhs: Any = ..., transpose_a: bool = False, transpose_b: bool = False, forward_stype: str | None = None, name: Any = None) -> Symbol:
     """The matrix products over the last two axes, for each position along the others."""
-def batch_take(data: Any = ..., indices: Any = ..., name: Any = None) -> Symbol:
+def batch_take(a: Any = ..., indices: Any = ..., name: Any = None) -> Symbol:
     """One element of each row."""
 def broadcast_add(lhs: Any = ..., rhs: Any = ..., name: Any = None) -> Symbol:
     """The sum, with broadcasting."""
@@ -267,7 +267,7 @@ def cosh(data: Any = ..., name: Any = None) -> Symbol:
 def crop(data: Any = ..., begin: Any = ..., end: Any = ..., step: Any = (), name: Any = None) -> Symbol:
     """A copy of `x[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`. Entries may be None."""
 ctc_loss = CTCLoss
-def cumsum(data: Any = ..., axis: int | None = None, dtype: Any = None, name: Any = None) -> Symbol:
+def cumsum(a: Any = ..., axis: int | None = None, dtype: Any = None, name: Any = None) -> Symbol:
     """The running sum along an axis, or of the flattened input."""
 def degrees(data: Any = ..., name: Any = None) -> Symbol:
     """Radians as degrees."""
@@ -301,7 +301,7 @@ def expand_dims(data: Any = ..., axis: int = ..., name: Any = None) -> Symbol:
     """The input with a new axis of length 1 at this position."""
 def expm1(data: Any = ..., name: Any = None) -> Symbol:
     """One less than the exponential of each element."""
-def eye(N: Any = ..., M: Any = 0, k: Any = 0, ctx: Any = None, dtype: Any = None) -> Symbol:
+def eye(N: Any = ..., M: Any = 0, k: Any = 0, ctx: Any = None, dtype: Any = None, name: Any = None) -> Symbol:
     """An `N` by `M` matrix (square if `M` is 0) with ones on the diagonal that is `k` above the main one."""
 def fill_element_0index(lhs: Any = ..., mhs: Any = ..., rhs: Any = ..., name: Any = None) -> Symbol:
     """A copy of the matrix `lhs` in which row `i` has `mhs[i]` in column `rhs[i]`."""
@@ -438,7 +438,7 @@ def modulo(lhs: Any = ..., rhs: Any = ..., name: Any = None) -> Symbol:
     Either input may be a number. If both are, so is the result."""
 def moments(data: Any = ..., axes: Any = None, keepdims: bool = False, name: Any = None) -> Symbol:
     """The mean and the variance over these axes, or over all."""
-def moveaxis(data: Any = ..., source: Any = ..., destination: Any = ..., name: Any = None) -> Symbol:
+def moveaxis(tensor: Any = ..., source: Any = ..., destination: Any = ..., name: Any = None) -> Symbol:
     """The input with the `source` axes at the `destination` positions, and the others in their order."""
 def mp_nag_mom_update(weight: Any = ..., grad: Any = ..., mom: Any = ..., weight32: Any = ..., lr: Any = ..., momentum: Any = 0.0, wd: Any = 0.0, rescale_grad: Any = 1.0, clip_gradient: Any = -1.0, name: Any = None) -> Symbol:
     """One step of nag: returns the new weight, and changes the states in place."""
@@ -474,16 +474,14 @@ def one_hot(indices: Any = ..., depth: int = ..., on_value: float = 1.0, off_val
     """A new last axis that holds `on_value` at each index and `off_value` elsewhere. One out of range sets nothing."""
 def onehot_encode(indices: Any = ...) -> Symbol:
     """Fill the matrix `out` with `one_hot` of the indices."""
-def ones(shape: Any = ..., ctx: Any = None, dtype: Any = None) -> Symbol:
+def ones(shape: Any = ..., ctx: Any = None, dtype: Any = None, name: Any = None) -> Symbol:
     """An array of ones."""
 def ones_like(data: Any = ..., name: Any = None) -> Symbol:
     """Ones with the input's shape and dtype."""
 pad = Pad
 pick = choose_element_0index
-def power(lhs: Any = ..., rhs: Any = ..., name: Any = None) -> Symbol:
-    """The first input raised to the second, with broadcasting.
-
-    Either input may be a number. If both are, so is the result."""
+def power(base: Any = ..., exp: Any = ..., name: Any = None) -> Symbol:
+    """`base` raised to `exp`, with broadcasting. Either may be a number. If both are, so is the result."""
 def prod(data: Any = ..., axis: Any = None, keepdims: bool = False, exclude: bool = False, name: Any = None) -> Symbol:
     """The product over these axes, or over all. With `exclude`, over the axes that are not named."""
 def radians(data: Any = ..., name: Any = None) -> Symbol:
@@ -607,7 +605,7 @@ def sort(data: Any = ..., axis: int | None = -1, is_ascend: bool = True, name: A
 def space_to_depth(data: Any = ..., block_size: int = ..., name: Any = None) -> Symbol:
     """Square blocks of pixels moved into channels: the inverse of `depth_to_space`."""
 split = SliceChannel
-def split_v2(data: Any = ..., indices_or_sections: Any = ..., axis: int = 0, squeeze_axis: bool = False, name: Any = None) -> Symbol:
+def split_v2(ary: Any = ..., indices_or_sections: Any = ..., axis: int = 0, squeeze_axis: bool = False, name: Any = None) -> Symbol:
     """The input cut along an axis, into this many equal parts or at these positions.
 
     `squeeze_axis` removes that axis, which must then have length 1 in each part."""
@@ -628,7 +626,7 @@ def sum(data: Any = ..., axis: Any = None, keepdims: bool = False, exclude: bool
     """The sum over these axes, or over all. With `exclude`, over the axes that are not named."""
 sum_axis = sum
 swapaxes = SwapAxis
-def take(data: Any = ..., indices: Any = ..., axis: int = 0, mode: str = 'clip', name: Any = None) -> Symbol:
+def take(a: Any = ..., indices: Any = ..., axis: int = 0, mode: str = 'clip', name: Any = None) -> Symbol:
     """The entries at `indices` along an axis. `mode` is "clip", "wrap" or "raise"."""
 def tan(data: Any = ..., name: Any = None) -> Symbol:
     """The tangent of each element."""
@@ -650,7 +648,7 @@ def unravel_index(data: Any = ..., shape: Any = ..., name: Any = None) -> Symbol
     """The coordinates of positions in a flattened array, one row for each axis. `shape[0]` may be -1."""
 def where(condition: Any = ..., x: Any = ..., y: Any = ..., name: Any = None) -> Symbol:
     """`x` where the condition is not zero, and `y` elsewhere. A vector of conditions chooses whole rows."""
-def zeros(shape: Any = ..., ctx: Any = None, dtype: Any = None, stype: Any = None) -> Symbol:
+def zeros(shape: Any = ..., ctx: Any = None, dtype: Any = None, stype: Any = None, name: Any = None) -> Symbol:
     """An array of zeros."""
 def zeros_like(data: Any = ..., name: Any = None) -> Symbol:
     """Zeros with the input's shape and dtype."""

@@ -6,7 +6,7 @@ import engine as _engine
 from engine._ops.spelling import export
 from engine._runtime.waiting import wait_all
 from engine.ndarray import _internal as _internal
-from engine.ndarray import contrib, functions, lacking, linalg, op, random, random_operators, sparse
+from engine.ndarray import contrib, functions, lacking, linalg, op, random, random_operators, sparse, utils
 from engine.ndarray.creation import (
     arange,
     array,
@@ -52,6 +52,7 @@ __all__ = [
     "sparse",
     "to_dlpack_for_read",
     "to_dlpack_for_write",
+    "utils",
     "waitall",
     "zeros",
 ]

@@ -1,4 +1,4 @@
-"""Making NDArrays. `ctx` defaults to the current context, and `dtype` to float32."""
+"""Making NDArrays. `ctx` defaults to the current context, and `dtype` to float32. Only a graph uses `name`."""
 
 from __future__ import annotations
 
@@ -71,7 +71,12 @@ def full(shape: Any, val: float, ctx: Context | None = None, dtype: Any = None, 
 
 @repeatable
 def zeros(
-    shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None, out: NDArray | None = None
+    shape: Any,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    stype: str | None = None,
+    out: NDArray | None = None,
+    name: str | None = None,
 ) -> NDArray:
     """An array of zeros."""
     require_dense(stype)
@@ -79,7 +84,9 @@ def zeros(
 
 
 @repeatable
-def ones(shape: Any, ctx: Context | None = None, dtype: Any = None, out: NDArray | None = None) -> NDArray:
+def ones(
+    shape: Any, ctx: Context | None = None, dtype: Any = None, out: NDArray | None = None, name: str | None = None
+) -> NDArray:
     """An array of ones."""
     return full(shape, 1, ctx, dtype, out)
 
@@ -111,7 +118,9 @@ def linspace(
 
 
 @repeatable
-def eye(N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None) -> NDArray:
+def eye(
+    N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, name: str | None = None
+) -> NDArray:
     """An `N` by `M` matrix (square if `M` is 0) with ones on the diagonal that is `k` above the main one."""
     rows, columns = making.spec_of(NDArray, (N, M or N), dtype, ctx).shape
     return creation.eye.create(NDArray, ctx, rows=rows, columns=columns, k=index(k), dtype=as_dtype(dtype))

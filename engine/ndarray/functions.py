@@ -58,6 +58,15 @@ def _binary(spelling: str) -> Callable[..., Any]:
 
 
 BINARY = {spelling: _binary(spelling) for spelling in _ON_NUMBERS}
+_power = BINARY["power"]
+
+
+def power(base: Any, exp: Any, out: Any = None, name: str | None = None) -> Any:
+    """`base` raised to `exp`, with broadcasting. Either may be a number. If both are, so is the result."""
+    return _power(base, exp, out)
+
+
+BINARY["power"] = power
 
 
 def histogram(a: NDArray, bins: int | NDArray = 10, range: tuple[float, float] | None = None) -> list[NDArray]:

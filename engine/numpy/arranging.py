@@ -9,6 +9,7 @@ import numpy as np
 from engine._ops import layout, np_layout
 from engine._ops.calls import as_tuple
 from engine._ops.errors import OperatorValueError
+from engine._ops.shapes import as_shape
 from engine._runtime.repeats import repeatable
 from engine.numpy import fallback
 from engine.numpy.creation import array
@@ -160,8 +161,12 @@ def atleast_3d(*arys: Any) -> Any:
 
 @repeatable
 def broadcast_to(array: Any, shape: Any) -> Any:
-    """The array repeated along new leading axes and along those of length 1."""
-    return layout.broadcast_to(_as_array(array), shape=shape)
+    """The array repeated along new leading axes and along those of length 1. A length of -2 keeps its axis."""
+    array, shape = _as_array(array), as_shape(shape)
+    if -2 in shape:
+        own = (-2,) * (len(shape) - array.ndim) + array.shape
+        shape = tuple([kept if length == -2 else length for length, kept in zip(shape, own, strict=False)])
+    return layout.broadcast_to(array, shape=shape)
 
 
 @repeatable

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from operator import index
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -46,6 +49,22 @@ __all__ = [
 
 Where = Context | None
 
+Maker = TypeVar("Maker", bound=Callable[..., Any])
+
+
+def takes_device(function: Maker) -> Maker:
+    """Let a function's `ctx` be given as `device`. The most used functions spell that out, which saves a call."""
+
+    @wraps(function)
+    def either(*args: Any, device: Where = None, **kwargs: Any) -> Any:
+        return function(*args, **kwargs) if device is None else function(*args, ctx=device, **kwargs)
+
+    signature = inspect.signature(function)
+    device = inspect.Parameter("device", inspect.Parameter.KEYWORD_ONLY, default=None)
+    either.__signature__ = signature.replace(parameters=[*signature.parameters.values(), device])  # type: ignore[attr-defined]
+    return cast(Maker, either)
+
+
 # The Spec of a default scalar on the context that was last asked for one.
 _scalar: tuple[Context | None, Any] = None, None
 
@@ -65,7 +84,7 @@ def array(object: Any, dtype: Any = None, ctx: Where = None, *, device: Where = 
         return invoke(STORE, (object,), abi.new_array(_scalar_spec()))
     if isinstance(object, Array):
         object = object.as_np_ndarray()  # type: ignore[attr-defined]
-    if dtype is None and isinstance(object, (ndarray, np.ndarray)) and object.dtype.kind in "biuf":
+    if dtype is None and isinstance(object, (ndarray, np.ndarray, np.generic)) and object.dtype.kind in "biuf":
         dtype = object.dtype.newbyteorder("=")
     return making.converted(ndarray, object, dtype, ctx or device)
 
@@ -141,6 +160,7 @@ def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Where = None, *, 
 
 
 @repeatable
+@takes_device
 def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None) -> Any:
     """`full` with the shape of `a`, and by default its dtype and context."""
     a = a if isinstance(a, ndarray) else array(a)
@@ -152,15 +172,19 @@ def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "C", ctx:
 
 
 @repeatable
-def zeros_like(a: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None) -> Any:
+def zeros_like(
+    a: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None, *, device: Where = None
+) -> Any:
     """Zeros with the shape of `a`, and by default its dtype and context."""
-    return full_like(a, 0, dtype, order, ctx, out)
+    return full_like(a, 0, dtype, order, ctx or device, out)
 
 
 @repeatable
-def ones_like(a: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None) -> Any:
+def ones_like(
+    a: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None, *, device: Where = None
+) -> Any:
     """Ones with the shape of `a`, and by default its dtype and context."""
-    return full_like(a, 1, dtype, order, ctx, out)
+    return full_like(a, 1, dtype, order, ctx or device, out)
 
 
 @repeatable
@@ -180,16 +204,19 @@ def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Where 
 
 
 @repeatable
+@takes_device
 def identity(n: int, dtype: Any = None, ctx: Where = None) -> Any:
     """The `n` by `n` identity matrix."""
     return eye(n, dtype=dtype, ctx=ctx)
 
 
+@takes_device
 def indices(dimensions: Any, dtype: Any = np.int32, ctx: Where = None) -> Any:
     """For each axis of a grid with these dimensions, each element's position along it."""
     return array(np.indices(dimensions), np.int32 if dtype is None else dtype, ctx)
 
 
+@takes_device
 def linspace(
     start: Any,
     stop: Any,
@@ -206,6 +233,7 @@ def linspace(
     return (result, array(step, None, ctx) if np.ndim(step) else float(step)) if retstep else result
 
 
+@takes_device
 def logspace(
     start: Any,
     stop: Any,
@@ -221,16 +249,19 @@ def logspace(
     return array(values, as_dtype(dtype), ctx)
 
 
+@takes_device
 def hanning(M: int, dtype: Any = None, ctx: Where = None) -> Any:
     """The Hann window of `M` points."""
     return array(np.hanning(M), as_dtype(dtype), ctx)
 
 
+@takes_device
 def hamming(M: int, dtype: Any = None, ctx: Where = None) -> Any:
     """The Hamming window of `M` points."""
     return array(np.hamming(M), as_dtype(dtype), ctx)
 
 
+@takes_device
 def blackman(M: int, dtype: Any = None, ctx: Where = None) -> Any:
     """The Blackman window of `M` points."""
     return array(np.blackman(M), as_dtype(dtype), ctx)

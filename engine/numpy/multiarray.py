@@ -67,6 +67,10 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         """An NDArray with the same memory and the same gradient."""
         return recast(self, NDArray)
 
+    def reshape_view(self, *shape: Any, **options: Any) -> Any:
+        """A view in another shape, with the codes of `NDArray.reshape`."""
+        return NDArray.reshape(self, *shape, **options)
+
     def item(self, *position: Any) -> Any:
         """The only element, or the one at this flat or full position, as a Python number. Waits for it."""
         return self.asnumpy().item(*position) if position else super().item()

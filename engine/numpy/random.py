@@ -27,7 +27,7 @@ from engine._runtime.random_keys import next_key, seed
 from engine._runtime.repeats import repeatable
 from engine._runtime.scopes import capturing
 from engine.numpy.arranging import operand
-from engine.numpy.creation import array, asarray
+from engine.numpy.creation import array, asarray, takes_device
 from engine.numpy.fallback import refuse_lost_gradient
 from engine.numpy.multiarray import ndarray
 
@@ -84,19 +84,28 @@ def draw(
 
 @repeatable
 def uniform(
-    low: Any = 0.0, high: Any = 1.0, size: Any = None, dtype: Any = None, ctx: Where = None, out: Any = None
+    low: Any = 0.0,
+    high: Any = 1.0,
+    size: Any = None,
+    dtype: Any = None,
+    ctx: Where = None,
+    out: Any = None,
+    *,
+    device: Where = None,
 ) -> Any:
     """Samples spread evenly from `low` up to `high`."""
-    return draw(np_sampling.uniform, (low, high), size, dtype, ctx, out)
+    return draw(np_sampling.uniform, (low, high), size, dtype, ctx or device, out)
 
 
 @repeatable
+@takes_device
 def rand(*size: int, dtype: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """`uniform` from 0 to 1, with the lengths of the shape as separate arguments."""
     return uniform(0.0, 1.0, size or None, dtype, ctx, out)
 
 
 @repeatable
+@takes_device
 def random(size: Any = None, dtype: Any = None, ctx: Where = None) -> Any:
     """`uniform` from 0 to 1."""
     return uniform(0.0, 1.0, size, dtype, ctx)
@@ -104,18 +113,27 @@ def random(size: Any = None, dtype: Any = None, ctx: Where = None) -> Any:
 
 @repeatable
 def normal(
-    loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = None, ctx: Where = None, out: Any = None
+    loc: Any = 0.0,
+    scale: Any = 1.0,
+    size: Any = None,
+    dtype: Any = None,
+    ctx: Where = None,
+    out: Any = None,
+    *,
+    device: Where = None,
 ) -> Any:
     """Gaussian samples with mean `loc` and standard deviation `scale`."""
-    return draw(np_sampling.normal, (loc, scale), size, dtype, ctx, out)
+    return draw(np_sampling.normal, (loc, scale), size, dtype, ctx or device, out)
 
 
 @repeatable
+@takes_device
 def randn(*size: int, loc: Any = 0.0, scale: Any = 1.0, dtype: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """`normal`, with the lengths of the shape as separate arguments."""
     return normal(loc, scale, size or None, dtype, ctx, out)
 
 
+@takes_device
 def lognormal(
     mean: Any = 0.0, sigma: Any = 1.0, size: Any = None, dtype: Any = None, ctx: Where = None, out: Any = None
 ) -> Any:
@@ -123,62 +141,74 @@ def lognormal(
     return draw(np_sampling.lognormal, (mean, sigma), size, dtype, ctx, out)
 
 
+@takes_device
 def logistic(loc: Any = 0.0, scale: Any = 1.0, size: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """Logistic samples with mean `loc`."""
     return draw(np_sampling.logistic, (loc, scale), size, None, ctx, out)
 
 
+@takes_device
 def gumbel(loc: Any = 0.0, scale: Any = 1.0, size: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """Gumbel samples with mode `loc`."""
     return draw(np_sampling.gumbel, (loc, scale), size, None, ctx, out)
 
 
+@takes_device
 def exponential(scale: Any = 1.0, size: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """Exponential samples with mean `scale`."""
     return draw(np_sampling.exponential, (scale,), size, None, ctx, out)
 
 
+@takes_device
 def rayleigh(scale: Any = 1.0, size: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """Rayleigh samples with mode `scale`."""
     return draw(np_sampling.rayleigh, (scale,), size, None, ctx, out)
 
 
+@takes_device
 def weibull(a: Any, size: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """Weibull samples with shape `a` and scale 1."""
     return draw(np_sampling.weibull, (a,), size, None, ctx, out)
 
 
+@takes_device
 def pareto(a: Any, size: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """Lomax samples with shape `a`: Pareto samples of scale 1, less 1."""
     return draw(np_sampling.pareto, (a,), size, None, ctx, out)
 
 
+@takes_device
 def power(a: Any, size: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """Samples from 0 to 1 whose density is `a * x ** (a - 1)`."""
     return draw(np_sampling.power, (a,), size, None, ctx, out)
 
 
+@takes_device
 def gamma(shape: Any, scale: Any = 1.0, size: Any = None, dtype: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """Gamma samples."""
     return draw(sampling.gamma, (shape, scale), size, dtype, ctx, out)
 
 
+@takes_device
 def beta(a: Any, b: Any, size: Any = None, dtype: Any = None, ctx: Where = None) -> Any:
     """Beta samples with mean `a / (a + b)`."""
     return draw(np_sampling.beta, (a, b), size, dtype, ctx, None)
 
 
+@takes_device
 def chisquare(df: Any, size: Any = None, dtype: Any = None, ctx: Where = None) -> Any:
     """Chi-square samples with `df` degrees of freedom."""
     return draw(np_sampling.chisquare, (df,), size, dtype, ctx, None)
 
 
+@takes_device
 def poisson(lam: Any = 1.0, size: Any = None, dtype: Any = None, ctx: Where = None) -> Any:
     """Poisson counts with mean `lam`."""
     return draw(sampling.poisson, (lam,), size, dtype, ctx, None)
 
 
 @repeatable
+@takes_device
 def randint(
     low: int, high: int | None = None, size: Any = None, dtype: Any = None, ctx: Where = None, out: Any = None
 ) -> Any:
@@ -188,6 +218,7 @@ def randint(
     return draw(sampling.randint, sampling.integer_bounds(bounds[0], bounds[1], dtype), size, dtype, ctx, out)
 
 
+@takes_device
 def choice(a: Any, size: Any = None, replace: bool = True, p: Any = None, ctx: Where = None, out: Any = None) -> Any:
     """Entries of an array's first axis, or int64 numbers below `a`: all equally likely, or in proportion to `p`."""
     a, p = operand(a), operand(p)

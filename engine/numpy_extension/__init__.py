@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from engine._arrays.multibox import multibox_detection, multibox_target
 from engine._ops.spelling import export
 from engine.context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
+from engine.device import Device, current_device
 from engine.ndarray import waitall
 from engine.numpy_extension import random, utils
 from engine.numpy_extension.utils import dropout, load, nonzero, save
@@ -12,9 +13,11 @@ from engine.util import is_np_array, is_np_shape, reset_np, set_np, use_np
 
 __all__ = [
     "Context",
+    "Device",
     "cpu",
     "cpu_pinned",
     "current_context",
+    "current_device",
     "dropout",
     "gpu",
     "gpu_memory_info",

@@ -9,6 +9,7 @@ from engine._ops.errors import OperatorValueError
 from engine._ops.shapes import as_shape, broadcast_shapes
 from engine._runtime import random_keys
 from engine._runtime.context import Context
+from engine.numpy.creation import takes_device
 from engine.numpy.random import Where, draw
 from engine.numpy.searching import shape
 
@@ -20,6 +21,7 @@ def seed(seed: int, ctx: Context | str = "all") -> None:
     random_keys.seed(seed, ctx)
 
 
+@takes_device
 def bernoulli(
     prob: Any = None, logit: Any = None, size: Any = None, dtype: Any = None, ctx: Where = None, out: Any = None
 ) -> Any:
@@ -36,11 +38,13 @@ def _batched(law: sampling.Distribution, parameters: tuple[Any, ...], batch_shap
     return draw(law, parameters, size, dtype, ctx, None)
 
 
+@takes_device
 def uniform_n(low: Any = 0.0, high: Any = 1.0, batch_shape: Any = None, dtype: Any = None, ctx: Where = None) -> Any:
     """`np.random.uniform`, in the shape `batch_shape` followed by that of the parameters."""
     return _batched(np_sampling.uniform, (low, high), batch_shape, dtype, ctx)
 
 
+@takes_device
 def normal_n(loc: Any = 0.0, scale: Any = 1.0, batch_shape: Any = None, dtype: Any = None, ctx: Where = None) -> Any:
     """`np.random.normal`, in the shape `batch_shape` followed by that of the parameters."""
     return _batched(np_sampling.normal, (loc, scale), batch_shape, dtype, ctx)

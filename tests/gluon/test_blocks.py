@@ -272,7 +272,7 @@ def test_a_loss_has_second_derivatives():
     x, loss = nd.array([3]), gluon.loss.L2Loss(weight=5)
     x.attach_grad()
     with autograd.record():
-        slope = autograd.grad(loss(x, nd.ones(1)), x, create_graph=True)
+        [slope] = autograd.grad(loss(x, nd.ones(1)), x, create_graph=True)
     slope.backward()
     assert (slope.item(), x.grad.item()) == (10, 5)
 

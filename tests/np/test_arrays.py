@@ -163,4 +163,4 @@ def test_use_np_covers_functions_and_inherited_methods():
 
     assert Derived().inherited() == Derived().viewed == Derived.static() == npx.use_np(mode)() == (True, True)
     assert Base().inherited() == (False, False)
-    assert engine.use_np_shape(lambda: nd.ones(2).sum().shape)() == ()
+    assert engine.use_np_shape(lambda: nd.ones(2)[0].shape)() == ()

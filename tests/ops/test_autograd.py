@@ -109,7 +109,7 @@ def test_grad_to_the_third_order():
     with autograd.record():
         y = x**4
     for expected in (32, 48, 48):
-        y = autograd.grad(y, x, create_graph=True)
+        [y] = autograd.grad(y, x, create_graph=True)
         assert y.item() == pytest.approx(expected)
     assert x.grad.item() == 0
     with pytest.raises(mx.MXNetError, match="variable 1"):
@@ -206,7 +206,7 @@ def test_function():
     total.backward(retain_graph=True)
     np.testing.assert_allclose(x.grad.asnumpy(), np.exp([0, 1]) + 4, rtol=1e-6)
     with pytest.raises(mx.MXNetError, match="gradient of ScaledPair"):
-        autograd.grad(total, x, create_graph=True).backward()
+        autograd.grad(total, x, create_graph=True)[0].backward()
     first[:] = 0
     with pytest.raises(mx.MXNetError, match="changed in place"):
         total.backward()

@@ -54,7 +54,27 @@ def test_a_single_number_has_one_axis_unless_numpy_shapes_are_on():
     x = nd.ones((1, 1))
     assert (x[0, 0].shape, x.squeeze().shape) == ((1,), (1,))
     with Scope((numpy_shapes, True)):
-        assert (x[0, 0].shape, x.squeeze().shape) == ((), ())
+        assert (x[0, 0].shape, x.squeeze().shape, x.sum().shape) == ((), (1,), (1,))
+
+
+@pytest.mark.parametrize("xp", [nd, mx.np])
+def test_raising_to_a_power_in_place_makes_a_new_array(xp):
+    x = y = xp.full(1, 3)
+    y **= 2
+    assert (x.item(), y.item()) == (3, 9)
+
+
+def test_inputs_and_devices_by_mxnets_names():
+    x = nd.ones((1, 2), name="x")
+    assert nd.power(base=nd.take(a=x, indices=x[0]), exp=2).shape == (2, 2)
+    assert mx.np.tile(A=mx.np.random.gamma(1, device=mx.Device("cpu", 1)), reps=2).device == mx.cpu(1)
+    with mx.cpu(1):
+        assert mx.Context.default_ctx == mx.current_device() == mx.cpu(1)
+
+
+def test_numpy_arrays_compare_with_numbers_outside_their_range():
+    x = mx.np.array(np.uint8(3))
+    assert (x.dtype, (x > -1).item(), (x == 259).item(), x.sum(axis=0).item()) == (np.uint8, True, False, 3)
 
 
 def test_in_place_forms_and_out():
