@@ -221,7 +221,7 @@ def _np() -> Any:
 
 
 def _einsum(*arrays: Any, subscripts: str | None = None, operands: Any = None, optimize: Any = False) -> Any:
-    return _np().einsum(*(operands or (subscripts, *arrays)), optimize=optimize)
+    return _np().einsum(*(operands or (arrays if subscripts is None else (subscripts, *arrays))), optimize=optimize)
 
 
 # Operators of mx.np that no one function of that name and signature stands for.

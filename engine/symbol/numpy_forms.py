@@ -93,7 +93,9 @@ FORMS: dict[str, Callable[..., Any]] = {
     "_npi_arange": _arange,
     "_npi_argsort": lambda a, axis=-1: _node("argsort", a, axis=axis, dtype="int64"),
     "_npi_concatenate": lambda seq, axis=0: _node("_npi_concatenate", *seq, axis=axis, num_args=len(seq)),
-    "_npi_einsum": lambda subscripts, *x: _node("_npi_einsum", *x, subscripts=subscripts, num_args=len(x)),
+    "_npi_einsum": lambda subscripts, *x: (
+        _node("_npi_einsum", *x, subscripts=subscripts, num_args=len(x)) if isinstance(subscripts, str) else None
+    ),
     "_npi_full": lambda shape, fill_value, dtype="float32": (
         _node("_full", shape=shape, value=fill_value, dtype=dtype) if type(fill_value) in (int, float) else None
     ),

@@ -122,11 +122,7 @@ def test_gradients(case):
     check_gradients(case)
 
 
-# MXNet has no symbolic form of these two either.
-IN_GRAPHS = [case for case in CASES if not case.name.startswith(("np.meshgrid", "np.broadcast_arrays"))]
-
-
-@pytest.mark.parametrize("case", IN_GRAPHS, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_in_a_graph(case):
     dtype = case.dtypes[0]
     arrays = dict(zip("abcd", map(engine.np.array, case.inputs(case.shapes[0], dtype)), strict=False))
