@@ -52,6 +52,8 @@ template <class T> T log_add_exp(T a, T b) {
   return a == b ? a + (T)0.6931471805599453 : (a > b ? a : b) + log1p(exp(-fabs(a - b)));
 }
 
+template <class T> T normal_cdf(T a) { return (T)0.5 * erfc((T)-0.7071067811865476 * a); }
+
 double digamma(double x) {
   double total = 0;
   if (x <= 0) {
@@ -117,6 +119,9 @@ _REALS = {
     "floor_divide": "real_floor_divide(a, b)",
     "remainder": "real_modulo(a, b)",
     "logaddexp": "log_add_exp(a, b)",
+    "elu": "a > 0 ? a : b * expm1(a)",
+    "gelu": "a * normal_cdf(a)",
+    "gelu_slope": "normal_cdf(a) + a * exp((T)-0.5 * a * a) * (T)0.3989422804014327",
     "gamma": "tgamma((double)a)",
     "gammaln": "lgamma((double)a)",
     "digamma": "digamma(a)",

@@ -30,6 +30,7 @@ _NUMPY_COSTS = {
     6.0: "power arctan2 hypot floor_divide remainder fmod logaddexp gcd lcm",
 }
 _OWN_COSTS = {"divide": 0.25, "truncated_divide": 2.0, "power": 4.0, "erf": 12.0, "erfinv": 100.0}
+_OWN_COSTS |= {"elu": 0.2, "gelu": 0.3, "gelu_slope": 0.3}
 _OWN_COSTS |= dict.fromkeys(("gamma", "gammaln", "digamma", "trigamma"), 30.0)
 _COSTS = {name: cost for cost, names in _NUMPY_COSTS.items() for name in names.split()}
 if __cpu_features__.get("AVX512_SKX"):  # NumPy has vector forms of these only there, ten times quicker

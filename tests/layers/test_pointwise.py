@@ -106,3 +106,11 @@ def test_random_slopes_are_drawn_only_in_training():
     slopes = -y.asnumpy()
     assert_allclose([slopes.min(), slopes.mean(), slopes.max()], [0.1, 0.2, 0.3], atol=0.02)
     assert_allclose([x.grad.asnumpy(), drawn.asnumpy()], [slopes, slopes])
+
+
+@pytest.mark.parametrize(("kind", "absolute"), [("elu", 0), ("gelu", 3e-7)])
+def test_float32_activations_over_the_whole_range(kind, absolute):
+    sizes = np.concatenate([np.geomspace(1e-30, 1e30, 2000), np.linspace(0, 100, 4000), [np.inf, np.nan]])
+    x = nd.array(np.concatenate([sizes, -sizes]))
+    single, double = [nd.LeakyReLU(x.astype(dtype), act_type=kind).asnumpy() for dtype in ("float32", "float64")]
+    np.testing.assert_allclose(single, double, rtol=5e-7, atol=absolute)

@@ -2,40 +2,43 @@
 
 from __future__ import annotations
 
-from functools import reduce
 from math import pi, sqrt
 
 from engine._ops.declare import op
-from engine._ops.dtypes import FLOAT64
-from engine._ops.elementwise import filled, minimum, where
-from engine._ops.functions import erf, exp, expm1
+from engine._ops.elementwise import filled, looped, where
+from engine._ops.functions import exp
 from engine._ops.layers.arguments import along_axis, require_choice, working
 from engine._ops.sampling import uniform
 from engine._ops.shapes import broadcast_shapes
-from engine._ops.tracing import Value
+from engine._ops.tracing import Value, constant
 
 # The constants of Klambauer et al., "Self-Normalizing Neural Networks" (2017).
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-# Formula 26.2.17 of Abramowitz and Stegun. It errs by less than float32 rounds, and unlike erf it uses whole vectors.
-_TAIL_SCALE = 0.2316419
-_TAIL_TERMS = [term / sqrt(2 * pi) for term in (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530)]
 
 
 @op(elementwise=True)
-def normal_cdf(x: Value) -> Value:
-    """The probability that a standard normal variable is below `x`."""
-    if x.dtype is FLOAT64:
-        return 0.5 * (1 + erf(x * sqrt(0.5)))
-    t = 1 / (1 + _TAIL_SCALE * abs(x))
-    tail = reduce(lambda total, term: (total + term) * t, _TAIL_TERMS[1:], _TAIL_TERMS[0] * t) * exp(-0.5 * x * x)
-    return where(x > 0, 1 - tail, tail)
+def gelu(x: Value) -> Value:
+    """`x` times the probability that a standard normal variable is below it."""
+    return looped("gelu", x)
 
 
-normal_cdf.gradient(lambda dy, y, x: dy * exp(-0.5 * x * x) * (1 / sqrt(2 * pi)))
+@op(elementwise=True)
+def gelu_slope(x: Value) -> Value:
+    """The derivative of `gelu`."""
+    return looped("gelu_slope", x)
 
 
-def _exponential(x: Value, alpha: float) -> Value:
-    return where(x > 0, x, alpha * expm1(minimum(x, 0)))
+gelu.gradient(lambda dy, y, x: dy * gelu_slope(x))
+gelu_slope.gradient(lambda dy, y, x: dy * exp(-0.5 * x * x) * (2 - x * x) * (1 / sqrt(2 * pi)))
+
+
+@op(elementwise=True)
+def elu(x: Value, *, alpha: float) -> Value:
+    """`x` above 0, and else `alpha * (exp(x) - 1)`."""
+    return looped("elu", x, constant(alpha))
+
+
+elu.gradient(lambda dy, y, x, alpha: dy * where(x > 0, 1, y + alpha))
 
 
 def _learned_slope(x: Value, gamma: Value) -> Value:
@@ -68,11 +71,11 @@ def leaky_relu(
         raise ValueError("gamma must be given exactly when act_type is 'prelu'")
     source = working(x)
     if act_type == "gelu":
-        y = source * normal_cdf(source)
+        y = gelu(source)
     elif act_type == "elu":
-        y = _exponential(source, float(slope))
+        y = elu(source, alpha=float(slope))
     elif act_type == "selu":
-        y = _SELU_SCALE * _exponential(source, _SELU_ALPHA)
+        y = _SELU_SCALE * elu(source, alpha=_SELU_ALPHA)
     elif act_type == "rrelu":
         if lower_bound > upper_bound:
             raise ValueError(f"lower_bound {lower_bound} exceeds upper_bound {upper_bound}")
