@@ -49,6 +49,8 @@ def test_random_geometries(check, seed):
         ((2, 128, 9, 9), 300, {"kernel": 3, "stride": 2, "pad": 1}),  # several bundles and stretches of depth
         ((2, 20, 70, 50), 20, {"kernel": 3, "stride": 2, "pad": 1, "groups": 20}),  # depthwise, in bands
         ((1, 3, 2000), 3, {"kernel": 5, "dilate": 3, "pad": 20, "groups": 3}),
+        ((3, 24, 9, 21), 24, {"kernel": 3, "pad": 1, "groups": 6}),  # vectors along the pixels
+        ((2, 40, 5, 70), 1, {"kernel": 3, "pad": 1, "dtype": "float64"}),
         ((0, 3, 5, 5), 4, {"kernel": 3}),
         ((0, 3, 5, 5), 3, {"kernel": 3, "groups": 3}),
         ((2, 3, 6, 5), 4, {"kernel": 3, "dtype": "float16"}),

@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 from engine._core.kernel cimport Call
 from engine._core.kernels.dispatch cimport portable, widest
 from engine._core.kernels.panels cimport (
-    DEPTH, PANEL, Epilogue, Rows, Scattered, epilogue_of, finish, multiply, transpose
+    DEPTH, PANEL, Epilogue, Rows, Scattered, epilogue_of, finish, finish_planes, multiply, transpose
 )
 from engine._core.kernels.vectors cimport LINE
 
@@ -134,6 +134,89 @@ cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floati
     return NULL
 
 
+cdef inline bint copy_runs(
+    floating* target, const floating* source, const int64_t* offsets, int64_t count, int64_t length, int size
+) noexcept nogil:
+    """To each row of a panel, in pieces of `size` bytes, of which the last may overlap. False if those are too long."""
+    cdef int64_t step = size // sizeof(floating), row, i
+    if length < step:
+        return False
+    for row in range(count):
+        i = 0
+        while i + step < length:
+            memcpy(target + i, source + offsets[row] + i, size)
+            i += step
+        memcpy(target + length - step, source + offsets[row] + length - step, size)
+        target += PANEL // sizeof(floating)
+    return True
+
+
+cdef inline void pack_windows(
+    floating* panel, const floating* image, const int64_t* starts, int64_t windows, const int64_t* taps, int64_t depth
+) noexcept nogil:
+    """panel[tap, window], a run of adjacent windows at a time."""
+    cdef int64_t first = 0, end
+    cdef const floating* source
+    while first < windows:
+        end, source = first + 1, image + starts[first]
+        while end < windows and starts[end] == starts[end - 1] + 1:
+            end += 1
+        if not (
+            copy_runs(panel + first, source, taps, depth, end - first, 64)
+            or copy_runs(panel + first, source, taps, depth, end - first, 32)
+            or copy_runs(panel + first, source, taps, depth, end - first, 16)
+        ):
+            copy_runs(panel + first, source, taps, depth, end - first, sizeof(floating))
+        first = end
+
+
+cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
+    """`contract` for a weight, with vectors along the rows. So it packs the image, and transposes nothing.
+
+    A unit is a block of `block_rows` columns by a panel of rows, for one group.
+    """
+    cdef const Contraction* c = <const Contraction*>call.params
+    cdef int64_t wide = PANEL // sizeof(floating), all_columns = c.groups * c.columns, segment = c.result_segment
+    cdef int64_t panels = (c.rows + wide - 1) // wide, blocks = (c.columns + c.block_rows - 1) // c.block_rows
+    cdef int64_t unit, group, row, rows, column, columns, done, depth, count, located = -1
+    cdef Epilogue epilogue = epilogue_of(c.stages, call.data + 2, all_columns)
+    cdef floating* panel = <floating*>call.scratch
+    cdef floating* tile = panel + DEPTH * wide
+    cdef floating* target
+    cdef int64_t[DEPTH] row_offsets, depth_offsets
+    cdef Rows initial
+    cdef Scattered left = Scattered(NULL, NULL, c.depth, NULL, 1)
+    for unit in range(begin, end):
+        group, row, column = unit // blocks // panels, unit // blocks % panels * wide, unit % blocks * c.block_rows
+        rows, columns = min(wide, c.rows - row), min(c.block_rows, c.columns - column)
+        column += group * c.columns
+        if rows < wide:  # spare lanes must not hold slow denormals
+            memset(panel, 0, min(c.depth, <int64_t>DEPTH) * PANEL)
+        locate(&c.row_grid, row, rows, row_offsets)
+        initial, done = Rows(NULL, wide), 0
+        while done < c.depth:
+            depth = min(<int64_t>DEPTH, c.depth - done)
+            if located != done:
+                located = done
+                locate(&c.depth_grid, done, depth, depth_offsets)
+            pack_windows(
+                panel, <floating*>call.data[0] + group * c.group_stride, row_offsets, rows, depth_offsets, depth
+            )
+            left.data = <floating*>call.data[1] + column * c.depth + done
+            multiply(sizeof(floating), Rows(tile, wide), initial, left, Rows(panel, wide), columns, depth, rows)
+            initial.data = tile
+            done += depth
+        done = 0
+        while done < rows:
+            count = min(rows - done, segment - row % segment)
+            target = <floating*>epilogue.result + (row // segment * all_columns + column) * segment + row % segment
+            finish_planes(
+                sizeof(floating), &epilogue, column, Rows(target, segment), Rows(tile + done, wide), columns, count
+            )
+            row, done = row + count, done + count
+    return NULL
+
+
 cdef const char* spread(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
     """A unit is a bundle of one example. Operands: the windows' factors, each bundle's weight in panels, the image."""
     cdef const Spreading* s = <const Spreading*>call.params
@@ -220,11 +303,13 @@ PAD = <size_t>pad
 KERNELS = {
     "float32": {
         "contract": portable(contract[float], 0),
+        "contract pixels": widest(contract_pixels[float], 0),
         "spread": widest(spread[float], 0),
         "mirror": portable(mirror[float], 0),
     },
     "float64": {
         "contract": portable(contract[double], 0),
+        "contract pixels": widest(contract_pixels[double], 0),
         "spread": widest(spread[double], 0),
         "mirror": portable(mirror[double], 0),
     },

@@ -45,3 +45,8 @@ cdef Epilogue epilogue_of(int64_t stages, char** operands, int64_t channels) noe
 cdef void finish(
     int itemsize, const Epilogue* epilogue, int64_t plane, Rows target, Rows source, int64_t rows, int64_t columns
 ) noexcept nogil
+
+# `finish` for a source that has a row for each plane already.
+cdef void finish_planes(
+    int itemsize, const Epilogue* epilogue, int64_t plane, Rows target, Rows source, int64_t planes, int64_t length
+) noexcept nogil

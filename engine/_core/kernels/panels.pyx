@@ -213,14 +213,17 @@ cdef inline bint transpose_by_squares(const Transposition* p, int64_t rows, floa
     return True
 
 
-cdef inline void transpose_singly(const Transposition* p, int64_t rows, floating* _f, width* w) noexcept nogil:
+cdef inline void move_singly(
+    const Transposition* p, int64_t rows, int64_t down, int64_t across, floating* _f, width* w
+) noexcept nogil:
+    """Given the source's steps from one row and from one column to the next."""
     cdef int64_t i, j
     cdef floating* target
     cdef Vector[floating, width] element
     for i in range(rows):
         for j in range(p.columns):
             target = <floating*>p.target.data + j * p.target.stride + i
-            fill(&element, (<floating*>p.source.data)[i * p.source.stride + j])
+            fill(&element, (<floating*>p.source.data)[i * down + j * across])
             apply_stages(p, &element, 1, target, p.channel + j, w)
             memcpy(target, &element, sizeof(floating))
 
@@ -231,7 +234,37 @@ cdef const char* transpose_rows(Transposition* p, int64_t _b, int64_t n, int _v,
     if width is not Bytes16 and transpose_by_squares(p, n, f, <Bytes32*>NULL):
         return NULL
     if not transpose_by_squares(p, n, f, <Bytes16*>NULL):
-        transpose_singly(p, n, f, <Bytes16*>NULL)
+        move_singly(p, n, p.source.stride, 1, f, <Bytes16*>NULL)
+    return NULL
+
+
+cdef inline bint copy_by_strips(
+    const Transposition* p, int64_t length, int height, floating* _f, width* w
+) noexcept nogil:
+    """Takes a vector from each of `height` planes at a time. False if that does not fit. The last ones overlap."""
+    cdef int64_t lanes = sizeof(width) // sizeof(floating), stride = p.target.stride, outer, inner, plane, start
+    cdef int i
+    cdef floating* target
+    cdef Vector[floating, width] rows[8]
+    if length < lanes or p.columns < height:
+        return False
+    for outer in range((p.columns + height - 1) // height):
+        for inner in range((length + lanes - 1) // lanes):
+            plane, start = min(outer * height, p.columns - height), min(inner * lanes, length - lanes)
+            target = <floating*>p.target.data + plane * stride + start
+            for i in range(height):
+                rows[i] = load(<floating*>p.source.data + (plane + i) * p.source.stride + start, w)
+            apply_stages(p, &rows[0], height, target, p.channel + plane, w)
+            for i in range(height):
+                store(target + i * stride, rows[i], w)
+    return True
+
+
+cdef const char* copy_planes(Transposition* p, int64_t _b, int64_t n, int _v, floating* f, width* w) noexcept nogil:
+    if copy_by_strips(p, n, 8, f, w) or copy_by_strips(p, n, 2, f, w):
+        return NULL
+    if not copy_by_strips(p, n, 2, f, <Bytes16*>NULL):
+        move_singly(p, n, 1, p.source.stride, f, <Bytes16*>NULL)
     return NULL
 
 
@@ -243,6 +276,10 @@ cdef size_t[2] multipliers = [
 cdef size_t[2] transposers = [
     fastest(transpose_rows[float, Bytes16], transpose_rows[float, Bytes32], transpose_rows[float, Bytes64], 0),
     fastest(transpose_rows[double, Bytes16], transpose_rows[double, Bytes32], transpose_rows[double, Bytes64], 0),
+]
+cdef size_t[2] copiers = [
+    fastest(copy_planes[float, Bytes16], copy_planes[float, Bytes32], copy_planes[float, Bytes64], 0),
+    fastest(copy_planes[double, Bytes16], copy_planes[double, Bytes32], copy_planes[double, Bytes64], 0),
 ]
 
 
@@ -280,6 +317,13 @@ cdef void finish(
 ) noexcept nogil:
     cdef Transposition p = Transposition(target, source, columns, epilogue[0], plane % epilogue.channels)
     (<Transposer>transposers[itemsize // 8])(&p, 0, rows)
+
+
+cdef void finish_planes(
+    int itemsize, const Epilogue* epilogue, int64_t plane, Rows target, Rows source, int64_t planes, int64_t length
+) noexcept nogil:
+    cdef Transposition p = Transposition(target, source, planes, epilogue[0], plane % epilogue.channels)
+    (<Transposer>copiers[itemsize // 8])(&p, 0, length)
 
 
 LINE_BYTES, PANEL_BYTES, PANEL_DEPTH = LINE, PANEL, DEPTH

@@ -21,13 +21,15 @@ from engine._ops.shapes import Shape, dense_strides
 from engine._ops.tracing import Value, contiguous, emit, empty, native
 from engine._ops.tracing.epilogues import TAKE_EPILOGUES
 
-TAKE_EPILOGUES.update([kernels["contract"] for kernels in KERNELS.values()])
+TAKE_EPILOGUES.update([kernels[name] for kernels in KERNELS.values() for name in ("contract", "contract pixels")])
 
 _SOME_UNITS = 16
 # Rows in a block, each of which packs its panels anew. Whole register tiles and whole lines fill a multiple of 48.
 _FEWEST_ROWS, _MOST_ROWS = 48, 384
 # A weight's gradient is summed in parts: short ones if that gives more units, and none so long that rounding builds up.
 _SHORTEST_PART, _LONGEST_PART = 512, 2**15
+# Where vectors along the pixels start to win.
+_FULL_ENOUGH, _SHORTEST_RUN = 0.65, 6
 
 Grid = tuple[Shape, Shape]  # lengths, and strides in elements
 
@@ -42,7 +44,8 @@ def correlate(x: Value, weight: Value, windows: Windows, groups: int) -> Value:
     y = empty((x.shape[0], filters, *windows.counts), x.dtype)
     x, places, taps = _unrolled(x, windows, groups)
     if y.size:
-        _contract(x, places, taps, packed(weight, (1, filters, prod(taps[0]))), y, groups)
+        contract = _contract_pixels if _suits_pixels(y, windows, groups) else _contract
+        contract(x, places, taps, packed(weight, (1, filters, prod(taps[0]))), y, groups)
     return y
 
 
@@ -123,6 +126,30 @@ def _unrolled(x: Value, windows: Windows, groups: int) -> tuple[Value, Grid, Gri
     return x, places, ((x.shape[1] // groups, *windows.kernel), (channel, *map(mul, spatial, windows.dilate)))
 
 
+def _contraction(x: Value, across: Grid, along: Grid, factor: Value, result: Value, groups: int) -> list[int]:
+    """The fields of a Contraction up to its blocks."""
+    params = [0, *_params(across, along), x.shape[1] // groups * x.strides[1] // x.dtype.itemsize, groups]
+    params += [prod(across[0]), prod(along[0]), result.shape[1] // groups]
+    return [*params, prod(factor.shape[2:]), prod(result.shape[2:])]
+
+
+def _suits_pixels(y: Value, windows: Windows, groups: int) -> bool:
+    """Whether vectors along the filters would be largely empty, and those along the image's rows easy to fill."""
+    filled_bytes = y.shape[1] // groups * y.dtype.itemsize
+    sparse = filled_bytes < _FULL_ENOUGH * rounded_up(filled_bytes, LINE_BYTES)
+    return sparse and windows.stride[-1] == 1 and windows.counts[-1] >= _SHORTEST_RUN
+
+
+def _contract_pixels(x: Value, across: Grid, along: Grid, weight: Value, y: Value, groups: int) -> None:
+    rows, filters, item = prod(across[0]), y.shape[1] // groups, x.dtype.itemsize
+    units = groups * pieces(rows * item, PANEL_BYTES)
+    block = evenly(filters, min(max(pieces(filters, pieces(_SOME_UNITS, units)), _FEWEST_ROWS), _MOST_ROWS), 24)
+    params = [*_contraction(x, across, along, weight, y, groups), block, 0]
+    cost = COST * groups * (filters + 4) * (prod(along[0]) + 20) * rounded_up(rows * item, LINE_BYTES)
+    kernel, scratch = KERNELS[x.dtype.name]["contract pixels"], (PANEL_DEPTH + block) * PANEL_BYTES
+    emit(kernel, [x, weight], [y], params, units * pieces(filters, block), cost, scratch)
+
+
 def _contract(x: Value, across: Grid, along: Grid, factor: Value, result: Value, groups: int, part: int = 0) -> None:
     """See Contraction in the kernel. `factor` and `result` have their columns on axis 1."""
     rows, depth, columns, item = prod(across[0]), prod(along[0]), result.shape[1], x.dtype.itemsize
@@ -130,8 +157,7 @@ def _contract(x: Value, across: Grid, along: Grid, factor: Value, result: Value,
     units = _panels(x, columns, groups) * pieces(depth, part)
     wanted = pieces(rows, pieces(_SOME_UNITS, units))
     block = evenly(rows, min(max(wanted, 2 * _FEWEST_ROWS), _MOST_ROWS), _FEWEST_ROWS)
-    params = [0, *_params(across, along), x.shape[1] // groups * x.strides[1] // item, groups, rows, depth]
-    params += [columns // groups, prod(factor.shape[2:]), prod(result.shape[2:]), block, part]
+    params = [*_contraction(x, across, along, factor, result, groups), block, part]
     cost = COST * rows * (depth + 20) * groups * rounded_up(columns // groups * item, LINE_BYTES)
     scratch = (PANEL_DEPTH + block) * PANEL_BYTES + 8 * block
     emit(KERNELS[x.dtype.name]["contract"], [x, factor], [result], params, units * pieces(rows, block), cost, scratch)
