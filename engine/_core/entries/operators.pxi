@@ -3,6 +3,7 @@
 cdef enum:
     FEW = 8  # calls with up to this many operands and outputs allocate nothing for their lists
     BRIEF_COST = 1500  # nanoseconds: beyond this a task record adds under a tenth, and others would sleep on the lock
+    MOST_PAIRED = 32  # more operands are searched for overlaps by sorting
     MIN_FUSED_ELEMENTS = 4096
     # Key words for scalar operands.
     FLOAT = 1
@@ -91,36 +92,68 @@ cdef void trace_operands(Invocation* call) noexcept:
         trace.note(Event.ARGUMENT, number, call.operands[i].offset, 0, 0)
 
 
+cdef inline bint check_overlap(Invocation* call, CachedPlan plan, Operator operator, int w, int i) except -1:
+    """Mark operand `i` if it must be copied because operand `w` is written. True if it is marked."""
+    cdef Operand* written = &call.operands[w]
+    cdef Operand* other = &call.operands[i]
+    cdef int64_t distance
+    if other.buffer == written.buffer:
+        distance = other.offset - written.offset
+    elif call.shared_with_host and other.buffer != NULL and plan.job is None:
+        # Two buffers can lie over the same foreign memory.
+        distance = (data_of(other.buffer) + other.offset) - (data_of(written.buffer) + written.offset)
+    else:
+        return False
+    if i == w or distance >= written.size or -distance >= other.size:
+        return False
+    cdef bint identical = distance == 0 and other.size == written.size
+    if plan.roles[i].mode == READ:
+        other.copied |= not (identical and plan.roles[i].may_alias)
+    elif not (identical and plan.roles[min(i, w)].may_alias):
+        raise ValueError(f"{operator.name} writes operands {min(i, w)} and {max(i, w)}, which share memory")
+    return other.copied
+
+
+cdef bint check_neighbours(Invocation* call, CachedPlan plan, Operator operator) except -1:
+    """`check_overlap` for just the pairs that meet, once the operands are sorted by where they start."""
+    cdef vector[pair[pair[size_t, size_t], int]] starts  # ((buffer or 0, offset or address), operand)
+    cdef pair[size_t, size_t] start, end
+    cdef Operand* operand
+    cdef bint by_address = call.shared_with_host and plan.job is None, any_copied = False
+    cdef int i, j
+    cdef size_t first, second
+    for i in range(call.count):
+        operand = &call.operands[i]
+        if operand.buffer:
+            start.first = 0 if by_address else <size_t>operand.buffer
+            start.second = (<size_t>data_of(operand.buffer) if by_address else 0) + operand.offset
+            starts.push_back(pair[pair[size_t, size_t], int](start, i))
+    sort(starts.begin(), starts.end())
+    for first in range(starts.size()):
+        end, i = starts[first].first, starts[first].second
+        end.second += call.operands[i].size
+        second = first + 1
+        while second < starts.size() and starts[second].first < end:
+            j = starts[second].second
+            any_copied |= plan.roles[i].mode != READ and check_overlap(call, plan, operator, i, j)
+            any_copied |= plan.roles[j].mode != READ and check_overlap(call, plan, operator, j, i)
+            second += 1
+    return any_copied
+
+
 cdef bint assign_roles(Invocation* call, CachedPlan plan, Operator operator) except -1:
     """Set the operands' modes, and mark the inputs that must be copied. True if there are any."""
     cdef int w, i
     cdef Operand* written
-    cdef Operand* other
-    cdef int64_t distance
-    cdef bint any_copied = False, identical
+    cdef bint any_copied = False, by_pairs = call.count <= MOST_PAIRED
     for w in range(call.count):
         if plan.roles[w].mode == READ:
             continue
         written = &call.operands[w]
         written.mode = plan.roles[w].mode if written.size == written.buffer.variable.weight else UPDATE
-        for i in range(call.count):
-            other = &call.operands[i]
-            if other.buffer == written.buffer:
-                distance = other.offset - written.offset
-            elif call.shared_with_host and other.buffer != NULL and plan.job is None:
-                # Two buffers can lie over the same foreign memory.
-                distance = (data_of(other.buffer) + other.offset) - (data_of(written.buffer) + written.offset)
-            else:
-                continue
-            if i == w or distance >= written.size or -distance >= other.size:
-                continue
-            identical = distance == 0 and other.size == written.size
-            if plan.roles[i].mode == READ:
-                other.copied |= not (identical and plan.roles[i].may_alias)
-                any_copied |= other.copied
-            elif not (identical and plan.roles[min(i, w)].may_alias):
-                raise ValueError(f"{operator.name} writes operands {min(i, w)} and {max(i, w)}, which share memory")
-    return any_copied
+        for i in range(call.count if by_pairs else 0):
+            any_copied |= check_overlap(call, plan, operator, w, i)
+    return any_copied if by_pairs else check_neighbours(call, plan, operator)
 
 
 cdef inline Array make_output(Invocation* call, CachedPlan plan, int index):
