@@ -11,7 +11,7 @@ from typing import Any
 from engine._ops.declare import op
 from engine._ops.dtypes import promote
 from engine._ops.shapes import Shape, as_axes, as_axis, as_shape, broadcast_shapes, dense_strides, sliced, walked
-from engine._ops.tracing import Value, assign, copied, empty
+from engine._ops.tracing import Value, assign, contiguous, copied, empty
 
 
 def inferred(shape: Shape, size: int) -> Shape:
@@ -137,8 +137,21 @@ def embed(x: Value, *, shape: Shape, key: Any) -> Value:
     return y
 
 
+# `pullback` gathers those of one array for `embed_all`.
 getitem.gradient(lambda dy, y, x, key: embed(dy, shape=x.shape, key=key))
 embed.gradient(lambda dy, y, x, shape, key: dy[key])
+
+
+@op()
+def embed_all(*parts: Value, shape: Shape, keys: tuple[Any, ...]) -> Value:
+    """The sum of what `embed` gives for each part and key, in time that does not grow with `shape` for each."""
+    y = embed(parts[0], shape=shape, key=keys[0])
+    for x, key in zip(parts[1:], keys[1:], strict=True):
+        assign(y[key], y[key] + x)
+    return y
+
+
+embed_all.gradient(lambda dy, y, *parts, shape, keys: tuple([dy[key] for key in keys]))
 
 
 # An array that is indexed in a loop needs only one plan: its caller views the stretch of memory that the index spans,
@@ -234,3 +247,12 @@ def repeat(x: Value, *, repeats: int, axis: int | None = None) -> Value:
     before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     spread = expand_dims(x, axis=axis + 1).broadcast_to((*before, length, index(repeats), *after))
     return spread.reshape((*before, length * repeats, *after))
+
+
+@op()
+def laid_out(x: Value) -> Value:
+    """`x`, and in turn its gradient, in C order. It moves a transposed value once for all who read it."""
+    return contiguous(x)
+
+
+laid_out.gradient(lambda dy, y, x: laid_out(dy))

@@ -212,3 +212,24 @@ def test_numbers_that_python_draws_are_drawn_on_each_call():
 def test_an_output_may_take_its_shape_from_the_data():
     executor = sym.contrib.boolean_mask(sym.var("x"), sym.var("keep")).simple_bind(mx.cpu(), x=(3, 1), keep=(3,))
     assert executor.forward(x=nd.array([[1], [2], [3]]), keep=nd.array([0, 1, 0]))[0].tolist() == [[2]]
+
+
+def test_the_gradients_of_overlapping_slices_add_up():
+    x = sym.var("x") * 2
+    parts = [x.slice_axis(axis=1, begin=start, end=start + 2).sum() * (start + 1) for start in range(4)]
+    data = nd.ones((3, 5))
+    data.attach_grad()
+    with autograd.record():
+        (y,) = CompiledGraph(sym.add_n(*parts, x.sum()))(data)
+    y.backward()
+    assert_allclose(data.grad.asnumpy(), [[4, 8, 12, 16, 10]] * 3)
+
+
+def test_outputs_may_overlap_inputs_among_many_operands():
+    graph, count = CompiledGraph(sym.Group([sym.var(f"x{index}") + 1 for index in range(40)])), 40
+    whole = nd.arange(2 * count + 1)
+    inputs, outputs = [[whole[2 * index + shift : 2 * index + shift + 2] for index in range(count)] for shift in (0, 1)]
+    graph(*inputs, out=outputs)
+    assert_allclose(whole.asnumpy(), np.arange(2 * count + 1))
+    with pytest.raises(ValueError, match="share memory"):
+        graph(*inputs, out=[*outputs[:-1], whole[:2]])

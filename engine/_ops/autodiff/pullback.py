@@ -8,6 +8,7 @@ from typing import Any
 from engine._ops.calls import as_tuple
 from engine._ops.dtypes import BOOL
 from engine._ops.elementwise import filled
+from engine._ops.layout import embed_all, getitem
 from engine._ops.shapes import broadcast_shapes
 from engine._ops.tracing.record import TapeEntry, active
 from engine._ops.tracing.value import Value
@@ -49,6 +50,14 @@ def pullback(
 
     gradients: dict[Value, Value] = {}
 
+    # The gradients of a Value's slices, with their keys. A loop over its steps must not make a whole array for each.
+    slices: dict[Value, list[tuple[Value, Any]]] = {}
+
+    def join_slices(value: Value) -> None:
+        if value in slices:
+            parts, keys = zip(*slices.pop(value), strict=True)
+            accumulate(value, embed_all(*parts, shape=value.shape, keys=keys))
+
     def accumulate(value: Value, gradient: Value | None) -> None:
         if gradient is not None and varies(value):
             if value.buffer.opaque:
@@ -63,7 +72,11 @@ def pullback(
     for op, attributes, arguments, result in reversed(tape):
         trace.origin = origin or f"{trace.origins.get(result, op.label)}_backward"
         results = as_tuple(result)
-        if any(y in gradients for y in results):
+        for each in results if slices else ():
+            join_slices(each)
+        if op is getitem and result in gradients:
+            slices.setdefault(arguments[0], []).append((gradients.pop(result), attributes["key"]))
+        elif any(y in gradients for y in results):
             dy: Any = tuple([gradients.pop(y) if y in gradients else filled(y.shape, 0, y.dtype) for y in results])
             y: Any = tuple([stored.get(y, y) for y in results])
             if isinstance(result, Value):
@@ -73,6 +86,8 @@ def pullback(
                 if position not in op.indices:
                     accumulate(x, dx)
     trace.origin = origin
+    for value in list(slices):
+        join_slices(value)
     found = [gradients.pop(inputs[position], None) for position in wanted]
     if gradients:  # a Value that neither is an input nor came from an Op: a bare primitive made it
         raise MXNetError("it has no gradient")

@@ -7,15 +7,17 @@ from operator import index
 from typing import Any
 
 from engine._ops.declare import op
-from engine._ops.elementwise import filled, log, maximum, stop_gradient
+from engine._ops.elementwise import add_n, filled, log, maximum, stop_gradient
 from engine._ops.functions import exp, rsqrt, sqrt
 from engine._ops.layers.arguments import along_axis, require_axes, require_choice, require_shape, working
-from engine._ops.layers.pooling import window_sum
+from engine._ops.layout import laid_out
 from engine._ops.primitives.moments import centred_sums, is_one_pass
-from engine._ops.primitives.windows import Windows
 from engine._ops.reductions import sum_of_squares
 from engine._ops.shapes import as_axis
-from engine._ops.tracing import Value, assign
+from engine._ops.tracing import Value, assign, empty
+
+# LayerNorm transposes lines that are shorter, so that its vectors run across them.
+_SHORT_LINE = 64
 
 # These three keep the statistics of each position along the axes `kept`, which are adjacent, in a shape that broadcasts
 # against `x`. And `x` keeps its own shape, so that the arithmetic shares a pass with its neighbours.
@@ -114,11 +116,11 @@ def batch_norm(
     return (y, mean.reshape((channels,)), inverse.reshape((channels,))) if output_mean_var else y
 
 
-def _standardized(x: Value, axes: int, eps: float) -> tuple[Value, Value, Value]:
-    """`x` with mean 0 and variance 1 at each position along its first `axes` axes, and what it had of both."""
-    mean, variance = channel_moments(x, kept=range(axes))
+def _standardized(x: Value, kept: range, eps: float) -> tuple[Value, Value, Value]:
+    """`x` with mean 0 and variance 1 at each position along the axes `kept`, and what it had of both."""
+    mean, variance = channel_moments(x, kept=kept)
     deviation = sqrt(variance + float(eps))
-    return rescaled(x, mean, 1 / deviation, filled(mean.shape, 0, x.dtype), kept=range(axes)), mean, deviation
+    return rescaled(x, mean, 1 / deviation, filled(mean.shape, 0, x.dtype), kept=kept), mean, deviation
 
 
 @op(name="LayerNorm", nd="LayerNorm", npx="layer_norm")
@@ -130,9 +132,16 @@ def layer_norm(
     `output_mean_var` adds two results: the mean and `sqrt(variance + eps)`.
     """
     source = working(x).swapaxes(axis, -1)
-    gamma, beta = _vectors(source.shape[-1], source, gamma=gamma, beta=beta)
-    y, mean, deviation = _standardized(source, x.ndim - 1, eps)
-    results = y * gamma + beta, mean, deviation
+    *others, length = source.shape
+    gamma, beta = _vectors(length, source, gamma=gamma, beta=beta)
+    if length < _SHORT_LINE:
+        columns = source.reshape((prod(others), length)).T
+        y, mean, deviation = _standardized(laid_out(columns), range(1, 2), eps)
+        y = laid_out((y * gamma[:, None] + beta[:, None]).T).reshape(source.shape)
+        results = y, mean.reshape((*others, 1)), deviation.reshape((*others, 1))
+    else:
+        y, mean, deviation = _standardized(source, range(x.ndim - 1), eps)
+        results = y * gamma + beta, mean, deviation
     y, mean, deviation = [each.swapaxes(axis, -1).astype(x.dtype) for each in results]
     return (y, mean, deviation) if output_mean_var else y
 
@@ -141,7 +150,7 @@ def layer_norm(
 def instance_norm(x: Value, gamma: Value, beta: Value, *, eps: float = 1e-3) -> Value:
     """Standardizes each channel of each example, then scales and shifts it by that channel's gamma and beta."""
     require_axes(x, 3)
-    y = _standardized(working(x), 2, eps)[0]
+    y = _standardized(working(x), range(2), eps)[0]
     gamma, beta = [along_axis(each, 1, x.ndim) for each in _vectors(x.shape[1], y, gamma=gamma, beta=beta)]
     return (y * gamma + beta).astype(x.dtype)
 
@@ -160,12 +169,26 @@ def group_norm(
     if index(num_groups) < 1 or channels % num_groups:
         raise ValueError(f"num_groups={num_groups} must divide the {channels} channels")
     size = prod(x.shape[1:])
-    y, mean, deviation = _standardized(working(x).reshape((batch, num_groups, size // num_groups)), 2, eps)
+    y, mean, deviation = _standardized(working(x).reshape((batch, num_groups, size // num_groups)), range(2), eps)
     length = channels if channels and gamma.shape == (channels,) else num_groups
     gamma, beta = [along_axis(each, 1, 3) for each in _vectors(length, y, gamma=gamma, beta=beta)]
     y = (y.reshape((batch, length, size // length)) * gamma + beta).reshape(x.shape).astype(x.dtype)
     mean, deviation = [each.reshape((batch, num_groups)).astype(x.dtype) for each in (mean, deviation)]
     return (y, mean, deviation) if output_mean_var else y
+
+
+@op()
+def neighbour_sum(x: Value, *, reach: int) -> Value:
+    """The sum of each channel and those up to `reach` from it."""
+    channels = x.shape[1]
+    padded = empty((x.shape[0], channels + 2 * reach, *x.shape[2:]), x.dtype)
+    assign(padded[:, reach : reach + channels], x)
+    assign(padded[:, :reach], 0)
+    assign(padded[:, reach + channels :], 0)
+    return add_n(*[padded[:, shift : shift + channels] for shift in range(2 * reach + 1)])
+
+
+neighbour_sum.gradient(lambda dy, y, x, reach: neighbour_sum(dy, reach=reach))
 
 
 @op(name="LRN", nd="LRN")
@@ -176,10 +199,12 @@ def local_response_norm(x: Value, *, alpha: float = 1e-4, beta: float = 0.75, kn
         raise ValueError(f"nsize must be odd and positive, got {nsize}")
     if not x.size:
         return x
-    image = x.shape[1], prod(x.shape[2:])
-    source = working(x).reshape((x.shape[0], 1, *image))
-    total = window_sum(source * source, windows=Windows(image, image, (nsize, 1), (1, 1), (1, 1), (nsize // 2, 0)))
-    return (source * exp(-float(beta) * log(float(knorm) + alpha / nsize * total))).reshape(x.shape).astype(x.dtype)
+    source = working(x)
+    base = float(knorm) + alpha / nsize * neighbour_sum(source * source, reach=min(nsize // 2, x.shape[1] - 1))
+    if beta == 0.75:  # the usual one, for which roots are quicker
+        root = sqrt(base)
+        return (source / (root * sqrt(root))).astype(x.dtype)
+    return (source * exp(-float(beta) * log(base))).astype(x.dtype)
 
 
 @op(name="L2Normalization", nd="L2Normalization")

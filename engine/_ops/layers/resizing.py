@@ -14,7 +14,7 @@ from engine._ops.gathering import gather
 from engine._ops.layers.arguments import along_axis, per_axis, require_choice, working
 from engine._ops.layers.convolution import deconvolution
 from engine._ops.layers.pooling import pooling, window_spread
-from engine._ops.layout import concat, repeat
+from engine._ops.layout import concat, laid_out, repeat
 from engine._ops.primitives.windows import Windows
 from engine._ops.shapes import as_shape
 from engine._ops.tracing import Value, constant
@@ -78,9 +78,9 @@ def _averaged(x: Value, axis: int, count: int) -> Value:
     edges = np.arange(count + 1) * x.shape[axis]
     starts, ends = edges[:-1] // count, -(-edges[1:] // count)
     places = starts + np.arange((ends - starts).max())[:, None]
-    inside = constant(places < ends).reshape((*places.shape, *[1] * (3 - axis)))
+    inside = constant(places < ends).reshape((*places.shape, *[1] * (x.ndim - 1 - axis)))
     total = where(inside, gather(x, constant(places, INT64), axis=axis, mode="clip"), 0).sum(axis)
-    return total / along_axis(constant(ends - starts, x.dtype), axis, 4)
+    return total / along_axis(constant(ends - starts, x.dtype), axis, x.ndim)
 
 
 @op(name="_contrib_AdaptiveAvgPooling2D", nd="contrib.AdaptiveAvgPooling2D")
@@ -90,7 +90,10 @@ def adaptive_avg_pooling(x: Value, *, output_size: Any = ()) -> Value:
     size = as_shape(output_size)
     height, width = per_axis("output_size", size * 2 if len(size) == 1 else size, 2, 1)
     if x.shape[2] % height or x.shape[3] % width:
-        return _averaged(_averaged(working(x), 2, height), 3, width).astype(x.dtype)
+        planes = x.shape[0] * x.shape[1]  # last, so that all the work is on long rows
+        pixels = laid_out(working(x).reshape((planes, x.shape[2] * x.shape[3])).T).reshape((*x.shape[2:], planes))
+        means = _averaged(_averaged(pixels, 0, height), 1, width).reshape((height * width, planes))
+        return laid_out(means.T).reshape((*x.shape[:2], height, width)).astype(x.dtype)
     kernel = x.shape[2] // height, x.shape[3] // width
     return pooling(x, kernel=kernel, stride=kernel, pool_type="avg", global_pool=height == width == 1)
 
