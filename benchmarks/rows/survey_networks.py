@@ -151,7 +151,7 @@ def mobilenet_single(library: str) -> Work:
 @survey("MobileNet training step, batch 16, 64x64")
 def mobilenet_training(library: str) -> Work:
     x, y = examples(3, 64, 64)
-    data, steps = (x[:1, :16], y[:1, :16]), 3
+    data, steps = (x[:1, :16], y[:1, :16]), 5
     if library == "torch":
         return torch_steps(list(torch_mobilenet().train()), *data, steps), steps, lambda loss: loss < 5
     mx = import_module(library)
