@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from engine._formats.files import PathLike
+from engine._runtime.errors import refuser
 from engine.model import BatchEndParam, save_checkpoint
 
 __all__ = [
@@ -98,3 +99,6 @@ class LogValidationMetricsCallback:
     def __call__(self, param: BatchEndParam) -> None:
         for name, value in param.eval_metric.get_name_value() if param.eval_metric else ():
             logging.info("Epoch[%d] Validation-%s=%f", param.epoch, name, value)
+
+
+__getattr__ = refuser(__name__)

@@ -13,11 +13,13 @@ from typing import Any, Self
 import numpy as np
 
 from engine import ndarray as nd
+from engine._runtime import lazy
+from engine._runtime.errors import refuser
 from engine._runtime.registry import Registry
 
 __all__ = [
-    "Bilinear", "Constant", "InitDesc", "Initializer", "LSTMBias", "Load", "MSRAPrelu", "Mixed", "Normal", "One",
-    "Orthogonal", "Uniform", "Xavier", "Zero", "create", "register",
+    "Bilinear", "Constant", "FusedRNN", "InitDesc", "Initializer", "LSTMBias", "Load", "MSRAPrelu", "Mixed", "Normal",
+    "One", "Orthogonal", "Uniform", "Xavier", "Zero", "create", "register",
 ]  # fmt: skip
 
 # The method that fills a parameter, by the end of its name.
@@ -250,6 +252,37 @@ class LSTMBias(Initializer):
         arr[hidden : 2 * hidden] = self.forget_bias
 
 
+@register
+class FusedRNN(Initializer):
+    """Fills the vector of an `rnn.FusedRNNCell` gate by gate with `init`, or else with the model's initializer."""
+
+    def __init__(
+        self,
+        init: Any,
+        num_hidden: int,
+        num_layers: int,
+        mode: str,
+        bidirectional: bool = False,
+        forget_bias: float = 1.0,
+    ) -> None:
+        self._init, self._forget_bias = init and create(init), forget_bias
+        self._layers = {
+            "num_hidden": num_hidden,
+            "num_layers": num_layers,
+            "mode": mode,
+            "bidirectional": bidirectional,
+        }
+        super().__init__(init=self._init and self._init.dumps(), **self._layers, forget_bias=forget_bias)
+
+    def _init_weight(self, name: Any, arr: Any) -> None:
+        init = self._init or name.global_init
+        for part, view in lazy.load("engine.rnn").FusedRNNCell(**self._layers, prefix="")._views(arr).items():
+            if part.endswith("_f_bias"):
+                view[...] = self._forget_bias
+            else:
+                init(InitDesc(part), view)
+
+
 class Load:
     """Copies values by name from a dict of arrays or a parameter file. Other names go to `default_init`."""
 
@@ -284,3 +317,6 @@ class Mixed:
             if pattern.match(name):
                 return initializer(name, arr)
         raise ValueError(f"no pattern matches {name}; end the patterns with '.*' to give a default")
+
+
+__getattr__ = refuser(__name__)

@@ -6,6 +6,8 @@ import logging
 import math
 from itertools import pairwise
 
+from engine._runtime.errors import refuser
+
 __all__ = ["CosineScheduler", "FactorScheduler", "LRScheduler", "MultiFactorScheduler", "PolyScheduler"]
 
 
@@ -163,3 +165,6 @@ class CosineScheduler(_Curve):
 
     def _remaining(self, progress: float) -> float:
         return (1 + math.cos(math.pi * progress)) / 2
+
+
+__getattr__ = refuser(__name__)

@@ -11,6 +11,7 @@ from engine import ndarray as nd
 from engine import symbol as sym
 from engine._formats.files import PathLike, local_path
 from engine._ops.errors import OperatorValueError
+from engine._runtime import lazy
 from engine._runtime.errors import lacking
 
 __all__ = ["BatchEndParam", "load_checkpoint", "load_params", "save_checkpoint"]
@@ -62,4 +63,6 @@ def load_checkpoint(prefix: PathLike, epoch: int) -> tuple[sym.Symbol, Arrays, A
 
 
 def __getattr__(name: str) -> Any:
+    if name == "FeedForward":  # built on Module, which needs this file
+        return lazy.load("engine.module.feed_forward").FeedForward
     raise lacking(__name__, name)

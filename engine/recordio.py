@@ -15,7 +15,7 @@ from engine._formats.files import FormatError, PathLike, local_path
 from engine._formats.records import Appender, RecordReader, frame
 from engine._formats.tables import read_index
 from engine._pixels import codec
-from engine._runtime.errors import MXNetError
+from engine._runtime.errors import MXNetError, refuser
 
 __all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "pack_img", "unpack", "unpack_img"]
 
@@ -264,3 +264,6 @@ def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, NDArray[Any]]:
     """The header and the BGR image of a record. `iscolor` is 1 for colour, 0 for grey and -1 for as stored."""
     header, data = unpack(s)
     return header, codec.decode_as_opencv(data, iscolor)
+
+
+__getattr__ = refuser(__name__)

@@ -1,5 +1,9 @@
 """The exceptions that users catch."""
 
+import sys
+from collections.abc import Callable
+from typing import Any
+
 
 class MXNetError(RuntimeError):
     """An operator was called wrongly, or the task that computes an array failed."""
@@ -20,3 +24,15 @@ class KernelError(MXNetError):
 def lacking(module: str, name: str) -> AttributeError:
     """What a public module's `__getattr__` raises for a name that it does not have."""
     return AttributeError(f"module {module!r} has no attribute {name!r}; if MXNet has it, engine does not provide it")
+
+
+def refuser(module: str, or_package: bool = False) -> Callable[[str], Any]:
+    """Such a `__getattr__`. With `or_package` it tries the package first, whose files MXNet divides up differently."""
+
+    def look_up(name: str) -> Any:
+        package = vars(sys.modules[module.rpartition(".")[0]]) if or_package else {}
+        if name not in package.get("__all__", ()) or name not in package:
+            raise lacking(module, name)
+        return package[name]
+
+    return look_up

@@ -14,6 +14,7 @@ import numpy as np
 
 from engine import ndarray
 from engine._core.handles import Array
+from engine._runtime.errors import refuser
 from engine.gluon.block import HybridBlock
 
 __all__ = [
@@ -343,3 +344,6 @@ class SDMLLoss(Loss):
         labels = matches * (1 - spread) + (1 - matches) * (spread / max(count - 1, 1))
         labels = labels.as_np_ndarray() if x1._numpy_semantics else labels
         return self.kl_loss(ndarray.log_softmax(-distances, axis=1), labels)
+
+
+__getattr__ = refuser(__name__)

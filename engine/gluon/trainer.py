@@ -65,6 +65,10 @@ class Trainer:
         self._optimizer, optimizer.param_dict = optimizer, dict(enumerate(self._params))
 
     @property
+    def _contexts(self) -> list[Any]:
+        return self._params[0].list_ctx()
+
+    @property
     def optimizer(self) -> Any:
         return self._optimizer
 
@@ -78,7 +82,7 @@ class Trainer:
 
     def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """`allreduce_grads`, and then `update`. Call it after `backward`."""
-        self._update(batch_size, ignore_stale_grad, True)
+        self._update(float(batch_size), ignore_stale_grad, True)
 
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """Update the parameters from their gradients, divided by `batch_size`.
@@ -86,7 +90,7 @@ class Trainer:
         A parameter that no backward pass has reached since the last update is an error, or with `ignore_stale_grad` is
         left as it is.
         """
-        self._update(batch_size, ignore_stale_grad, False)
+        self._update(float(batch_size), ignore_stale_grad, False)
 
     def allreduce_grads(self) -> None:
         """Replace each gradient by its sum over all contexts and workers, such as to clip it before `update`."""

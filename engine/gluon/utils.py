@@ -19,6 +19,7 @@ from engine._ops.reductions import sum_of_squares
 from engine._ops.tracing import Value
 from engine._ops.tracing.record import assign
 from engine._runtime.context import Context
+from engine._runtime.errors import refuser
 from engine._runtime.frontend import submit
 from engine._runtime.scopes import numpy_arrays, numpy_shapes
 from engine.gluon._download import check_sha1, download
@@ -83,3 +84,6 @@ def shape_is_known(shape: Sequence[int] | None) -> bool:
     if numpy_shapes.get():
         return shape is not None and -1 not in shape
     return bool(shape) and 0 not in (shape or ())
+
+
+__getattr__ = refuser(__name__)

@@ -4,6 +4,7 @@ These wait for their input and compute on the calling thread. Given a NumPy arra
 `interp` is 0 nearest, 1 linear, 2 cubic, 3 area, 4 Lanczos, 9 chosen by the sizes, or 10 random.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from engine._arrays.base import BaseArray
 from engine._formats.files import PathLike
-from engine._pixels import codec, color, geometry
+from engine._pixels import augment, codec, color, geometry
 from engine._pixels.geometry import Box, Size
 from engine._pixels.opencv import Image
 from engine.io.arrays import to_array
@@ -126,3 +127,24 @@ def color_normalize(src: Any, mean: Any, std: Any = None) -> Any:
     if std is not None:
         src /= operand(std)
     return src
+
+
+def imrotate(src: Any, rotation_degrees: Any, zoom_in: bool = False, zoom_out: bool = False) -> Any:
+    """Turn a float32 tensor (channels, height, width) anticlockwise, or a batch of them by one angle or one each.
+
+    `zoom_in` leaves no empty corner, and `zoom_out` keeps the whole image in view.
+    """
+    tensors, angles = as_numpy(src), np.ravel(as_numpy(rotation_degrees))
+    if zoom_in and zoom_out:
+        raise ValueError("zoom_in and zoom_out cannot go together")
+    if tensors.ndim not in (3, 4) or len(angles) not in (1, math.prod(tensors.shape[:-3])):
+        raise ValueError(f"cannot turn an array of shape {tensors.shape} by {len(angles)} angles")
+    batch = tensors.reshape(-1, *tensors.shape[-3:])
+    pairs = zip(batch, np.broadcast_to(angles, len(batch)), strict=True)
+    return like(src, np.reshape([augment.rotate(*pair, zoom_in, zoom_out) for pair in pairs], tensors.shape))
+
+
+def random_rotate(src: Any, angle_limits: Sequence[float], zoom_in: bool = False, zoom_out: bool = False) -> Any:
+    """`imrotate`, with an angle between the two limits for each image."""
+    low, high = angle_limits
+    return imrotate(src, np.random.uniform(low, high, src.shape[:-3]), zoom_in, zoom_out)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from engine._runtime import lazy
-from engine._runtime.errors import MXNetError
+from engine._runtime.errors import MXNetError, refuser
 from engine.kvstore.base import KVStoreBase
 from engine.kvstore.store import KVStore
 
@@ -31,3 +31,6 @@ def create(name: str = "local") -> Any:
     if name.lower().startswith("dist") and "async" in name.lower():
         raise MXNetError(f"the kvstore {name!r} is not offered, as engine has no parameter server; use 'dist_sync'")
     raise MXNetError(f"engine does not provide the kvstore {name!r}; use 'local', 'device' or 'dist_sync'")
+
+
+__getattr__ = refuser(__name__)

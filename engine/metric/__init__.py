@@ -1,6 +1,7 @@
 """Measures of a model's outputs, which accumulate over batches."""
 
 from engine import ndarray  # programs import it from here
+from engine._runtime.errors import refuser
 from engine.metric.base import (
     CompositeEvalMetric,
     CustomMetric,
@@ -32,3 +33,6 @@ __all__ = [
     "CustomMetric", "EvalMetric", "Loss", "NegativeLogLikelihood", "PearsonCorrelation", "Perplexity", "TopKAccuracy",
     "Torch", "alias", "check_label_shapes", "create", "ndarray", "np", "register",
 ]  # fmt: skip
+
+
+__getattr__ = refuser(__name__)

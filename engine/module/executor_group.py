@@ -107,6 +107,11 @@ class ExecutorGroup:
         """Likewise for the gradients, which are None for a fixed parameter."""
         return [[executor.grad_dict[name] for executor in self.execs] for name in self.param_names]
 
+    @property
+    def aux_arrays(self) -> list[list[Any]]:
+        """Likewise for the auxiliary states."""
+        return [[executor.aux_dict[name] for executor in self.execs] for name in self.symbol.list_auxiliary_states()]
+
     def parts(self, array: Any, axis: int) -> Sequence[Any]:
         """Each executor's share of an array. A list holds those already."""
         if isinstance(array, (list, tuple)):

@@ -1,5 +1,6 @@
 """Optimizers. Each built-in one updates all of a model's weights in one operator call."""
 
+from engine._runtime.errors import refuser
 from engine.optimizer import contrib
 from engine.optimizer.adaptive import FTML, LAMB, AdaDelta, AdaGrad, Adam, Adamax, Ftrl, Nadam, RMSProp
 from engine.optimizer.base import Optimizer, create, register
@@ -12,3 +13,6 @@ __all__ = [
     "GroupAdaGrad", "Nadam", "Optimizer", "RMSProp", "Signum", "Test", "Updater", "ccSGD", "contrib", "create",
     "get_updater", "register",
 ]  # fmt: skip
+
+
+__getattr__ = refuser(__name__)

@@ -188,3 +188,10 @@ def test_image_iter_gives_engine_arrays_to_the_users_steps(write_images):
     assert epoch(SkipsOdd(2, (3, 4, 4), **records)) == [([0, 2], 0)]
     nested = [image.SequentialAug([image.CastAug(), lambda source: source.slice_axis(axis=0, begin=0, end=2)])]
     assert epoch(image.ImageIter(4, (3, 2, 8), **records, aug_list=nested)) == [([0, 1, 2, 3], 0)]
+
+
+def test_each_image_of_a_batch_turns_by_its_own_angle():
+    batch = np.arange(18, dtype="float32").reshape(2, 1, 3, 3)
+    turned = image.imrotate(mx.nd.array(batch), mx.nd.array([90, 180]))
+    np.testing.assert_allclose(turned, [np.rot90(batch[0], 1, (1, 2)), np.rot90(batch[1], 2, (1, 2))], atol=1e-3)
+    np.testing.assert_allclose(image.random_rotate(batch[0], (90, 90)), turned[0])

@@ -321,3 +321,23 @@ def test_variational_dropout_keeps_its_mask_for_a_sequence(hybridize):
     with autograd.train_mode():
         first, second = (cell.unroll(3, noise(1, 3, 2), merge_outputs=True)[0][0].asnumpy() == 0 for _ in range(2))
     assert first.any() and (first == first[0]).all() and (first != second).any()
+
+
+@pytest.mark.parametrize("kind", ["RNN", "LSTM", "GRU"])
+def test_a_convolutional_cell_of_one_pixel_is_the_dense_one(kind):
+    dense, x = ready(getattr(rnn, f"{kind}Cell")(3, input_size=4)), noise(2, 3, 4)
+    cell = ready(getattr(gluon.contrib.rnn, f"Conv2D{kind}Cell")((4, 1, 1), 3, 1, 1), hybridize=True)
+    for own, other in zip(cell.params.values(), dense.params.values(), strict=True):
+        own.set_data(other.data().reshape(own.shape))
+    y, _ = cell.unroll(3, x.reshape(2, 3, 4, 1, 1), merge_outputs=True)
+    close(y.squeeze(), dense.unroll(3, x, merge_outputs=True)[0])
+    assert type(cell)((4, 7, 7), 3, 3, 3, h2h_dilate=2).begin_state(2)[0].shape == (2, 3, 5, 5)
+
+
+def test_the_batch_size_of_a_step_may_be_an_array():
+    net = ready(nn.Dense(1, in_units=1))
+    with autograd.record():
+        y = net(mx.np.ones((2, 1)))
+    y.backward()
+    gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1}).step(mx.np.array([1, 3]).sum())
+    assert net.bias.data().item() == -0.5

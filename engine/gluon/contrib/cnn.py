@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any, ClassVar
 
+from engine._runtime.errors import refuser
 from engine.gluon.nn import Activation, HybridBlock
 from engine.gluon.nn.conv_layers import per_axis
 
@@ -83,3 +84,6 @@ class ModulatedDeformableConvolution(DeformableConvolution):
     """A DeformableConvolution that also computes a factor, from 0 to 2, for what each tap reads."""
 
     _modulated = True
+
+
+__getattr__ = refuser(__name__)

@@ -1,5 +1,6 @@
 """Data sets, samplers and the DataLoader."""
 
+from engine._runtime.errors import refuser
 from engine.gluon.data import dataloader, dataset, sampler, vision
 from engine.gluon.data.dataloader import DataLoader
 from engine.gluon.data.dataset import ArrayDataset, Dataset, RecordFileDataset, SimpleDataset
@@ -29,3 +30,6 @@ __all__ = [
     "sampler",
     "vision",
 ]
+
+
+__getattr__ = refuser(__name__)

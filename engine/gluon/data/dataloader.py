@@ -18,10 +18,11 @@ import numpy as np
 
 from engine._runtime import random_keys
 from engine._runtime.context import Context
-from engine._runtime.errors import MXNetError
+from engine._runtime.errors import MXNetError, refuser
 from engine._runtime.scopes import numpy_arrays, numpy_shapes, recording, training
 from engine.gluon.data._batching import BatchMaker, default_batchify_fn, default_mp_batchify_fn, placed
 from engine.gluon.data._crew import Crew, WorkerTimeout
+from engine.gluon.data._pooled import _MultiWorkerIter  # noqa: F401 (where MXNet has it)
 from engine.gluon.data._worker import Setting
 from engine.gluon.data.sampler import BatchSampler, RandomSampler, SequentialSampler, at_least
 
@@ -220,3 +221,6 @@ def _on_threads(
         yield from _running_ahead(threads, batch_sampler, ahead)
     finally:
         threads.stop()
+
+
+__getattr__ = refuser(__name__)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from engine._formats.files import MissingFileError, PathLike
+from engine._runtime.errors import refuser
 
 __all__ = ["get_model_file"]
 
@@ -29,3 +30,6 @@ def with_weights(net: Any, name: str, pretrained: bool, ctx: Any, root: PathLike
     if pretrained:
         net.load_parameters(get_model_file(name, root), ctx)
     return net
+
+
+__getattr__ = refuser(__name__)

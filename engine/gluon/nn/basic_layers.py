@@ -7,6 +7,7 @@ from math import prod
 from typing import Any
 
 from engine import ndarray
+from engine._runtime.errors import refuser
 from engine.gluon.block import Block, HybridBlock
 from engine.gluon.nn.activations import Activation
 
@@ -210,3 +211,6 @@ class HybridLambda(_Function, HybridBlock):
     def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
         function = self._function
         return getattr(F, function)(x, *args) if isinstance(function, str) else function(F, x, *args)
+
+
+__getattr__ = refuser(__name__, or_package=True)

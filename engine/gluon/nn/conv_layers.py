@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from engine._runtime.errors import refuser
 from engine.gluon.block import HybridBlock
 from engine.gluon.nn.activations import Activation
 
@@ -176,3 +177,6 @@ class ReflectionPad2D(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.pad(x, mode="reflect", pad_width=self._padding)
+
+
+__getattr__ = refuser(__name__, or_package=True)

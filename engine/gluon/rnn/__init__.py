@@ -1,5 +1,6 @@
 """Recurrent networks: layers that run a whole sequence in one operator, and cells that take one step at a time."""
 
+from engine._runtime.errors import refuser
 from engine.gluon.rnn.combining import (
     BidirectionalCell,
     DropoutCell,
@@ -18,3 +19,6 @@ __all__ = [
     "HybridSequentialRNNCell", "LSTMCell", "LSTMPCell", "ModifierCell", "RNNCell", "RecurrentCell", "ResidualCell",
     "SequentialRNNCell", "VariationalDropoutCell", "ZoneoutCell",
 ]  # fmt: skip
+
+
+__getattr__ = refuser(__name__)

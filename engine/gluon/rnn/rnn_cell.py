@@ -7,6 +7,7 @@ from math import prod
 from typing import Any, ClassVar
 
 from engine import ndarray
+from engine._runtime.errors import refuser
 from engine.gluon.block import Block, HybridBlock
 from engine.gluon.block.nesting import like
 from engine.gluon.rnn._sequences import arranged, is_merged, make_state, masked, namespace_of, time_axis, zero_states
@@ -93,6 +94,8 @@ class _GatedCell(HybridRecurrentCell):
 
     _gates: ClassVar[int]
     _name_hint: ClassVar[str]
+    _channel_axis = 1
+    _activation: Any = "tanh"
 
     def __init__(
         self,
@@ -109,15 +112,18 @@ class _GatedCell(HybridRecurrentCell):
         self._hidden_size, self._input_size = hidden_size, input_size
         rows = self._gates * hidden_size
         for name, shape, init in (
-            ("i2h_weight", (rows, input_size), i2h_weight_initializer),
+            ("i2h_weight", self._weight_shape("i2h", rows, input_size), i2h_weight_initializer),
             *self._recurrent_weights(rows, h2h_weight_initializer),
             ("i2h_bias", (rows,), i2h_bias_initializer),
             ("h2h_bias", (rows,), h2h_bias_initializer),
         ):
             setattr(self, name, self.params.get(name, shape=shape, init=init, allow_deferred_init=True))
 
-    def _recurrent_weights(self, rows: int, init: Any) -> list[tuple[str, tuple[int, int], Any]]:
-        return [("h2h_weight", (rows, self._hidden_size), init)]
+    def _recurrent_weights(self, rows: int, init: Any) -> list[tuple[str, tuple[int, ...], Any]]:
+        return [("h2h_weight", self._weight_shape("h2h", rows, self._hidden_size), init)]
+
+    def _weight_shape(self, side: str, rows: int, columns: int) -> tuple[int, ...]:
+        return rows, columns
 
     def _alias(self) -> str:
         return self._name_hint
@@ -129,13 +135,14 @@ class _GatedCell(HybridRecurrentCell):
         self._reg_params["i2h_weight"].shape = 0, prod(inputs.shape[1:])
 
     def _projections(self, F: Any, inputs: Any, states: Any, params: dict[str, Any]) -> list[Any]:
-        units = self._gates * self._hidden_size
+        step = f"t{self._counter}_"
         return [
-            F.FullyConnected(
-                x, params[f"{side}_weight"], params[f"{side}_bias"], num_hidden=units, name=f"t{self._counter}_{side}"
-            )
+            self._projection(F, side, x, params[f"{side}_weight"], params[f"{side}_bias"], name=step + side)
             for side, x in (("i2h", inputs), ("h2h", states[0]))
         ]
+
+    def _projection(self, F: Any, side: str, *inputs: Any, name: str) -> Any:
+        return F.FullyConnected(*inputs, num_hidden=self._gates * self._hidden_size, name=name)
 
     def _sizes(self) -> str:
         rows, columns = self._reg_params["i2h_weight"]._shape or (0, 0)
@@ -179,7 +186,7 @@ class LSTMCell(_GatedCell):
 
     def hybrid_forward(self, F: Any, inputs: Any, states: Any, **params: Any) -> Any:
         i2h, h2h = self._projections(F, inputs, states, params)
-        admit, keep, new, reveal = F.split(i2h + h2h, num_outputs=4, axis=1)
+        admit, keep, new, reveal = F.split(i2h + h2h, num_outputs=4, axis=self._channel_axis)
         admit, keep, reveal = (self._get_activation(F, x, self._recurrent_activation) for x in (admit, keep, reveal))
         memory = keep * states[1] + admit * self._get_activation(F, new, self._activation)
         output = reveal * self._get_activation(F, memory, self._activation)
@@ -204,7 +211,7 @@ class LSTMPCell(LSTMCell):
         self._projection_size, self._h2r_init = projection_size, h2r_weight_initializer
         super().__init__(hidden_size, i2h_weight_initializer, h2h_weight_initializer, *args, **kwargs)
 
-    def _recurrent_weights(self, rows: int, init: Any) -> list[tuple[str, tuple[int, int], Any]]:
+    def _recurrent_weights(self, rows: int, init: Any) -> list[tuple[str, tuple[int, ...], Any]]:
         size = self._projection_size
         return [("h2h_weight", (rows, size), init), ("h2r_weight", (size, self._hidden_size), self._h2r_init)]
 
@@ -227,7 +234,12 @@ class GRUCell(_GatedCell):
     _gates, _name_hint = 3, "gru"
 
     def hybrid_forward(self, F: Any, inputs: Any, states: Any, **params: Any) -> Any:
-        i2h, h2h = (F.split(x, num_outputs=3, axis=1) for x in self._projections(F, inputs, states, params))
+        projections = self._projections(F, inputs, states, params)
+        i2h, h2h = (F.split(x, num_outputs=3, axis=self._channel_axis) for x in projections)
         reset, update = F.sigmoid(i2h[0] + h2h[0]), F.sigmoid(i2h[1] + h2h[1])
-        output = (1 - update) * F.tanh(i2h[2] + reset * h2h[2]) + update * states[0]
+        new = self._get_activation(F, i2h[2] + reset * h2h[2], self._activation)
+        output = (1 - update) * new + update * states[0]
         return output, [output]
+
+
+__getattr__ = refuser(__name__, or_package=True)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from engine._formats.files import FormatError, PathLike, read_bytes
+from engine._runtime.errors import refuser
 from engine.gluon._download import download, repository_url
 from engine.gluon.data.dataset import Dataset
 from engine.io.arrays import to_array
@@ -88,3 +89,6 @@ def _text(root: str, name: str) -> str:
             return members.read({os.path.basename(each): each for each in members.namelist()}[name]).decode("utf-8-sig")
     except (UnicodeDecodeError, zipfile.BadZipFile, KeyError) as error:
         raise FormatError(f"{path} does not give {name} as UTF-8 text: {error!r}") from None
+
+
+__getattr__ = refuser(__name__)

@@ -1,5 +1,6 @@
 """Image data sets, and transforms for them."""
 
+from engine._runtime.errors import refuser
 from engine.gluon.data.vision import datasets, transforms
 from engine.gluon.data.vision.datasets import (
     CIFAR10,
@@ -20,3 +21,6 @@ __all__ = [
     "datasets",
     "transforms",
 ]
+
+
+__getattr__ = refuser(__name__)

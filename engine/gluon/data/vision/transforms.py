@@ -15,6 +15,7 @@ from engine._ops.dtypes import as_dtype
 from engine._ops.image import window
 from engine._pixels import augment, geometry
 from engine._pixels.opencv import Image
+from engine._runtime.errors import refuser
 from engine.gluon.block import Block, HybridBlock
 from engine.gluon.data._columns import Step, steps_of
 from engine.gluon.nn import Lambda, Sequential
@@ -272,3 +273,6 @@ class RandomRotation(_PixelTransform):
         if not 0 <= rotate_with_proba <= 1:
             raise ValueError(f"rotate_with_proba must be from 0 to 1, got {rotate_with_proba!r}")
         super().__init__(_random_rotation, angle_limits, rotate_with_proba, *_zooms(zoom_in, zoom_out))
+
+
+__getattr__ = refuser(__name__)

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from engine._runtime.errors import refuser
 from engine.gluon.model_zoo.vision._parts import get_model
 
 __all__ = ["get_model"]
@@ -10,3 +11,6 @@ for _family in ("alexnet", "densenet", "inception", "mobilenet", "resnet", "sque
     _module = import_module(f"{__name__}.{_family}")
     globals().update({name: getattr(_module, name) for name in _module.__all__})
     __all__ += _module.__all__
+
+
+__getattr__ = refuser(__name__)
