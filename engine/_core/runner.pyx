@@ -8,7 +8,7 @@ from .buffers cimport data_of
 from .kernel cimport Call
 from .scheduler cimport INHERITS, NATIVE, NativeType, add_access, fail, new_task, on_worker, split
 from .storage cimport BYTES, allocate, deallocate
-from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, Instruction, Register, assign_slots, run_range
+from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, Instruction, Register, assign_slots, outgrows_cache, run_range
 from .trace cimport Event
 
 cdef const char* NO_MEMORY = b"out of memory: could not allocate {} bytes"
@@ -184,15 +184,16 @@ cdef struct FlatRun:
     const TileCode* code
     char** bases
     int64_t elements
+    bint prefetching
 
 
 cdef void run_flat_range(void* context, int64_t begin, int64_t end) noexcept nogil:
     cdef FlatRun* running = <FlatRun*>context
-    run_range(running.code, running.bases, begin * BLOCK, min(end * BLOCK, running.elements))
+    run_range(running.code, running.bases, begin * BLOCK, min(end * BLOCK, running.elements), running.prefetching)
 
 
 cdef void run_flat(const TileCode* code, char** bases, int64_t elements, double cost) noexcept nogil:
-    cdef FlatRun running = FlatRun(code, bases, elements)
+    cdef FlatRun running = FlatRun(code, bases, elements, outgrows_cache(code, elements))
     split(run_flat_range, &running, (elements + BLOCK - 1) // BLOCK, cost * elements)
 
 
@@ -211,7 +212,7 @@ cdef bint run_now(Program* program, Operand* operands, int count, int64_t elemen
         slots[i] = locate(&operands[i])
     if program.flat:
         bind_constants(program, slots + count)
-        run_range(program.flat, slots, 0, elements)
+        run_range(program.flat, slots, 0, elements, False)
         return True
     if count + 2 + program.widest > CAPACITY:
         return False

@@ -14,7 +14,17 @@ from array import array
 
 from .plan import MAX_DIMENSIONS, MAX_REGISTERS, Step
 
+
+cdef extern from * nogil:
+    """
+    // The empty statement is an effect: GCC drops calls of a function that only prefetches.
+    #define ENGINE_PREFETCH(address) do { __builtin_prefetch(address); asm volatile(""); } while (0)
+    """
+    void prefetch "ENGINE_PREFETCH"(const void*)
+
 cdef enum:
+    LINE = 64
+    CACHED_BYTES = 16 << 20  # operands up to this size may well be in a cache, and then prefetching only costs
     SCRATCH = 24 << 10
     MAX_TILE_BYTES = 2 << 10  # short tiles keep the loads of all operands in flight together
     PADDING = 64  # NumPy treats slots that touch as overlapping
@@ -87,7 +97,25 @@ cdef inline char* aligned(char* scratch) noexcept nogil:
     return <char*>((<size_t>scratch + 63) & ~<size_t>63)
 
 
-cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end) noexcept nogil:
+cdef bint outgrows_cache(const TileCode* code, int64_t elements) noexcept nogil:
+    cdef int r, itemsizes = 0
+    for r in range(code.register_count):
+        if code.registers[r].slot == IN_MEMORY:
+            itemsizes += code.registers[r].stride
+    return itemsizes * elements > CACHED_BYTES
+
+
+cdef inline void prefetch_next_tile(const TileCode* code, char** at) noexcept nogil:
+    """Memory would otherwise idle while loops work on the scratch space."""
+    cdef int r
+    cdef int64_t line, size
+    for r in range(code.register_count):
+        size = code.tile * code.registers[r].stride if code.registers[r].slot == IN_MEMORY else 0
+        for line in range(size // LINE):
+            prefetch(at[r] + size + line * LINE)
+
+
+cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end, bint prefetching) noexcept nogil:
     cdef char scratch[SCRATCH + 64]
     cdef char* at[CAPACITY]
     cdef int r
@@ -99,6 +127,8 @@ cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t e
                 at[r] = bases[r] + begin * code.registers[r].stride
             else:
                 at[r] = aligned(scratch) + code.registers[r].slot * code.slot_bytes
+        if prefetching and count < end - begin:
+            prefetch_next_tile(code, at)
         run_tile(code, at, count)
         begin += count
 
