@@ -135,7 +135,7 @@ class BaseArray(ArrayBase):
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))
 
-    __getitem__ = repeatable(rows.with_quick_rows(indexing.get, abi.view, recording), (numpy_shapes,))
+    __getitem__ = rows.with_quick_rows(repeatable(indexing.get, (numpy_shapes,)), abi.view, recording)
     __setitem__ = repeatable(indexing.put, (numpy_shapes,))
 
     def _viewed_as(self, spec: Spec) -> Self:
