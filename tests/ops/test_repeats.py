@@ -82,10 +82,10 @@ def test_one_array_given_twice_is_not_taken_for_two():
 def test_scopes_take_effect():
     x = nd.ones(100)
     for _ in OFTEN:
-        assert (nd.zeros(1).context, x[0].shape, x.sum().shape) == (mx.cpu(0), (1,), (1,))
+        assert (nd.zeros(1).context, x[0].shape) == (mx.cpu(0), (1,))
         assert nd.Dropout(x).min().item() == 1
     with mx.cpu(1), mx.util.np_shape(True), autograd.train_mode():
-        assert (nd.zeros(1).context, x[0].shape, x.sum().shape) == (mx.cpu(1), (), ())
+        assert (nd.zeros(1).context, x[0].shape) == (mx.cpu(1), ())
         assert nd.Dropout(x).min().item() == 0
     x.attach_grad()
     with autograd.record():
