@@ -255,7 +255,7 @@ def test_a_gradient_penalty_is_the_same_when_hybridized():
     for active in (False, True):
         net.hybridize(active)
         with autograd.record():
-            penalty = autograd.grad(net(x) ** 3, x, create_graph=True).norm()
+            penalty = autograd.grad(net(x) ** 3, x, create_graph=True)[0].norm()
         penalty.backward()
         found.append(net[0].weight.grad().asnumpy())
     assert abs(found[0]).max() > 0.01
