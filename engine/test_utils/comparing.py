@@ -26,6 +26,7 @@ __all__ = [
     "get_atol",
     "get_etol",
     "get_rtol",
+    "get_tolerance",
     "get_tols",
     "np_reduce",
     "same",
@@ -65,16 +66,19 @@ def get_etol(etol: float | None = None) -> float:
     return etol or 0
 
 
+def get_tolerance(dat: Any, tol: Tolerance, default_tol: dict[DType, float]) -> float:
+    """`tol` if it is a number, or else its entry or the default one for the array's dtype."""
+    if tol is not None and not isinstance(tol, dict):
+        return tol
+    return (default_tol | {np.dtype(dtype): value for dtype, value in (tol or {}).items()})[effective_dtype(dat)]
+
+
 def get_tols(x: Any, y: Any, rtol: Tolerance, atol: Tolerance) -> tuple[float, float]:
     """The relative and absolute tolerances for two arrays: those given, or those of the less precise dtype."""
-
-    def chosen(given: Tolerance, defaults: dict[DType, float]) -> float:
-        if given is not None and not isinstance(given, dict):
-            return given
-        table = defaults | {np.dtype(dtype): value for dtype, value in (given or {}).items()}
-        return max(table[effective_dtype(x)], table[effective_dtype(y)])
-
-    return chosen(rtol, default_rtols()), chosen(atol, default_atols())
+    return (
+        max(get_tolerance(each, rtol, default_rtols()) for each in (x, y)),
+        max(get_tolerance(each, atol, default_atols()) for each in (x, y)),
+    )
 
 
 def same(a: Any, b: Any) -> bool:

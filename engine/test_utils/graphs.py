@@ -6,6 +6,7 @@ A `location` holds the arguments' values, as NumPy arrays or NDArrays: a dict by
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,11 @@ from engine.test_utils.comparing import Tolerance, assert_almost_equal
 
 __all__ = [
     "check_numeric_gradient",
+    "check_speed",
     "check_symbolic_backward",
     "check_symbolic_forward",
     "default_numeric_eps",
+    "numeric_grad",
     "simple_forward",
 ]
 
@@ -111,8 +114,12 @@ def check_symbolic_backward(
         require_dense(stype)
     executor, requests = _bound(sym, location, aux_states, ctx, dtype, grad_req), _requests(grad_req, names)
     results = executor.forward(is_train=True)
-    heads = _by_name([np.ones(y.shape) for y in results] if out_grads is None else out_grads, sym.list_outputs())
-    gradients = _backward(executor, [heads[name] for name in sym.list_outputs()])
+    heads = _by_name(
+        () if out_grads is None else [out_grads] if hasattr(out_grads, "shape") else out_grads, sym.list_outputs()
+    )
+    gradients = _backward(
+        executor, [heads.get(name, np.ones(y.shape)) for name, y in zip(sym.list_outputs(), results, strict=True)]
+    )
     for name, wanted in _by_name(expected, names).items():
         if name in gradients:
             gradient, before = gradients[name]
@@ -147,24 +154,74 @@ def check_numeric_gradient(
     weights = [np.random.uniform(0.1, 1.1, y.shape) for y in executor.forward(is_train=True)]
     gradients = _backward(executor, weights)
 
-    def mixed(argument: nd.NDArray, values: Any) -> float:
-        argument[:] = values
-        for name, state in states.items():
-            executor.aux_dict[name][:] = state
-        results = executor.forward(is_train=use_forward_train)
-        return sum((y.asnumpy() * w).sum() for y, w in zip(results, weights, strict=True))
+    checked = [name for name in gradients if np.dtype(executor.arg_dict[name].dtype).kind == "f"]
+    for name, slopes in _differences(executor, checked, states, weights, numeric_eps, use_forward_train).items():
+        gradient, before = gradients[name]
+        actual = gradient.asnumpy() - before if requests[name] == "add" else gradient
+        assert_almost_equal(slopes, actual, rtol, atol, (f"numeric {name}", name))
 
-    for name, (gradient, before) in gradients.items():
+
+def _differences(
+    executor: Any, names: list[str], states: dict[str, Any], weights: list[Any], eps: float | None, is_train: bool
+) -> dict[str, Any]:
+    """The slopes of the weighted sum of the first results, for each element of these arguments."""
+
+    def mixed(argument: nd.NDArray, values: Any) -> float:
+        argument[...] = values
+        for name, state in states.items():
+            executor.aux_dict[name][...] = state
+        return sum((y.asnumpy() * w).sum() for y, w in zip(executor.forward(is_train), weights, strict=False))
+
+    slopes = {}
+    for name in names:
         argument = executor.arg_dict[name]
         values = argument.asnumpy()
-        if values.dtype.kind != "f":
-            continue
-        step, slopes = numeric_eps or default_numeric_eps()[values.dtype], np.empty_like(values)
+        step, slopes[name] = eps or default_numeric_eps()[values.dtype], np.empty_like(values)
         for place in np.ndindex(values.shape):
             above, below = values.copy(), values.copy()
             above[place] += step / 2
             below[place] -= step / 2
-            slopes[place] = (mixed(argument, above) - mixed(argument, below)) / float(above[place] - below[place])
-        argument[:] = values
-        actual = gradient.asnumpy() - before if requests[name] == "add" else gradient
-        assert_almost_equal(slopes, actual, rtol, atol, (f"numeric {name}", name))
+            slopes[name][place] = (mixed(argument, above) - mixed(argument, below)) / float(above[place] - below[place])
+        argument[...] = values
+    return slopes
+
+
+def numeric_grad(
+    executor: Any,
+    location: dict[str, Any],
+    aux_states: dict[str, Any] | None = None,
+    eps: float = 1e-4,
+    use_forward_train: bool = True,
+    dtype: Any = np.float32,
+) -> dict[str, Any]:
+    """Central differences of the sum of the first result, as a NumPy array for each argument in `location`."""
+    for name, values in location.items():
+        executor.arg_dict[name][...] = values
+    slopes = _differences(executor, list(location), aux_states or {}, [np.float64(1)], eps, use_forward_train)
+    return {name: values.astype(dtype) for name, values in slopes.items()}
+
+
+def check_speed(
+    sym: Any,
+    location: dict[str, Any] | None = None,
+    ctx: Context | None = None,
+    N: int = 20,
+    grad_req: Any = None,
+    typ: str = "whole",
+    **shapes: Any,
+) -> float:
+    """The mean seconds of `N` passes, "forward" or "whole", over `location` or random arguments of these shapes."""
+    if typ not in ("whole", "forward"):
+        raise ValueError(f"typ must be 'whole' or 'forward', not {typ!r}")
+    shapes |= {name: x.shape for name, x in (location or {}).items()}
+    executor = sym.simple_bind(usable(ctx), grad_req or "write", **shapes)
+    for name, array in executor.arg_dict.items():
+        array[...] = (location or {}).get(name, np.random.standard_normal(array.shape))
+    for count in (1, N):  # the first pass makes the plans
+        began = time.perf_counter()
+        for _ in range(count):
+            results = executor.forward(typ == "whole")
+            if typ == "whole":
+                executor.backward(results)
+        nd.waitall()
+    return (time.perf_counter() - began) / N

@@ -10,13 +10,22 @@ import numpy as np
 from engine import ndarray as nd
 from engine._arrays.base import require_dense
 from engine._runtime.context import Context
+from engine.io.base import DataIter
 
 __all__ = [
+    "DummyIter",
     "assign_each",
     "assign_each2",
     "create_2d_tensor",
     "create_vector",
     "default_dtype",
+    "get_identity_mat",
+    "get_identity_mat_batch",
+    "new_matrix_with_real_eigvals_2d",
+    "new_matrix_with_real_eigvals_nd",
+    "new_orthonormal_matrix_2d",
+    "new_sym_matrix_with_real_eigvals_2d",
+    "new_sym_matrix_with_real_eigvals_nd",
     "rand_coord_2d",
     "rand_ndarray",
     "rand_shape_2d",
@@ -55,9 +64,14 @@ def rand_ndarray(
     density: float | None = None,
     dtype: Any = None,
     modifier_func: Callable[[Any], Any] | None = None,
+    shuffle_csr_indices: bool = False,
+    distribution: str | None = None,
     ctx: Context | None = None,
 ) -> nd.NDArray:
-    """An NDArray of standard normal samples, each passed through `modifier_func`. `density` is for sparse storage."""
+    """An NDArray of standard normal samples, each passed through `modifier_func`.
+
+    `density`, `shuffle_csr_indices` and `distribution` say where a sparse array has elements. A dense one has all.
+    """
     require_dense(stype)
     return nd.array(assign_each(np.random.standard_normal(shape), modifier_func), ctx, dtype)
 
@@ -106,3 +120,61 @@ def assign_each2(input1: Any, input2: Any, function: Callable[[Any, Any], Any] |
     if function is None:
         return np.array(input1)
     return np.vectorize(function, [np.float64])(np.asarray(input1), np.asarray(input2))
+
+
+def get_identity_mat(size: int) -> nd.NDArray:
+    """The identity matrix."""
+    return nd.eye(size)
+
+
+def get_identity_mat_batch(size: int) -> nd.NDArray:
+    """Two identity matrices."""
+    return nd.eye(size).broadcast_to((2, size, size))
+
+
+def new_orthonormal_matrix_2d(n: int) -> Any:
+    """A random orthonormal NumPy matrix."""
+    return np.linalg.qr(np.random.standard_normal((n, n)))[0]
+
+
+def _with_real_eigenvalues(shape: Sequence[int], symmetric: bool) -> Any:
+    matrices, n = np.empty(shape), shape[-1]
+    for place in np.ndindex(*shape[:-2]):
+        basis = new_orthonormal_matrix_2d(n)
+        if not symmetric:  # stretched by at most 2, so that the eigenvalues stay well conditioned
+            basis = basis * np.random.uniform(1, 2, n) @ new_orthonormal_matrix_2d(n)
+        matrix = basis * np.random.uniform(-10, 10, n) @ np.linalg.inv(basis)
+        matrices[place] = (matrix + matrix.T) / 2 if symmetric else matrix
+    return matrices
+
+
+def new_matrix_with_real_eigvals_nd(shape: Sequence[int]) -> Any:
+    """Random square NumPy matrices whose eigenvalues are real, and within 10 of 0."""
+    return _with_real_eigenvalues(shape, False)
+
+
+def new_matrix_with_real_eigvals_2d(n: int) -> Any:
+    """One such matrix."""
+    return _with_real_eigenvalues((n, n), False)
+
+
+def new_sym_matrix_with_real_eigvals_nd(shape: Sequence[int]) -> Any:
+    """Random symmetric NumPy matrices whose eigenvalues are within 10 of 0."""
+    return _with_real_eigenvalues(shape, True)
+
+
+def new_sym_matrix_with_real_eigvals_2d(n: int) -> Any:
+    """One such matrix."""
+    return _with_real_eigenvalues((n, n), True)
+
+
+class DummyIter(DataIter):
+    """Gives another iterator's first batch forever, so that a timing leaves out the reading."""
+
+    def __init__(self, real_iter: Any) -> None:
+        super().__init__(real_iter.batch_size)
+        self.provide_data, self.provide_label = real_iter.provide_data, real_iter.provide_label
+        self.the_batch = next(iter(real_iter))
+
+    def next(self) -> Any:
+        return self.the_batch

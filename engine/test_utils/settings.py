@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ __all__ = [
     "discard_stderr",
     "environment",
     "has_tvm_ops",
+    "is_aarch64_run",
     "is_op_runnable",
     "list_gpus",
     "retry",
@@ -44,6 +46,11 @@ def list_gpus() -> range:
 def has_tvm_ops() -> bool:
     """False: no operator is compiled with TVM."""
     return False
+
+
+def is_aarch64_run() -> bool:
+    """Whether this is a 64-bit ARM machine."""
+    return platform.machine() == "aarch64"
 
 
 def is_op_runnable() -> bool:

@@ -128,3 +128,32 @@ def test_features():
     assert features.is_enabled("CUDA") == (engine.num_gpus() > 0)
     with pytest.raises(RuntimeError, match="no feature 'x'"):
         features.is_enabled("x")
+
+
+def test_consistency_across_dtypes():
+    net = sym.FullyConnected(sym.var("x"), num_hidden=2, name="fc")
+    bindings = [{"ctx": engine.cpu(), "x": (3, 4), "type_dict": {"x": dtype}} for dtype in ("float32", "float64")]
+    reference = utils.check_consistency(net, bindings)
+    assert reference["fc_bias"].dtype == numpy.float64
+    utils.assert_almost_equal(reference["fc_bias"], reference["fc_output"].sum(0))
+    with pytest.raises(AssertionError, match="fc_output of binding 0"):
+        utils.check_consistency([net, net * 2], bindings)
+    assert utils.same_symbol_structure(net * 3, net * 2) and not utils.same_symbol_structure(net, net * 2)
+
+
+def test_comparing_optimizers_and_blocks():
+    sgd, dense = engine.optimizer.SGD, lambda: engine.gluon.nn.Dense(1, weight_initializer="ones")
+    utils.compare_optimizer(sgd(momentum=0.9), sgd(momentum=0.9), [(2,), (3,)], "float32", ntensors=2)
+    with pytest.raises(AssertionError):
+        utils.compare_optimizer(sgd(), sgd(learning_rate=1), (20,), "float32")
+    utils.check_gluon_hybridize_consistency(dense, [nd.ones((1, 2))], lambda x: x.sum(1))
+    with pytest.raises(AssertionError):
+        utils.check_gluon_hybridize_consistency(dense, [nd.ones((1, 2))], lambda x: x)
+
+
+def test_numeric_grad_and_matrices():
+    square = sym.square(sym.var("x"))
+    slopes = utils.numeric_grad(square.simple_bind(engine.cpu(), x=(2,)), {"x": numpy.array([1, 2])}, eps=0.5)
+    assert slopes["x"].tolist() == [2, 4]
+    assert utils.check_speed(square, N=1, x=(2,)) > 0
+    assert numpy.isreal(numpy.linalg.eigvals(utils.new_matrix_with_real_eigvals_nd((3, 4, 4)))).all()
