@@ -206,6 +206,11 @@ def _interpolating(s: Settings, data: Shape) -> list[Shape]:
     return [(data[1], 1, side, side)] if s["sample_type"] == "bilinear" else []
 
 
+def _picked(s: Settings, data: Shape) -> list[Shape]:
+    axis = s.get("axis", -1)
+    return [] if axis is None or len(data) < 2 else [data[:axis] + data[axis:][1:]]
+
+
 def _class_labels(s: Settings, data: Shape) -> list[Shape]:
     return [(data[0], prod(data[2:]))] if s.get("multi_output") else [data[:-1]]
 
@@ -223,6 +228,7 @@ _SHAPES: dict[str, Callable[[Settings, Shape], Sequence[Shape | None]]] = {
     "LayerNorm": lambda s, data: [(data[s.get("axis", -1)],)] * 2,
     "LeakyReLU": lambda s, data: [data[1:2] or data],
     "LinearRegressionOutput": lambda s, data: [data[:1] if data[1:] == (1,) else data],
+    "pick": _picked,
     "RNN": _recurrent,
     "SequenceMask": lambda s, data: [(data[1 - s.get("axis", 0)],)],
     "SoftmaxOutput": _class_labels,

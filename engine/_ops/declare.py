@@ -23,7 +23,7 @@ from contextlib import suppress
 from operator import index
 from typing import Any
 
-from numpy import generic
+from numpy import generic, ndarray
 
 from engine._core import handles
 from engine._ops.errors import OperatorTypeError
@@ -238,10 +238,12 @@ def from_text(text: str) -> Any:
 
 
 def _frozen(value: Any) -> Any:
-    """Lists as tuples, since the caller may change them later, and NumPy's scalars as Python's."""
+    """Lists as tuples, since the caller may change them later, and NumPy's scalars and arrays as Python's."""
     kind = type(value)
     if isinstance(value, generic):
         return value.item()
+    if isinstance(value, ndarray):
+        return _frozen(value.tolist())
     if isinstance(value, (tuple, list)):
         return tuple(map(_frozen, value))
     if kind is slice:

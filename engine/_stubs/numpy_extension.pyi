@@ -113,7 +113,9 @@ def rnn(data: Any, parameters: Any, state: Any, state_cell: Any = None, sequence
     final values as results. `parameters` holds each layer's and direction's input and state weights, then the biases in
     the same order. In training, each layer's input but the first is dropped out with probability `p`.
 
-    With `projection_size`, an LSTM's state and output pass through a third weight, and have that size."""
+    With `projection_size`, an LSTM's state and output pass through a third weight, and have that size.
+    Past an example's `sequence_length` its output is 0 and its state is kept. An LSTM's cell may be clipped at each
+    step, and with `lstm_state_clip_nan` a NaN there becomes the minimum. Both are slower, being planned step by step."""
 def roi_pooling(data: Any, rois: Any, pooled_size: Any, spatial_scale: float, out: Any = None, name: Any = None) -> ndarray:
     """The maximum in each cell of a `pooled_size` grid over each region, or 0 for a cell outside the images.
 

@@ -32,6 +32,10 @@ def Convolution(data: Any = ..., weight: Any = ..., bias: Any = None, *, kernel:
     The weight has shape (num_filter, channels / num_group, *kernel). A `layout` that ends in C puts the channels of the
     data, the weight and the result last. `workspace` and the cuDNN options are speed hints, and change nothing."""
 Convolution_v1 = Convolution
+def Correlation(data1: Any = ..., data2: Any = ..., kernel_size: int = 1, max_displacement: int = 1, stride1: int = 1, stride2: int = 1, pad_size: int = 0, is_multiply: bool = True, name: Any = None) -> Symbol:
+    """The mean product, or else absolute difference, of the first images' patches and the second's displaced ones.
+
+    Patches are `stride1` apart. There is a channel for each displacement, row by row, in steps of `stride2`."""
 def Crop(*data: Any, offset: Any = (0, 0), h_w: Any = (0, 0), center_crop: bool = False, num_args: Any = None, name: Any = None) -> Symbol:
     """A window of the first input, as large as the second input or else as `h_w`, at `offset` or in the middle."""
 def Custom(*data: Any, op_type: Any = ..., name: Any = None, **kwargs: Any) -> Symbol:
@@ -107,7 +111,9 @@ def RNN(data: Any = ..., parameters: Any = ..., state: Any = ..., state_cell: An
     final values as results. `parameters` holds each layer's and direction's input and state weights, then the biases in
     the same order. In training, each layer's input but the first is dropped out with probability `p`.
 
-    With `projection_size`, an LSTM's state and output pass through a third weight, and have that size."""
+    With `projection_size`, an LSTM's state and output pass through a third weight, and have that size.
+    Past an example's `sequence_length` its output is 0 and its state is kept. An LSTM's cell may be clipped at each
+    step, and with `lstm_state_clip_nan` a NaN there becomes the minimum. Both are slower, being planned step by step."""
 def ROIPooling(data: Any = ..., rois: Any = ..., pooled_size: Any = ..., spatial_scale: float = ..., name: Any = None) -> Symbol:
     """The maximum in each cell of a `pooled_size` grid over each region, or 0 for a cell outside the images.
 
@@ -120,6 +126,10 @@ def Reshape(data: Any = ..., shape: Any = None, reverse: bool = False, target_sh
     axis into the two lengths that follow. With `reverse`, codes and axes are matched from the right.
 
     The older `target_shape` has 0 for the length to work out, and `keep_highest` keeps its first axis."""
+def SVMOutput(data: Any = ..., label: Any = ..., margin: float = 1.0, regularization_coefficient: float = 1.0, use_linear: bool = False, name: Any = None) -> Symbol:
+    """The data. Its gradient is that of each class's squared hinge loss against the rest, times the coefficient.
+
+    With `use_linear`, the loss is not squared."""
 def SequenceLast(data: Any = ..., sequence_length: Any = None, use_sequence_length: bool = False, axis: int = 0, name: Any = None) -> Symbol:
     """The last step of each sequence. Of the first two axes, `axis` is the steps and the other the sequences."""
 def SequenceMask(data: Any = ..., sequence_length: Any = None, use_sequence_length: bool = False, value: float = 0.0, axis: int = 0, name: Any = None) -> Symbol:
@@ -257,6 +267,8 @@ def choose_element_0index(data: Any = ..., index: Any = ..., axis: int = -1, kee
     """One element along `axis` for each position along the other axes. `mode` is "clip", "wrap" or "raise"."""
 def clip(data: Any = ..., a_min: Any = ..., a_max: Any = ..., name: Any = None) -> Symbol:
     """Each element, limited to the interval from `a_min` to `a_max`."""
+def col2im(data: Any = ..., output_size: Any = ..., kernel: Any = ..., stride: Any = (), dilate: Any = (), pad: Any = (), name: Any = None) -> Symbol:
+    """Images of `output_size`, in which each element is the sum of those that `im2col` would copy from it."""
 concat = Concat
 def concatenate(arrays: Any = ..., axis: Any = 0, always_copy: Any = True) -> Symbol:
     """The arrays joined along an axis. Without `always_copy`, a lone array is returned as it is."""
@@ -341,6 +353,8 @@ def histogram(a: Any = ..., bins: Any = 10, range: Any = None) -> Symbol:
     greatest element."""
 def identity(data: Any = ..., name: Any = None) -> Symbol:
     """A copy."""
+def im2col(data: Any = ..., kernel: Any = ..., stride: Any = (), dilate: Any = (), pad: Any = (), name: Any = None) -> Symbol:
+    """The windows that a convolution would see, in the shape (batch, channels * taps, windows)."""
 def khatri_rao(*args: Any, num_args: Any = None, name: Any = None) -> Symbol:
     """The Kronecker product of the matrices' first columns, beside that of their second columns, and so on."""
 def lamb_update_phase1(weight: Any = ..., grad: Any = ..., mean: Any = ..., var: Any = ..., beta1: Any = 0.9, beta2: Any = 0.999, epsilon: Any = 1e-06, t: Any = 1, wd: Any = 0.0, rescale_grad: Any = 1.0, bias_correction: bool = True, clip_gradient: float = -1.0, name: Any = None) -> Symbol:
@@ -567,7 +581,7 @@ def sgd_update(weight: Any = ..., grad: Any = ..., lr: Any = ..., wd: Any = 0.0,
     """One step of sgd: returns the new weight, and changes the states in place."""
 def shape_array(data: Any = ..., name: Any = None) -> Symbol:
     """The input's shape, as an int64 array."""
-def shuffle(data: Any = ...) -> Symbol:
+def shuffle(data: Any = ..., name: Any = None) -> Symbol:
     """A copy with the entries of the first axis in random order."""
 def sigmoid(data: Any = ..., name: Any = None) -> Symbol:
     """The logistic function, `1 / (1 + exp(-x))`."""

@@ -44,6 +44,8 @@ def ROIAlign(data: Any = ..., rois: Any = ..., pooled_size: Any = ..., spatial_s
 
     With `position_sensitive` each cell reads channels of its own. With `aligned`, pixels have their centres at halves.
     A region whose image is negative gives zeros."""
+def SyncBatchNorm(data: Any = ..., gamma: Any = ..., beta: Any = ..., moving_mean: Any = ..., moving_var: Any = ..., eps: float = 0.001, momentum: float = 0.9, fix_gamma: bool = True, use_global_stats: bool = False, output_mean_var: bool = False, ndev: int = 1, key: str = '', name: Any = None) -> Symbol:
+    """`BatchNorm` over the batches of the `ndev` devices that share a `key`. Training supports only one device."""
 def allclose(a: Any = ..., b: Any = ..., rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = True, name: Any = None) -> Symbol:
     """A uint8 that is 1 if every `abs(x - y)` is at most `atol + rtol * abs(y)`."""
 def arange_like(data: Any = ..., start: float = 0, step: float = 1, repeat: int = 1, ctx: Any = None, axis: int | None = None, name: Any = None) -> Symbol:
@@ -81,6 +83,14 @@ def index_array(data: Any = ..., axes: Any = None, name: Any = None) -> Symbol:
     """Each element's int64 coordinates along these axes, or along all, in a new last axis."""
 def index_copy(old_tensor: Any = ..., index_vector: Any = ..., new_tensor: Any = ..., name: Any = None) -> Symbol:
     """A copy of `old_tensor` whose entries at `index_vector` along the first axis are those of `new_tensor`."""
+def interleaved_matmul_encdec_qk(queries: Any = ..., keys_values: Any = ..., heads: int = ..., name: Any = None) -> Symbol:
+    """Each query's product with each key of another sequence, over the square root of their length."""
+def interleaved_matmul_encdec_valatt(keys_values: Any = ..., attention: Any = ..., heads: int = ..., name: Any = None) -> Symbol:
+    """The values weighted by `attention`, in the shape (queries, batch, heads * features)."""
+def interleaved_matmul_selfatt_qk(queries_keys_values: Any = ..., heads: int = ..., name: Any = None) -> Symbol:
+    """Each query's product with each key, over the square root of their length."""
+def interleaved_matmul_selfatt_valatt(queries_keys_values: Any = ..., attention: Any = ..., heads: int = ..., name: Any = None) -> Symbol:
+    """The values weighted by `attention`, in the shape (steps, batch, heads * features)."""
 def isfinite(data: Any = ..., name: Any = None) -> Symbol:
     """Whether each element is neither infinite nor NaN."""
 def isinf(data: Any = ..., name: Any = None) -> Symbol:

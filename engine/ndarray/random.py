@@ -3,6 +3,7 @@
 A distribution's parameters are numbers or NDArrays. With numbers the result has `shape`, by default (1,) or that of
 `out`. With arrays it has their shape followed by `shape`: so many samples for each set of parameters. `dtype` is
 float32 by default. A number outside its range raises at the call, and an array's element when the result is read.
+Only a graph uses `name`.
 """
 
 from __future__ import annotations
@@ -105,6 +106,7 @@ def uniform(
     dtype: Any = None,
     ctx: Context | None = None,
     out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """Samples spread evenly from `low` up to `high`."""
     return _draw(sampling.uniform, (low, high), shape, dtype, ctx, out)
@@ -118,6 +120,7 @@ def normal(
     dtype: Any = None,
     ctx: Context | None = None,
     out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """Gaussian samples with mean `loc` and standard deviation `scale`."""
     return _draw(sampling.normal, (loc, scale), shape, dtype, ctx, out)
@@ -125,7 +128,12 @@ def normal(
 
 @repeatable
 def exponential(
-    scale: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None
+    scale: Parameter = 1,
+    shape: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """Exponential samples with mean `scale`."""
     return _draw(sampling.exponential, (scale,), shape, dtype, ctx, out)
@@ -139,6 +147,7 @@ def gamma(
     dtype: Any = None,
     ctx: Context | None = None,
     out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """Gamma samples with shape `alpha` and scale `beta`."""
     return _draw(sampling.gamma, (alpha, beta), shape, dtype, ctx, out)
@@ -146,7 +155,12 @@ def gamma(
 
 @repeatable
 def poisson(
-    lam: Parameter = 1, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None
+    lam: Parameter = 1,
+    shape: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """Poisson counts with mean `lam`."""
     return _draw(sampling.poisson, (lam,), shape, dtype, ctx, out)
@@ -160,6 +174,7 @@ def negative_binomial(
     dtype: Any = None,
     ctx: Context | None = None,
     out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """The number of failures before the `k`th success, each trial succeeding with probability `p`."""
     return _draw(sampling.negative_binomial, (k, p), shape, dtype, ctx, out)
@@ -173,56 +188,67 @@ def generalized_negative_binomial(
     dtype: Any = None,
     ctx: Context | None = None,
     out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """Counts with mean `mu` and variance `mu + alpha * mu ** 2`."""
     return _draw(sampling.generalized_negative_binomial, (mu, alpha), shape, dtype, ctx, out)
 
 
 @repeatable
-def uniform_like(data: NDArray, low: float = 0, high: float = 1, out: Out = None) -> NDArray:
+def uniform_like(data: NDArray, low: float = 0, high: float = 1, out: Out = None, name: str | None = None) -> NDArray:
     """`uniform` with the shape, dtype and context of `data`."""
     return _draw(sampling.uniform, (low, high), data.shape, data.dtype, data.context, out)
 
 
 @repeatable
-def normal_like(data: NDArray, loc: float = 0, scale: float = 1, out: Out = None) -> NDArray:
+def normal_like(data: NDArray, loc: float = 0, scale: float = 1, out: Out = None, name: str | None = None) -> NDArray:
     """`normal` with the shape, dtype and context of `data`."""
     return _draw(sampling.normal, (loc, scale), data.shape, data.dtype, data.context, out)
 
 
 @repeatable
-def exponential_like(data: NDArray, lam: float = 1, out: Out = None) -> NDArray:
+def exponential_like(data: NDArray, lam: float = 1, out: Out = None, name: str | None = None) -> NDArray:
     """`exponential` with the shape, dtype and context of `data`. Its scale is `1 / lam`."""
     return _draw(sampling.exponential_by_rate, (lam,), data.shape, data.dtype, data.context, out)
 
 
 @repeatable
-def gamma_like(data: NDArray, alpha: float = 1, beta: float = 1, out: Out = None) -> NDArray:
+def gamma_like(data: NDArray, alpha: float = 1, beta: float = 1, out: Out = None, name: str | None = None) -> NDArray:
     """`gamma` with the shape, dtype and context of `data`."""
     return _draw(sampling.gamma, (alpha, beta), data.shape, data.dtype, data.context, out)
 
 
 @repeatable
-def poisson_like(data: NDArray, lam: float = 1, out: Out = None) -> NDArray:
+def poisson_like(data: NDArray, lam: float = 1, out: Out = None, name: str | None = None) -> NDArray:
     """`poisson` with the shape, dtype and context of `data`."""
     return _draw(sampling.poisson, (lam,), data.shape, data.dtype, data.context, out)
 
 
 @repeatable
-def negative_binomial_like(data: NDArray, k: float = 1, p: float = 1, out: Out = None) -> NDArray:
+def negative_binomial_like(
+    data: NDArray, k: float = 1, p: float = 1, out: Out = None, name: str | None = None
+) -> NDArray:
     """`negative_binomial` with the shape, dtype and context of `data`."""
     return _draw(sampling.negative_binomial, (k, p), data.shape, data.dtype, data.context, out)
 
 
 @repeatable
-def generalized_negative_binomial_like(data: NDArray, mu: float = 1, alpha: float = 1, out: Out = None) -> NDArray:
+def generalized_negative_binomial_like(
+    data: NDArray, mu: float = 1, alpha: float = 1, out: Out = None, name: str | None = None
+) -> NDArray:
     """`generalized_negative_binomial` with the shape, dtype and context of `data`."""
     return _draw(sampling.generalized_negative_binomial, (mu, alpha), data.shape, data.dtype, data.context, out)
 
 
 @repeatable
 def randn(
-    *shape: int, loc: float = 0, scale: float = 1, dtype: Any = None, ctx: Context | None = None, out: Out = None
+    *shape: int,
+    loc: float = 0,
+    scale: float = 1,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """`normal`, with the lengths of the shape as separate arguments."""
     return normal(loc, scale, shape or None, dtype, ctx, out)
@@ -230,7 +256,13 @@ def randn(
 
 @repeatable
 def randint(
-    low: int, high: int, shape: Any = None, dtype: Any = None, ctx: Context | None = None, out: Out = None
+    low: int,
+    high: int,
+    shape: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Out = None,
+    name: str | None = None,
 ) -> NDArray:
     """Integers from `low` up to but not including `high`, all equally likely; int32 by default."""
     wanted = as_dtype(dtype, INT32 if out is None else as_dtype(out.dtype))
@@ -238,7 +270,14 @@ def randint(
 
 
 @repeatable
-def multinomial(data: NDArray, shape: Any = None, get_prob: bool = False, out: Any = None, dtype: Any = "int32") -> Any:
+def multinomial(
+    data: NDArray,
+    shape: Any = None,
+    get_prob: bool = False,
+    out: Any = None,
+    dtype: Any = "int32",
+    name: str | None = None,
+) -> Any:
     """Positions along the last axis of `data`, drawn with the probabilities there; `shape` replaces that axis.
 
     With `get_prob`, a list of those and of the logarithms of their probabilities, which have a gradient.
@@ -250,7 +289,7 @@ def multinomial(data: NDArray, shape: Any = None, get_prob: bool = False, out: A
 
 
 @repeatable
-def shuffle(data: NDArray, out: Out = None) -> NDArray:
+def shuffle(data: NDArray, out: Out = None, name: str | None = None) -> NDArray:
     """A copy with the entries of the first axis in random order."""
     return sampling.shuffle(_key("shuffle", data), data, out=out)
 

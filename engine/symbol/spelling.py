@@ -28,14 +28,14 @@ def _distribution(family: str) -> Callable[..., Any]:
     keys = list(signature.parameters)
     keys = keys[: keys.index("shape")]
 
-    def function(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
+    def function(*args: Any, **kwargs: Any) -> Any:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
         parameters = [bound.arguments.pop(key) for key in keys]
         if family == "exponential":  # which the operator takes as a rate
             parameters = [1.0 / parameters[0]]
         op = f"_{'sample' if any(isinstance(x, Outputs) for x in parameters) else 'random'}_{family}"
-        return _operator(op, op)(*parameters, name=name, **bound.arguments)
+        return _operator(op, op)(*parameters, **bound.arguments)
 
     return function
 

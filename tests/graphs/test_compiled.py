@@ -121,7 +121,7 @@ def test_a_second_derivative_has_the_same_random_numbers_and_moves_no_statistics
     x.attach_grad()
     with autograd.record():
         y, _ = graph(x, gamma, beta, mean, variance)
-        slope = autograd.grad(y, x, create_graph=True)
+        [slope] = autograd.grad(y, x, create_graph=True)
     slope.backward()
     assert 0 < (y == 0).sum().asscalar() < 32
     assert (slope * 2).tolist() == (y * 3).tolist() == (x.grad * 2).tolist()

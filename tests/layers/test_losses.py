@@ -89,3 +89,9 @@ def test_ctc_loss_fails_on_values_out_of_range(label, length, message):
     loss = nd.CTCLoss(nd.ones((3, 1, 4)), nd.array([[label]]), label_lengths=nd.array([length]), use_label_lengths=True)
     with pytest.raises(MXNetError, match=message):
         loss.asnumpy()
+
+
+@pytest.mark.parametrize(("linear", "expected"), [(False, [[-1, 0, 6]]), (True, [[-1, 0, 1]])])
+def test_hinge_loss(differentiate, linear, expected):
+    y, dx = differentiate(lambda x: nd.SVMOutput(x, nd.zeros(1), use_linear=linear), [[[0.5, -2, 2]]])
+    assert (y.tolist(), dx.tolist()) == ([[0.5, -2, 2]], expected)

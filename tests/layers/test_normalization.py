@@ -139,3 +139,15 @@ def test_refusals():
         batch_norm(nd.ones((2, 3), dtype="int32"), nd.ones(3), nd.ones(3))
     with pytest.raises(MXNetError, match="nsize must be odd"):
         nd.LRN(nd.ones((1, 2, 3, 3)), nsize=2)
+
+
+def test_synchronized_batch_norm_on_one_device(normal, differentiate, agree):
+    def run(layer, **options):
+        moving = [nd.ones(2, dtype="float64") for _ in range(2)]
+        results = differentiate(lambda *x: layer(*x, *moving, fix_gamma=False, **options), inputs, inputs[0])
+        return results + [each.asnumpy() for each in moving]
+
+    inputs = [normal(3, 2, 2), normal(2), normal(2)]
+    agree(run(nd.contrib.SyncBatchNorm, key="a"), run(nd.BatchNorm))
+    with pytest.raises(MXNetError, match="among 2 devices"):
+        run(nd.contrib.SyncBatchNorm, ndev=2)

@@ -119,3 +119,32 @@ def test_refusals(change, message):
     options = {"mode": "gru", "state_size": 2, "num_layers": 1} | change
     with pytest.raises(MXNetError, match=message):
         nd.RNN(nd.ones((4, 1, 3)), nd.ones(42), nd.ones((1, 1, 2)), **options)
+
+
+@pytest.mark.parametrize("mode", ["lstm", "gru"])
+def test_padding_has_no_effect(normal, agree, mode):
+    def run(*inputs, **options):
+        options |= {"mode": mode, "state_size": 2, "num_layers": 2, "bidirectional": True, "state_outputs": True}
+        return nd.RNN(*inputs, **options)
+
+    def padded(*inputs):
+        return run(*inputs, sequence_length=nd.array([3, 1], dtype="int32"), use_sequence_length=True)
+
+    x, parameters, *states = inputs = list(map(array_of, network(normal, mode, 3, 2, 2, 2, 2, 2)[0]))
+    output, *last = [y.asnumpy()[:, 1:] for y in padded(*inputs)]
+    agree([output[:1], *last], [y.asnumpy() for y in run(x[:1, 1:], parameters, *[each[:, 1:] for each in states])])
+    assert not output[1:].any()
+    check_first_gradient(padded, [each.asnumpy() for each in inputs])
+
+
+def test_clipping_the_cell(normal, agree):
+    inputs, expected = network(normal, "lstm", 3, 2, 2, 2, 1, 1)
+
+    def run(most):
+        limits = {"lstm_state_clip_min": -most, "lstm_state_clip_max": most}
+        results = nd.RNN(*map(array_of, inputs), mode="lstm", state_size=2, num_layers=1, state_outputs=True, **limits)
+        return [y.asnumpy() for y in results]
+
+    agree(run(100), expected)
+    output, _, cell = run(0.01)
+    assert abs(output).max() < abs(cell).max() == 0.01

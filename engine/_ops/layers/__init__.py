@@ -1,11 +1,13 @@
 """The operators that networks are built from. Importing this declares them."""
 
 from engine._ops.layers import (
+    attention,
     convolution,
     ctc,
     deformable,
     normalization,
     outputs,
+    patches,
     pooling,
     rectifiers,
     recurrent,
@@ -13,11 +15,13 @@ from engine._ops.layers import (
 )
 
 __all__ = [
+    "attention",
     "convolution",
     "ctc",
     "deformable",
     "normalization",
     "outputs",
+    "patches",
     "pooling",
     "rectifiers",
     "recurrent",

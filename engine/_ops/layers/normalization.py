@@ -116,6 +116,22 @@ def batch_norm(
     return (y, mean.reshape((channels,)), inverse.reshape((channels,))) if output_mean_var else y
 
 
+@op(name="SyncBatchNorm", nd="contrib.SyncBatchNorm", own_dtype=True, indices="moving_mean moving_var")
+def sync_batch_norm(
+    x: Value, gamma: Value, beta: Value, moving_mean: Value, moving_var: Value, *, eps: float = 1e-3,
+    momentum: float = 0.9, fix_gamma: bool = True, use_global_stats: bool = False, output_mean_var: bool = False,
+    ndev: int = 1, key: str = "", training: bool = False,
+) -> Value | tuple[Value, Value, Value]:  # fmt: skip
+    """`BatchNorm` over the batches of the `ndev` devices that share a `key`. Training supports only one device."""
+    if ndev != 1 and training and not use_global_stats:
+        raise ValueError(f"statistics cannot be shared among {ndev} devices; use one, or BatchNorm")
+    y, mean, inverse = batch_norm(
+        x, gamma, beta, moving_mean, moving_var, eps=eps, momentum=momentum, fix_gamma=fix_gamma,
+        use_global_stats=use_global_stats, output_mean_var=True, training=training,
+    )  # fmt: skip
+    return (y, mean, 1 / (inverse * inverse) - float(eps)) if output_mean_var else y
+
+
 def _standardized(x: Value, kept: range, eps: float) -> tuple[Value, Value, Value]:
     """`x` with mean 0 and variance 1 at each position along the axes `kept`, and what it had of both."""
     mean, variance = channel_moments(x, kept=kept)

@@ -132,6 +132,30 @@ logistic_regression_output = _regression(
 )
 
 
+@op(name="SVMOutput", nd="SVMOutput", indices="label")
+def svm_output(
+    x: Value, label: Value, *, margin: float = 1.0, regularization_coefficient: float = 1.0, use_linear: bool = False
+) -> Value:
+    """The data. Its gradient is that of each class's squared hinge loss against the rest, times the coefficient.
+
+    With `use_linear`, the loss is not squared.
+    """
+    require_axes(x, 1)
+    _require_labels(label, _around_classes(x.shape, False, False))
+    return x
+
+
+@svm_output.gradient
+def _(
+    dy: Value, y: Value, x: Value, label: Value, *, margin: float, regularization_coefficient: float, use_linear: bool
+) -> Value:
+    scores = working(y).reshape(_around_classes(x.shape, False, False)[:2])
+    is_wanted = trunc(label.astype(scores.dtype)).reshape((label.size, 1)) == positions(scores.shape[1])
+    side = where(is_wanted, -1.0, 1.0).astype(scores.dtype)
+    shortfall = maximum(float(margin) + side * scores, 0)
+    return (side * (sign(shortfall) if use_linear else 2 * shortfall) * regularization_coefficient).reshape(x.shape)
+
+
 @op(name="MakeLoss", nd="MakeLoss make_loss")
 def make_loss(x: Value, *, grad_scale: float = 1.0, valid_thresh: float = 0.0, normalization: str = "null") -> Value:
     """The data, as a loss: its gradient is `grad_scale`, whatever arrives from later operators.

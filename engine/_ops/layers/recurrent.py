@@ -5,10 +5,12 @@ from __future__ import annotations
 from itertools import accumulate
 from math import prod
 from operator import index
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine._ops.declare import op
-from engine._ops.elementwise import filled, where, zeros_like
+from engine._ops.elementwise import clip, filled, isnan, where, zeros_like
+from engine._ops.functions import sigmoid, tanh
+from engine._ops.gathering import positions
 from engine._ops.layers.arguments import require_choice, require_shape, working
 from engine._ops.layout import concat, split, stack
 from engine._ops.primitives import recur
@@ -65,7 +67,41 @@ def _run(x: Value, weights: list[Value], biases: list[Value], state: Value, cell
     return [shown, cell, rows, states, cells, gates]
 
 
-@op(name="RNN", nd="RNN", npx="rnn", indices="key sequence_length")
+class _Limits(NamedTuple):
+    least: Any
+    most: Any
+    of_nan: bool
+
+
+def _clipped_step(
+    x: Value, weights: list[Value], biases: list[Value], state: Value, cell: Value, limits: _Limits
+) -> tuple[Value, Value]:
+    fed = product(x, weights[0], transpose_b=True) + product(state, weights[1], transpose_b=True) + sum(biases)
+    enter, forget, candidate, leave = split(fed, indices_or_sections=4, axis=1)
+    cell = sigmoid(forget) * cell + sigmoid(enter) * tanh(candidate)
+    cell = clip(where(isnan(cell), limits.least, cell) if limits.of_nan else cell, limits.least, limits.most)
+    state = sigmoid(leave) * tanh(cell)
+    return product(state, weights[2], transpose_b=True) if len(weights) == 3 else state, cell
+
+
+def _run_in_steps(
+    x: Value, weights: list[Value], biases: list[Value], state: Value, cell: Value, mode: str, running: Value | None,
+    limits: _Limits | None,
+) -> list[Value]:  # fmt: skip
+    """`_run` for what the kernel lacks: examples that keep their state where they are not `running`, and clipping."""
+    states = [state]
+    for step in range(x.shape[0]):
+        if limits is None:
+            both, next_cell = _run(x[step : step + 1], weights, biases, states[-1], cell, mode)[:2]
+            state = both[1]
+        else:
+            state, next_cell = _clipped_step(x[step], weights, biases, states[-1], cell, limits)
+        states.append(state if running is None else where(running[step], state, states[-1]))
+        cell = next_cell if running is None else where(running[step], next_cell, cell)
+    return [stack(*states), cell]
+
+
+@op(name="RNN", nd="RNN", npx="rnn", indices="key sequence_length", own_dtype=True, skips_none=True)
 def rnn(
     key: Value,
     x: Value,
@@ -95,16 +131,19 @@ def rnn(
     the same order. In training, each layer's input but the first is dropped out with probability `p`.
 
     With `projection_size`, an LSTM's state and output pass through a third weight, and have that size.
+    Past an example's `sequence_length` its output is 0 and its state is kept. An LSTM's cell may be clipped at each
+    step, and with `lstm_state_clip_nan` a NaN there becomes the minimum. Both are slower, being planned step by step.
     """
-    lacking = {
-        f"projection_size={projection_size} in the mode {mode!r}": projection_size
-        and (projection_size < 0 or mode != "lstm"),
-        "clipping the LSTM's state": (lstm_state_clip_min, lstm_state_clip_max) != (None, None) or lstm_state_clip_nan,
-        "sequence_length": use_sequence_length or sequence_length is not None,
-    }
-    for feature, wanted in lacking.items():
-        if wanted:
-            raise ValueError(f"{feature} is not supported")
+    if mode != "lstm" and use_sequence_length and sequence_length is None:
+        state_cell, sequence_length = None, state_cell
+    if projection_size and (projection_size < 0 or mode != "lstm"):
+        raise ValueError(f"projection_size={projection_size} in the mode {mode!r} is not supported")
+    limits = _Limits(lstm_state_clip_min, lstm_state_clip_max, lstm_state_clip_nan)
+    clips = limits != (None, None, False)
+    if clips and (mode != "lstm" or None in limits):
+        raise ValueError("clipping the state needs the mode 'lstm', and both a minimum and a maximum")
+    if (sequence_length is not None) != bool(use_sequence_length):
+        raise ValueError("sequence_length must be given exactly when use_sequence_length is set")
     if x.ndim != 3 or min(index(state_size), index(num_layers)) < 1 or not 0 <= p < 1:
         raise ValueError(
             "expected data of shape (steps, batch, features), a positive state_size and num_layers, and p from 0 to"
@@ -129,6 +168,10 @@ def rnn(
     if training and p and num_layers > 1:
         kept = survivors(key, p=p, shape=(num_layers - 1, steps, batch, directions * width))
 
+    within = None
+    if sequence_length is not None:
+        require_shape("sequence_length", sequence_length, (batch,))
+        within = positions(steps).reshape((steps, 1, 1)) < sequence_length.reshape((batch, 1))
     last_states, last_cells, retained = [], [], []
     for layer in range(num_layers):
         if training and p and layer:
@@ -136,8 +179,14 @@ def rnn(
         outputs = []
         for run, way in zip(range(layer * directions, (layer + 1) * directions), (1, -1), strict=False):
             own = weights[run * each : (run + 1) * each], biases[2 * run : 2 * run + 2]
-            states, cell, *read = _run(x if way > 0 else x[::-1], *own, state[run], state_cell[run], mode)
-            outputs.append(states[1:] if way > 0 else states[:0:-1])
+            inputs = x if way > 0 else x[::-1], *own, state[run], state_cell[run], mode
+            if clips or within is not None:
+                running = None if within is None else within[::way]
+                states, cell, *read = _run_in_steps(*inputs, running, limits if clips else None)
+            else:
+                states, cell, *read = _run(*inputs)
+            output = states[1:] if way > 0 else states[:0:-1]
+            outputs.append(output if within is None else where(within, output, 0))
             last_states.append(states[-1])
             last_cells.append(cell)
             retained += read
@@ -152,7 +201,7 @@ def _count(mode: str, state_outputs: bool) -> int:
     return 1 if not state_outputs else 3 if mode == "lstm" else 2
 
 
-@op(name="RNN_retaining", indices="key")
+@op(name="RNN_retaining", indices="key", own_dtype=True)
 def _retaining(key: Value, *inputs: Value, **attributes: Any) -> tuple[Value, ...]:
     """Autograd saves only inputs and results, and would otherwise run every step again."""
     return rnn(key, *inputs, **attributes, _retain=True)
