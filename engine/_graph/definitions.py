@@ -9,6 +9,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
+from math import inf
 from typing import Any
 
 from engine import ndarray as nd
@@ -84,15 +85,34 @@ def _reshape(s: Settings) -> Settings:
 
 
 def _norm(s: Settings) -> Settings:
-    return _without("ord")(s) if s.get("flag") == -2 and s.pop("flag") else s  # MXNet's mark for ord=None
+    """MXNet's `flag` is -1 where `ord` counts, and -2 or 1 for the Euclidean length of all that `axis` spans."""
+    if s.get("flag") in (-2, -1, 1) and s.pop("flag") != -1:
+        s.pop("ord", None)
+    return s
 
 
+def _clip(s: Settings) -> Settings:
+    """An infinite bound is none, and must not make integers into floats."""
+    return s | {key: None for key, none in (("a_min", -inf), ("a_max", inf)) if s.get(key) == none}
+
+
+def _sample(s: Settings) -> Settings:
+    return {key: value for key, value in s.items() if value is not None}  # those parameters are inputs
+
+
+_LAWS = "uniform normal gamma exponential gumbel logistic pareto rayleigh weibull"
 # From a node's attributes to its function's parameters, where they differ.
 _TRANSLATIONS: dict[str, Callable[[Settings], Settings]] = {
     "Reshape": _reshape,
     "_full": _renamed("value", "val"),
     "_npi_concatenate": _renamed("dim", "axis"),
+    "_npi_clip": _clip,
+    "_npi_delete": _renamed("int_ind", "obj"),
+    "_npi_identity": lambda s: s | {"n": s.pop("shape")[0], "shape": None} if "shape" in s else s,
     "_npi_norm": _norm,
+    "_npi_pad": _renamed("constant_value", "constant_values"),
+    "_npi_percentile": _renamed("q_scalar", "q"),
+    **{f"_npi_{law}": _sample for law in _LAWS.split()},
     "_np_reshape": lambda s: _without("order")(s) if s.get("order") == "C" else s,
     "_split_v2": _split_v2,
 }
@@ -178,6 +198,7 @@ def written_name(space: str, path: str) -> str:
     if space == "np":
         leaf = path.rpartition(".")[2]
         leaf = {"divide": "true_divide", "abs": "absolute", "amax": "max", "amin": "min"}.get(leaf, leaf)
+        leaf = {"remainder": "mod", "round": "around", "round_": "around"}.get(leaf, leaf)
         short = f"_np_{leaf}" if leaf in _NP_PREFIXED.split() else f"_npi_{leaf}"
         return short if "." not in path or _located(short) == (space, path) else f"_npi_{path}"
     if "." in path or path.startswith(("linalg_", "random_", "sample_")):
@@ -210,7 +231,9 @@ def _with_scalar(op: str) -> Definition | None:
         return None
     binary: Any = public_function(*found)
 
-    def function(data: Any, scalar: float = 1.0) -> Any:
+    def function(data: Any, scalar: float = 1.0, is_int: bool = False) -> Any:
+        if is_int and float(scalar).is_integer():  # which MXNet writes as a float
+            scalar = int(scalar)
         return binary(scalar, data) if reflected else binary(data, scalar)
 
     return Definition(function, found[0] == "np")
@@ -224,8 +247,16 @@ def _einsum(*arrays: Any, subscripts: str | None = None, operands: Any = None, o
     return _np().einsum(*(operands or (arrays if subscripts is None else (subscripts, *arrays))), optimize=optimize)
 
 
+def _bernoulli(
+    *given: Any, prob: Any = None, logit: Any = None, is_logit: bool = False, size: Any = None, dtype: Any = None
+) -> Any:
+    parameter = {"logit" if is_logit else "prob": given[0] if given else logit if is_logit else prob}
+    return lazy.load(MODULES["npx"]).random.bernoulli(**parameter, size=size, dtype=dtype)
+
+
 # Operators of mx.np that no one function of that name and signature stands for.
 _NUMPY_ONLY: dict[str, Callable[..., Any]] = {
+    "_npi_bernoulli": _bernoulli,
     "_npi_einsum": _einsum,
     "_npi_getitem": lambda a, key: a[key],
     "_npi_tensordot": lambda a, b, a_axes_summed, b_axes_summed: _np().tensordot(a, b, (a_axes_summed, b_axes_summed)),

@@ -6,6 +6,7 @@ Each returns None for arguments that MXNet has no form for. Those calls get a ge
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,8 +14,9 @@ from engine.symbol.nodes import Outputs, make
 
 _KEEP, _DROP, _KEEP_REST = -2, -3, -4  # codes of npx.reshape
 _REFLECTED = {"greater": "less", "less": "greater", "greater_equal": "less_equal", "less_equal": "greater_equal"}
-_REFLECTED |= {name: f"r{name}" for name in ("subtract", "true_divide", "mod", "power", "arctan2", "copysign")}
-_REFLECTED |= {name: name for name in ("add", "multiply", "maximum", "minimum", "equal", "not_equal")}
+_REFLECTED |= {name: f"r{name}" for name in ("subtract", "true_divide", "mod", "power", "arctan2", "copysign", "ldexp")}
+_REFLECTED |= {name: name for name in ("add", "multiply", "maximum", "minimum", "equal", "not_equal", "lcm")}
+_REFLECTED |= {name: name for name in ("bitwise_and", "bitwise_or", "bitwise_xor")}
 
 
 def _node(op: str, *inputs: Any, **settings: Any) -> Any:
@@ -63,7 +65,7 @@ def _like(fill_value: float) -> Callable[..., Any]:
 def _take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> Any:
     if not isinstance(indices, Outputs):
         return None
-    return _node("take", a.reshape(-1) if axis is None else a, indices, axis=axis or 0, mode=mode)
+    return _node("take", _flat(a) if axis is None else a, indices, axis=axis or 0, mode=mode)
 
 
 def _arange(start: float, stop: float | None = None, step: float = 1, dtype: Any = None) -> Any:
@@ -72,46 +74,96 @@ def _arange(start: float, stop: float | None = None, step: float = 1, dtype: Any
 
 
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    if ord is None:
-        return _node("_npi_norm", x, ord=2, flag=-2, axis=axis, keepdims=keepdims)
-    return _node(
-        "_npi_linalg.norm", x, ord=ord, axis=axis, keepdims=keepdims
-    )  # which MXNet refuses, and cannot misread
+    axes = (axis,) if isinstance(axis, Integral) else axis
+    if ord in (None, "fro"):
+        return _node("_npi_norm", x, ord=2, flag=-2 if ord is axis is None else 1, axis=axes, keepdims=keepdims)
+    if isinstance(ord, Real) and isfinite(ord):
+        return _node("_npi_norm", x, ord=ord, flag=-1, axis=axes, keepdims=keepdims)
+    # MXNet refuses this name, and so cannot misread the node.
+    return _node("_npi_linalg.norm", x, ord=ord, axis=axis, keepdims=keepdims)
 
 
-def _sample(op: str, first: str, second: str) -> Callable[..., Any]:
+def _sample(op: str, **defaults: Any) -> Callable[..., Any]:
+    """A parameter that is an input is None among the attributes."""
+
     def form(*args: Any, **kwargs: Any) -> Any:
-        given = {first: 0.0, second: 1.0} | dict(zip((first, second, "size"), args, strict=False)) | kwargs
-        numbers = len(args) <= 3 and isinstance(given[first], Real) and isinstance(given[second], Real)
-        return _node(op, **{key: x for key, x in given.items() if x is not None and key != "ctx"}) if numbers else None
+        given = defaults | dict(zip((*defaults, "size"), args, strict=False)) | kwargs
+        if len(args) > len(defaults) + 1 or given.keys() - {*defaults, "size", "dtype", "ctx"}:
+            return None
+        inputs = {key: given.pop(key) for key in defaults if isinstance(given[key], Outputs)}
+        if not all(isinstance(given[key], Real) for key in defaults.keys() - inputs.keys()):
+            return None
+        settings = {key: x for key, x in given.items() if x is not None and key != "ctx"}
+        return _node(op, *inputs.values(), **settings, **dict.fromkeys(inputs))
 
     return form
 
 
+def _randint(low: int, high: int | None = None, size: Any = None, dtype: Any = None) -> Any:
+    low, high = (0, low) if high is None else (low, high)
+    return _node("_random_randint", low=low, high=high, shape=size, dtype=dtype or "int64") if size else None
+
+
+def _clip(a: Any, a_min: Any, a_max: Any, out: None = None) -> Any:
+    if out is not None or not all(isinstance(bound, Real | None) for bound in (a_min, a_max)):
+        return None
+    return _node("_npi_clip", a, a_min=-inf if a_min is None else a_min, a_max=inf if a_max is None else a_max)
+
+
+def _einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
+    if not isinstance(subscripts, str):
+        return None
+    return _node("_npi_einsum", *operands, subscripts=subscripts, num_args=len(operands), optimize=int(bool(optimize)))
+
+
+def _flat(a: Any) -> Any:
+    return _node("_np_reshape", a, newshape=(-1,))
+
+
+def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+    if isinstance(axes, Integral):
+        return _node("_npi_tensordot_int_axes", a, b, axes=axes)
+    return _node("_npi_tensordot", a, b, a_axes_summed=axes[0], b_axes_summed=axes[1])
+
+
+def _of_symbols(form: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda a, b: form(a, b) if isinstance(a, Outputs) and isinstance(b, Outputs) else None
+
+
 FORMS: dict[str, Callable[..., Any]] = {
     **{f"_npi_{kind}": _with_scalar(kind) for kind in _REFLECTED},
+    "_npi_append": lambda arr, values, axis=None: (
+        _node("_npi_concatenate", arr, values, axis=axis, num_args=2) if isinstance(values, Outputs) else None
+    ),
     "_npi_arange": _arange,
     "_npi_argsort": lambda a, axis=-1: _node("argsort", a, axis=axis, dtype="int64"),
+    "_npi_clip": _clip,
     "_npi_concatenate": lambda seq, axis=0: _node("_npi_concatenate", *seq, axis=axis, num_args=len(seq)),
-    "_npi_einsum": lambda subscripts, *x: (
-        _node("_npi_einsum", *x, subscripts=subscripts, num_args=len(x)) if isinstance(subscripts, str) else None
-    ),
+    "_npi_einsum": _einsum,
+    "_npi_fabs": lambda x: _node("_npi_absolute", x),
+    "_npi_flip": lambda m, axis=None: _node("_npi_flip", m, axis=axis),
+    "_npi_fliplr": lambda m: _node("_npi_flip", m, axis=1),
+    "_npi_flipud": lambda m: _node("_npi_flip", m, axis=0),
     "_npi_full": lambda shape, fill_value, dtype="float32": (
         _node("_full", shape=shape, value=fill_value, dtype=dtype) if type(fill_value) in (int, float) else None
     ),
+    "_npi_gamma": _sample("_npi_gamma", shape=None, scale=1.0),
     "_npi_getitem": _getitem,
     "_npi_norm": _norm,
-    "_npi_normal": _sample("_npi_normal", "loc", "scale"),
+    "_npi_normal": _sample("_npi_normal", loc=0.0, scale=1.0),
     "_npi_ones_like": _like(1),
+    "_npi_outer": _of_symbols(lambda a, b: _tensordot(_flat(a), _flat(b), 0)),
+    "_npi_rand": lambda *size: _node("_npi_uniform", low=0.0, high=1.0, size=size),
+    "_npi_randint": _randint,
+    "_npi_ravel": lambda x: _flat(x),
+    "_npi_rot90": lambda m, k=1, axes=(0, 1): _node("_npi_rot90", m, k=k, axes=axes),
     "_npi_split": _split,
     "_npi_swapaxes": lambda a, axis1, axis2: _node("SwapAxis", a, dim1=axis1, dim2=axis2),
     "_npi_take": _take,
-    "_npi_tensordot": lambda a, b, axes=2: (
-        _node("_npi_tensordot_int_axes", a, b, axes=axes)
-        if isinstance(axes, Integral)
-        else _node("_npi_tensordot", a, b, a_axes_summed=axes[0], b_axes_summed=axes[1])
-    ),
-    "_npi_uniform": _sample("_npi_uniform", "low", "high"),
+    "_npi_tensordot": _tensordot,
+    "_npi_uniform": _sample("_npi_uniform", low=0.0, high=1.0),
+    "_npi_vdot": _of_symbols(lambda a, b: _tensordot(_flat(a), _flat(b), 1)),
+    "_npi_vsplit": lambda ary, indices_or_sections: _split(ary, indices_or_sections),
     "_npi_where": _where,
     "_npi_zeros_like": _like(0),
 }

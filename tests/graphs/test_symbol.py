@@ -280,3 +280,23 @@ def test_numpy_symbols_with_several_results():
     assert [y.shape for y in outputs] == [(3, 3), (3, 3), (1, 3), (1, 3), (2,), (1, 1), (1,)]
     with pytest.raises(mx.base.NotImplementedForSymbol):
         x.asnumpy()
+
+
+@pytest.mark.parametrize(
+    ("op", "attributes", "expected"),
+    [
+        ("_npi_add_scalar", {"scalar": "2.0", "is_int": "True"}, np.int32([5, 6])),
+        ("_npi_clip", {"a_min": "4", "a_max": "inf"}, np.int32([4, 4])),
+        ("_npi_norm", {"ord": "1", "flag": "-1", "axis": "(0,)"}, np.float32(7)),
+        ("_npi_normal", {"loc": "None", "scale": "0", "size": "None"}, np.float32([3, 4])),
+        ("_npi_delete", {"int_ind": "0"}, np.int32([4])),
+    ],
+)
+def test_numpy_nodes_as_mxnet_writes_them(op, attributes, expected):
+    nodes = [
+        {"op": "null", "name": "x", "inputs": []},
+        {"op": op, "name": "y", "attrs": attributes, "inputs": [[0, 0]]},
+    ]
+    graph = sym.load_json(json.dumps({"nodes": nodes, "arg_nodes": [0], "heads": [[1, 0]]})).as_np_ndarray()
+    [y] = graph.eval(x=mx.np.array([3, 4], "int32"))
+    assert_allclose(y.asnumpy(), expected, strict=True)
