@@ -18,6 +18,7 @@ from engine._ops import loops
 from engine._ops.declare import Op
 from engine._ops.dtypes import BOOL, DTYPES
 from engine._ops.elementwise import looped
+from engine._ops.tracing import constant
 from tests.conftest import ROOT
 from tests.gpu.support import enqueued
 from tests.ops.checks import as_list
@@ -34,6 +35,7 @@ def every_loop(dtype):
     def body(a, b):
         for name in [*loops._COSTS, *loops._OWN_COSTS]:
             operands = (a, b)[: 2 if name == "truncated_divide" else getattr(getattr(np, name, None), "nin", 1)]
+            operands = (a, constant(0.5)) if name == "elu" else operands
             try:
                 loops.find_loop(name, dtype)
             except TypeError:

@@ -9,8 +9,8 @@ from pathlib import Path
 from . import streams
 
 _UNARY = (
-    "floor ceil trunc rint sqrt exp log tanh exp2 expm1 log2 log10 log1p sin cos tan sinh cosh cbrt erf fabs tgamma "
-    "lgamma asin acos atan asinh acosh atanh"
+    "floor ceil trunc rint sqrt exp log tanh exp2 expm1 log2 log10 log1p sin cos tan sinh cosh cbrt erf erfc fabs "
+    "tgamma lgamma asin acos atan asinh acosh atanh"
 )
 _HEAD = "\n".join(
     f"inline {real} {name}({', '.join(f'{real} {x}' for x in arguments)}) "
