@@ -29,6 +29,7 @@ cdef enum:
     MAX_TILE_BYTES = 2 << 10  # short tiles keep the loads of all operands in flight together
     PADDING = 64  # NumPy treats slots that touch as overlapping
     LONG_ROW = 48  # shorter rows are gathered several to a tile
+    PIECE = 16  # bytes in the vectors that every processor has
     DIMENSIONS = 32
 
 
@@ -178,6 +179,27 @@ cdef inline void scatter_items(const Item* tile, char* at, int64_t stride, int64
         (<Item*>(at + k * stride))[0] = tile[k]
 
 
+cdef inline void copy_row(char* target, const char* source, int64_t size) noexcept nogil:
+    """At least PIECE bytes. The last piece overlaps its neighbour, which for a short row beats a call of memcpy."""
+    cdef int64_t done = 0
+    while done + PIECE < size:
+        memcpy(target + done, source + done, PIECE)
+        done += PIECE
+    memcpy(target + size - PIECE, source + size - PIECE, PIECE)
+
+
+cdef inline void fill_row(Item* tile, Item item, int64_t length) noexcept nogil:
+    """At least PIECE bytes."""
+    cdef int64_t done = 0, step = PIECE // sizeof(Item), i
+    cdef Item[PIECE] piece
+    for i in range(step):
+        piece[i] = item
+    while done + step < length:
+        memcpy(tile + done, piece, PIECE)
+        done += step
+    memcpy(tile + length - step, piece, PIECE)
+
+
 cdef void move_items(Item* tile, char* at, const int64_t* shape, const int64_t* strides, const int64_t* start,
                      int dimensions, int64_t count, bint scatter) noexcept nogil:
     cdef int64_t index[DIMENSIONS]
@@ -186,8 +208,12 @@ cdef void move_items(Item* tile, char* at, const int64_t* shape, const int64_t* 
     memcpy(index, start, dimensions * sizeof(int64_t))
     while True:
         length = min(count, shape[inner] - column)
-        if scatter:
+        if stride == sizeof(Item) and length * stride >= PIECE:
+            copy_row(at if scatter else <char*>tile, <char*>tile if scatter else at, length * stride)
+        elif scatter:
             scatter_items(tile, at, stride, length)
+        elif stride == 0 and length * <int64_t>sizeof(Item) >= PIECE:
+            fill_row(tile, (<Item*>at)[0], length)
         elif stride == -<int64_t>sizeof(Item):  # compilers vectorise the strides that they know
             gather_items(tile, at, -<int64_t>sizeof(Item), length)
         elif stride == 2 * sizeof(Item):
