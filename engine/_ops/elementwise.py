@@ -297,13 +297,13 @@ def filled(shape: tuple[int, ...], fill: float, dtype: DType) -> Value:
     return constant(fill, dtype).restrided(shape, (0,) * len(shape))
 
 
-@op(nd="zeros_like", method=True, elementwise=True, differentiable=False)
-def zeros_like(x: Value) -> Value:
-    """Zeros with the input's shape and dtype."""
-    return filled(x.shape, 0, x.dtype)
+@op(nd="zeros_like", method=True, elementwise=True, differentiable=False, own_dtype=True)
+def zeros_like(x: Value, *, dtype: Any = None) -> Value:
+    """Zeros with the input's shape and, by default, its dtype."""
+    return filled(x.shape, 0, x.dtype if dtype is None else as_dtype(dtype))
 
 
-@op(nd="ones_like", method=True, elementwise=True, differentiable=False)
-def ones_like(x: Value) -> Value:
-    """Ones with the input's shape and dtype."""
-    return filled(x.shape, 1, x.dtype)
+@op(nd="ones_like", method=True, elementwise=True, differentiable=False, own_dtype=True)
+def ones_like(x: Value, *, dtype: Any = None) -> Value:
+    """Ones with the input's shape and, by default, its dtype."""
+    return filled(x.shape, 1, x.dtype if dtype is None else as_dtype(dtype))

@@ -467,8 +467,8 @@ def not_equal(lhs: Any, rhs: Any, out: Any = None, name: Any = None) -> NDArray:
     Either input may be a number. If both are, so is the result."""
 def one_hot(indices: Any, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
     """A new last axis that holds `on_value` at each index and `off_value` elsewhere. One out of range sets nothing."""
-def ones_like(data: Any, out: Any = None, name: Any = None) -> NDArray:
-    """Ones with the input's shape and dtype."""
+def ones_like(data: Any, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
+    """Ones with the input's shape and, by default, its dtype."""
 pad = Pad
 pick = choose_element_0index
 def power(base: Any, exp: Any, out: Any = None, name: Any = None) -> NDArray:
@@ -639,5 +639,5 @@ def unravel_index(data: Any, shape: Any, out: Any = None, name: Any = None) -> N
     """The coordinates of positions in a flattened array, one row for each axis. `shape[0]` may be -1."""
 def where(condition: Any, x: Any, y: Any, out: Any = None, name: Any = None) -> NDArray:
     """`x` where the condition is not zero, and `y` elsewhere. A vector of conditions chooses whole rows."""
-def zeros_like(data: Any, out: Any = None, name: Any = None) -> NDArray:
-    """Zeros with the input's shape and dtype."""
+def zeros_like(data: Any, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
+    """Zeros with the input's shape and, by default, its dtype."""

@@ -91,8 +91,8 @@ class Methods:
         """The Euclidean length over these axes or over all or, with `ord=1`, the sum of absolute values."""
     def one_hot(self, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
         """A new last axis that holds `on_value` at each index and `off_value` elsewhere. One out of range sets nothing."""
-    def ones_like(self, out: Any = None, name: Any = None) -> NDArray:
-        """Ones with the input's shape and dtype."""
+    def ones_like(self, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
+        """Ones with the input's shape and, by default, its dtype."""
     def pad(self, mode: str, pad_width: Any, constant_value: float = 0, out: Any = None, name: Any = None) -> NDArray:
         """The input with a "constant", its "edge" or its mirror image ("reflect") around it.
 
@@ -178,5 +178,5 @@ class Methods:
         """A copy with the axes in the given order, or reversed."""
     def trunc(self, out: Any = None, name: Any = None) -> NDArray:
         """Each element rounded towards zero."""
-    def zeros_like(self, out: Any = None, name: Any = None) -> NDArray:
-        """Zeros with the input's shape and dtype."""
+    def zeros_like(self, dtype: Any = None, out: Any = None, name: Any = None) -> NDArray:
+        """Zeros with the input's shape and, by default, its dtype."""

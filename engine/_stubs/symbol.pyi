@@ -490,8 +490,8 @@ def onehot_encode(indices: Any = ...) -> Symbol:
     """Fill the matrix `out` with `one_hot` of the indices."""
 def ones(shape: Any = ..., ctx: Any = None, dtype: Any = None, name: Any = None) -> Symbol:
     """An array of ones."""
-def ones_like(data: Any = ..., name: Any = None) -> Symbol:
-    """Ones with the input's shape and dtype."""
+def ones_like(data: Any = ..., dtype: Any = None, name: Any = None) -> Symbol:
+    """Ones with the input's shape and, by default, its dtype."""
 pad = Pad
 pick = choose_element_0index
 def power(base: Any = ..., exp: Any = ..., name: Any = None) -> Symbol:
@@ -664,5 +664,5 @@ def where(condition: Any = ..., x: Any = ..., y: Any = ..., name: Any = None) ->
     """`x` where the condition is not zero, and `y` elsewhere. A vector of conditions chooses whole rows."""
 def zeros(shape: Any = ..., ctx: Any = None, dtype: Any = None, stype: Any = None, name: Any = None) -> Symbol:
     """An array of zeros."""
-def zeros_like(data: Any = ..., name: Any = None) -> Symbol:
-    """Zeros with the input's shape and dtype."""
+def zeros_like(data: Any = ..., dtype: Any = None, name: Any = None) -> Symbol:
+    """Zeros with the input's shape and, by default, its dtype."""

@@ -49,11 +49,9 @@ def sole_entry(symbol: Any, role: str) -> Entry:
 
 
 def notes(attr: Mapping[str, str] | None) -> dict[str, str]:
-    """These attributes, and those of the open scopes."""
-    found = attribute.current().get(attr)
-    if wrong := [key for key, value in found.items() if not isinstance(value, str)]:
-        raise ValueError(f"attributes must be strings, and {', '.join(wrong)} is not")
-    return {canonical_key(key): value for key, value in found.items()}
+    """These attributes, and those of the open scopes, as text. `__init__` may be given as an Initializer."""
+    found = attribute.current().get(attr).items()
+    return {canonical_key(key): value.dumps() if hasattr(value, "dumps") else str(value) for key, value in found}
 
 
 def _symbol(node: Node, numpy: bool) -> Any:

@@ -308,3 +308,12 @@ def test_a_forked_childs_exit_spares_the_workers(run_program):
         PYTHONWARNINGS="ignore",
     )
     assert not done.stderr
+
+
+def test_an_epoch_runs_on_a_pool_of_the_callers_own():
+    from multiprocessing.pool import ThreadPool
+
+    from engine.gluon.data.dataloader import _MultiWorkerIter
+
+    with ThreadPool(2) as pool:
+        assert list(_MultiWorkerIter(pool, sum, [[0, 1], [2], [1]], prefetch=2, dataset=[1, 2, 4])) == [3, 4, 2]

@@ -92,6 +92,12 @@ def test_wrong_calls_are_refused(build, message):
         build(sym.var("x"))
 
 
+def test_an_initializer_among_the_attributes_reaches_the_parameters():
+    net = sym.FullyConnected(sym.var("x"), num_hidden=1, name="f", attr={"__init__": mx.init.One(), "lr_mult": 2})
+    assert net.attr_dict()["f_weight"]["__init__"] == mx.init.One().dumps()
+    assert sym.ones_like(sym.var("x"), dtype="int64").eval(x=nd.zeros(1))[0].dtype == np.int64
+
+
 def test_names_and_attributes_follow_their_scopes_and_no_other_threads():
     x, seen = sym.var("x"), []
     with mx.name.Prefix("net_"), mx.AttrScope(lr_mult="0.5", __a__="1"), mx.AttrScope(__a__="2"):

@@ -80,7 +80,7 @@ class DataLoader:
         self._batch_sampler: Any = batch_sampler
         self._num_workers = at_least(0, "num_workers", max(num_workers, 0))
         self._prefetch = 2 * self._num_workers if prefetch is None else max(int(prefetch), 0)
-        self._pinned = Context("cpu_pinned", pin_device_id) if pin_memory else None
+        self._pin_memory, self._pin_device_id = pin_memory, pin_device_id
         self._thread_pool, self._timeout = thread_pool, math.inf if timeout is None else timeout
         self.auto_reload = auto_reload
         # An epoch takes what it uses out of these, in one step, so epochs that overlap share nothing.
@@ -96,7 +96,9 @@ class DataLoader:
         started_for, epoch = _take(self._started) or (None, None)
         if epoch is None or started_for != _circumstances():
             epoch = self._start()
-        yield from epoch if self._pinned is None else map(partial(placed, context=self._pinned), epoch)
+        if self._pin_memory:
+            epoch = map(partial(placed, context=Context("cpu_pinned", self._pin_device_id)), epoch)
+        yield from epoch
         if self.auto_reload:
             self.refresh()
 
