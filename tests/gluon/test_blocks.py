@@ -142,6 +142,21 @@ def test_mxnet_2_blocks(tmp_path):
         net.export(tmp_path / "net")
 
 
+def test_a_forward_that_only_calls_blocks_and_operators_is_exported(tmp_path):
+    class Residual(nn.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.dense = nn.Dense(3)
+
+        def forward(self, x):
+            return x + self.dense(x).sum(axis=1, keepdims=True)
+
+    for net in (Residual(), chain(Residual(), Residual())):
+        y = ready(net, hybridize=True)(x := noise(2, 3, xp=mx.np))
+        graph, values = net.export(tmp_path / "net")
+        close(gluon.SymbolBlock.imports(graph, "data", values)(x), y)
+
+
 def test_hooks_summary_cast_and_slices(capsys):
     net, calls = ready(chain(nn.Dense(3), nn.BatchNorm(), nn.Dense(1))), []
     net.summary(noise(4, 2))

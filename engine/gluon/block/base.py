@@ -297,7 +297,7 @@ class Block:
         return HookHandle().attach(self._forward_hooks, hook)
 
     def register_op_hook(self, callback: Any, monitor_all: bool = False) -> None:
-        """Not provided: a compiled graph does not keep its intermediate values."""
+        """Not provided: MXNet gives the callback pointers into its C library."""
         raise MXNetError("engine does not provide register_op_hook; use register_forward_hook without hybridizing")
 
     def summary(self, *inputs: Any) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -119,6 +120,7 @@ class HybridBlock(Block):
     def _clear_cached_op(self) -> None:
         self._traces: dict[Any, Trace | None] = {}  # None: there is a block below that cannot be traced
         self._latest: Trace | None = None
+        self._untraced: tuple[Any, ...] | None = None  # the arguments of `_traced`, for a block that ran uncompiled
         self._in_format: Any = None
         self._out_format: Any = None
 
@@ -153,6 +155,9 @@ class HybridBlock(Block):
             raise TypeError(f"hybridize does not take {', '.join(sorted(unknown))}")
         self._active, self._flags = active, list(kwargs.items())
         self._clear_cached_op()
+        self._forward_pre_hooks.pop("inputs", None)
+        if active and not all(block._is_traceable() for _, block in self._walk()):
+            self._forward_pre_hooks["inputs"] = _note_inputs
         super().hybridize(active, **kwargs)
 
     def optimize_for(self, x: Any, *args: Any, backend: str | None = None, **kwargs: Any) -> None:
@@ -245,13 +250,17 @@ class HybridBlock(Block):
         arrays = [leaf for leaf in leaves if leaf is not None]
         if not all(isinstance(leaf, Array) for leaf in arrays):
             raise TypeError(f"the inputs of {self.name} mix arrays and Symbols")
-        numpy_semantics = arrays[0]._numpy_semantics
-        names = ["data"] if len(arrays) == 1 else [f"data{index}" for index in range(len(arrays))]
-        inputs = [like(arrays[0], symbol.var(name)) for name in names]
+        return self._traced(leaves, form, arrays[0]._numpy_semantics)
+
+    def _traced(self, leaves: Sequence[Any], form: Any, numpy_semantics: bool) -> Trace:
+        count = sum(leaf is not None for leaf in leaves)
+        inputs = [symbol.var("data" if count == 1 else f"data{index}") for index in range(count)]
+        inputs = [each.as_np_ndarray() for each in inputs] if numpy_semantics else inputs
         stand_ins = iter(inputs)
         nested = _regroup([None if leaf is None else next(stand_ins) for leaf in leaves], form)
         with Scope((numpy_arrays, numpy_semantics), (numpy_shapes, numpy_semantics or numpy_shapes.get())):
-            return Trace(self, inputs, form, self._forward_symbols(inputs[0], *nested))
+            outputs = self._forward_symbols(inputs[0], *nested) if self._is_traceable() else self.forward(*nested)
+            return Trace(self, inputs, form, outputs)
 
     def infer_shape(self, *args: Any) -> None:
         """Complete the parameters' shapes for these inputs, from the graph. A subclass may set them itself instead."""
@@ -267,16 +276,31 @@ class HybridBlock(Block):
         The block must have run since `hybridize`. Its input is called `data`, or they are `data0`, `data1` and so on.
         """
         trace = self._latest
+        if trace is None and self._untraced:
+            try:
+                trace = self._traced(*self._untraced)
+            except Exception as error:
+                eager = next(type(block).__name__ for _, block in self._walk() if not block._is_traceable())
+                raise MXNetError(
+                    f"cannot export {self.name}: {eager} defines forward, which needs arrays; define hybrid_forward"
+                ) from error
         if trace is None:
-            if eager := [type(block).__name__ for _, block in self._walk() if not block._is_traceable()]:
-                raise MXNetError(f"cannot export {self.name}: {eager[0]} defines forward and not hybrid_forward")
-            raise MXNetError(f"cannot export {self.name} yet: call hybridize(), and then run it once")
+            raise MXNetError(f"cannot export {self.name} yet: call hybridize(), and then run it once on arrays alone")
         states = set(trace.symbol.list_auxiliary_states())
         graph_file, values_file = f"{os.fspath(path)}-symbol.json", f"{os.fspath(path)}-{epoch:04d}.params"
         named = {f"{'aux' if each.name in states else 'arg'}:{each.name}": each for each in trace.parameters}
         _checkpoints.save(values_file, named)
         trace.symbol.save(graph_file, remove_amp_cast=remove_amp_cast)
         return graph_file, values_file
+
+
+def _note_inputs(block: HybridBlock, args: tuple[Any, ...]) -> None:
+    """A hook for a block that cannot be compiled, so that `export` knows what Symbols to try on it."""
+    first: Any = first_leaf(args)
+    if block._untraced is None and hasattr(first, "_spec"):
+        with suppress(ValueError):  # other values than arrays, which no graph can take
+            leaves, form = _flatten(args, "inputs")
+            block._untraced = [None if leaf is None else True for leaf in leaves], form, first._numpy_semantics
 
 
 def _complete_parameters(block: HybridBlock, args: tuple[Any, ...]) -> None:
