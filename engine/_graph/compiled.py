@@ -11,9 +11,11 @@ from engine._graph.capture import Untraceable
 from engine._graph.definitions import array_class
 from engine._graph.nodes import Graph
 from engine._graph.program import Program
-from engine._graph.stages import Stages
-from engine._ops.autodiff.tape import OperatorNode, Port, bare
+from engine._graph.segments import segments
+from engine._graph.stages import Stages, parts_around
+from engine._ops.autodiff.tape import Leaf, OperatorNode, Port, bare
 from engine._ops.errors import OperatorTypeError
+from engine._runtime import launcher
 from engine._runtime.context import for_results, usable
 from engine._runtime.frontend import abi, submit
 from engine._runtime.random_keys import next_key
@@ -55,7 +57,8 @@ class CompiledGraph:
                 program = self._compile(key, self._checked(arrays), live)
             except Untraceable as untraceable:
                 apart = {node: node for node in self.graph.nodes if node.op == untraceable.op}
-                program = self._stages = Stages(self.graph, apart, CompiledGraph, untraceable.op)
+                parts = parts_around(self.graph, apart)
+                program = self._stages = Stages(self.graph, parts, CompiledGraph, untraceable.op)
         if isinstance(program, Stages):
             return program.run(arrays, out)
 
@@ -113,9 +116,21 @@ class CompiledGraph:
             key, home = (key, usable(None)), (usable(None), array_class(self._numpy))
         wanted = [position for position, wants in enumerate(live) if wants and not self._constant[position]]
         whole = Program(self.graph, [x._spec for x in arrays], home, training.get(), wanted)
-        apart = self._split_branches and parallel_branches(self.graph, whole.serial_costs)
-        program = Stages(self.graph, apart, lambda part: CompiledGraph(part, False)) if apart else whole
+        program = self._cut(whole, arrays) if self._split_branches else whole
         if len(self._programs) >= _MAX_PROGRAMS:
             self._programs.clear()
         self._programs[key] = program
         return program
+
+    def _cut(self, whole: Program, arrays: Sequence[Any]) -> Program | Stages:
+        """The graph as several tasks, if that lets work overlap."""
+        graph = self.graph
+        if launcher.RANKS > 1:
+            names = list(graph.variables)
+            leaves = [at for at in whole.wanted if type(arrays[at]._node) is Leaf]
+            parts = segments(graph, {names[at]: arrays[at]._spec.nbytes for at in leaves})
+            if len(parts) > 1:
+                return Stages(graph, parts, CompiledGraph, joined=True)
+        if apart := parallel_branches(graph, whole.serial_costs):
+            return Stages(graph, parts_around(graph, apart), lambda part: CompiledGraph(part, False))
+        return whole

@@ -1,4 +1,4 @@
-"""Running a graph as several calls: around nodes that cannot be traced, or so that branches run in parallel."""
+"""Running a graph as several calls: around nodes that cannot be traced, by branches, or by segments."""
 
 from __future__ import annotations
 
@@ -49,32 +49,44 @@ def run_alone(node: Node, arrays: Sequence[Any], bodies: Sequence[Any]) -> Seque
         raise blame(node, error, arrays) from error.__cause__
 
 
+def parts_around(graph: Graph, apart: Mapping[Node, Node]) -> list[list[Node]]:
+    """The parts that are cut out and those that lie between them, in an order in which they can run.
+
+    `apart` gives the last node of its part for each node that is cut out; only that one's outputs leave the part.
+    """
+    # A node's depth counts the cuts on the longest way to it. Those that are cut out have odd depths.
+    depths: dict[Node, int] = {}
+    members: dict[Node | int, list[Node]] = {}  # of each part, and of what lies between at each depth
+    for node in graph.nodes:
+        if node.op != VARIABLE:
+            part = apart.get(node)
+            reached = [depths[x] + (apart.get(x, part) is not part) for x, _ in node.inputs if x in depths]
+            depths[node] = max(reached, default=0) | (part is not None)
+            members.setdefault(part or depths[node], []).append(node)
+    return sorted(members.values(), key=lambda nodes: depths[nodes[-1]])
+
+
 class Stages:
     """A graph that is cut into parts, each of which is run by calls of its own.
 
-    `apart` gives the last node of its part for each node that is cut out; only that one's outputs leave the part. A
-    part is compiled, unless it is a node of the operator `untraceable`. What lies between parts is compiled too.
+    A part is compiled, unless it is a node of the operator `untraceable`. If `joined`, all outputs pass through the
+    last part, so that a backward pass from any of them reaches every input, as it does in a graph that is not cut.
     """
 
-    def __init__(self, graph: Graph, apart: Mapping[Node, Node], compiler: Compiler, untraceable: str = "") -> None:
+    def __init__(
+        self, graph: Graph, parts: list[list[Node]], compiler: Compiler, untraceable: str = "", joined: bool = False
+    ) -> None:
         self._graph = graph
-        # A node's depth counts the cuts on the longest way to it. Those that are cut out have odd depths.
-        depths: dict[Node, int] = {}
-        members: dict[Node | int, list[Node]] = {}  # of each part, and of what lies between at each depth
-        for node in graph.nodes:
-            if node.op != VARIABLE:
-                part = apart.get(node)
-                reached = [depths[x] + (apart.get(x, part) is not part) for x, _ in node.inputs if x in depths]
-                depths[node] = max(reached, default=0) | (part is not None)
-                members.setdefault(part or depths[node], []).append(node)
-        stage_of = {node: stage for stage, nodes in members.items() for node in nodes}
-        crossing = {entry for node in depths for entry in node.inputs if stage_of.get(entry[0]) != stage_of[node]}
+        stage_of = {node: stage for stage, nodes in enumerate(parts) for node in nodes}
+        crossing = {entry for node in stage_of for entry in node.inputs if stage_of.get(entry[0]) != stage_of[node]}
         crossing.update(graph.outputs)
 
         self._steps: list[Step] = []
-        for nodes in sorted(members.values(), key=lambda nodes: depths[nodes[-1]]):
+        for nodes in parts:
             if nodes[0].op == untraceable:
                 self._steps.append((_alone(nodes[0], compiler), nodes[0].inputs, entries_of(nodes[0])))
+            elif joined and nodes is parts[-1]:
+                self._steps.append(_extracted(nodes, graph.outputs, compiler))
             else:
                 outputs = [entry for node in nodes for entry in entries_of(node) if entry in crossing]
                 self._steps.append(_extracted(nodes, outputs, compiler))
