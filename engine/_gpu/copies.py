@@ -20,7 +20,11 @@ _MOST_HELD = 32
 def copy(lane: Lane, target: int, source: int, nbytes: int) -> None:
     """Between any two addresses that the device can reach."""
     runtime = cuda.cupy.cuda.runtime
-    runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDefault, lane.stream.ptr)
+    arguments = target, source, nbytes, runtime.memcpyDefault, lane.stream.ptr
+    if lane.name == "compute":  # it is timed as a part of its operator
+        runtime.memcpyAsync(*arguments)
+    else:
+        lane.stopwatch.run("copy to or from the host", runtime.memcpyAsync, *arguments)
 
 
 def send(lane: Lane, target: int, values: NDArray[np.uint8]) -> None:
@@ -88,7 +92,8 @@ def cross(source: Span, target: Span, nbytes: int) -> None:
         try:
             if origin.blocks:
                 ends = address, cell.device.number, origin.address(lane) + start, origin.device.number
-                cuda.cupy.cuda.runtime.memcpyPeerAsync(*ends, nbytes, lane.stream.ptr)
+                copy_peer = cuda.cupy.cuda.runtime.memcpyPeerAsync
+                lane.stopwatch.run("copy between GPUs", copy_peer, *ends, nbytes, lane.stream.ptr)
         finally:
             lane.hold((origin.blocks, cell.blocks))
             publish(lane, [origin], [cell], [cell] if nbytes == cell.nbytes else ())

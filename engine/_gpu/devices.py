@@ -34,9 +34,9 @@ class Device:
         self.number, self.handle = number, api.Device(number)
         with self.handle:
             self.compute, self.uploads, self.downloads = [
-                Lane(self.handle, api.Stream(non_blocking=True)) for _ in range(3)
+                Lane(self.handle, api.Stream(non_blocking=True), name) for name in ("compute", "uploads", "downloads")
             ]
-            self.outside = Lane(self.handle, api.Stream.null)  # where other libraries work by default
+            self.outside = Lane(self.handle, api.Stream.null, "outside")  # where other libraries work by default
         self._guarded: dict[weakref.ref[Cell], list[Any]] = {}
         self._dead: deque[weakref.ref[Cell]] = deque()
 
@@ -122,7 +122,9 @@ def device(number: int) -> Device:
     cuda.require(number)
     if number not in _devices:
         gpus.catch_up[:] = [_catch_up]
-        _devices.setdefault(number, Device(number))
+        made = Device(number)
+        if _devices.setdefault(number, made) is made:
+            gpus.stopwatches.extend([lane.stopwatch for lane in (made.compute, made.uploads, made.downloads)])
     return _devices[number]
 
 
@@ -146,3 +148,4 @@ def empty_cache(number: int) -> None:
 
 
 os.register_at_fork(after_in_child=gpus.catch_up.clear)
+os.register_at_fork(after_in_child=gpus.stopwatches.clear)

@@ -12,6 +12,7 @@ from itertools import count
 from typing import Any
 
 from engine._gpu import cuda
+from engine._gpu.stopwatch import Stopwatch
 
 # A lane's events are recorded again in turn. So a task makes none, and none is ever destroyed, which a forked child
 # could not do. A Mark that is this many records old has moved on to a later point.
@@ -38,8 +39,9 @@ class _Held:
 class Lane:
     """One stream of one device. `with lane:` makes both current, so that CuPy allocates and launches there."""
 
-    def __init__(self, handle: Any, stream: Any) -> None:
-        self.handle, self.stream = handle, stream
+    def __init__(self, handle: Any, stream: Any, name: str) -> None:
+        self.handle, self.stream, self.name = handle, stream, name
+        self.stopwatch = Stopwatch(f"gpu({handle.id}) {name}", handle, stream)
         self.held: list[_Held] = []
         self._marks = [Mark(self) for _ in range(_EVENTS)]
         self._turns = count()

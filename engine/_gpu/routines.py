@@ -85,7 +85,7 @@ class Routine:
                 check = Check(self._name, self._messages)
             acquire(lane, reads, writes)
             try:
-                self._enqueue(slots, overlapping, check)
+                lane.stopwatch.run(self._name, self._enqueue, slots, overlapping, check)
             finally:
                 publish(lane, reads, writes, fills, check)
 

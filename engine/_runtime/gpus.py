@@ -12,6 +12,9 @@ from engine._runtime import lazy
 # on to call each of these, with a timeout. There is none until a GPU is used.
 catch_up: list[Callable[[float | None], None]] = []
 
+# One for each stream of each GPU in use. The profiler takes its spans.
+stopwatches: list[Any] = []
+
 
 @cache
 def backend() -> Any:

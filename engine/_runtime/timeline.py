@@ -16,6 +16,7 @@ from engine._runtime.frontend import abi
 
 OPERATOR, KERNEL, HELP, JOB, WAIT = "operator", "kernel", "help", "Python task", "wait"
 RANGE, COUNTER, MARKER = "range", "counter", "marker"
+STREAM = "GPU stream"  # these come from `gpus.stopwatches`, not through the core
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -28,7 +29,7 @@ class Label(NamedTuple):
 
 
 # The profiler sets these.
-wants_jobs = wants_waits = False
+wants_jobs = wants_waits = wants_streams = False
 
 now = time.monotonic_ns  # the core's clock
 labels: dict[int, Label] = {}

@@ -34,7 +34,7 @@ def draw(records: Records, lanes: dict[int, str], path: str, origin: int, window
     def of_kind(*kinds: str) -> Records:
         return labelled[np.isin(labelled["a"], [n for n, label in list(labels.items()) if label.kind in kinds])]
 
-    work, waits = of_kind(timeline.OPERATOR, timeline.HELP, timeline.JOB), of_kind(timeline.WAIT)
+    work, waits = of_kind(timeline.OPERATOR, timeline.HELP, timeline.JOB, timeline.STREAM), of_kind(timeline.WAIT)
     if not len(work):
         raise ValueError("no operator ran")
     left, right = [origin + int(seconds * 1e9) for seconds in window] if window else _middle(work)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._core.trace import Event
-from engine._runtime import timeline
+from engine._runtime import gpus, timeline
 from engine._runtime.timeline import Label, labels, number_of
 
 # trace.pxd's Record. In a labelled one, `a` is a label's number, `b` is when it began or 0, and `c` a task or a value.
@@ -21,6 +21,7 @@ Records = NDArray[Any]
 
 LIVE_BYTES = Label(timeline.COUNTER, "Memory: cpu/0", "Device Storage")
 _IS_LABELLED = np.isin(range(len(Event)), [Event.RAN, Event.STEP, Event.HELPED, Event.MEMORY, Event.NOTED])
+_FIRST_STREAM = 1 << 23  # the number of its lane, which is above any that Linux gives a thread
 _KINDS = {Event.RAN: timeline.OPERATOR, Event.STEP: timeline.KERNEL, Event.HELPED: timeline.HELP}
 
 
@@ -92,7 +93,7 @@ class Statistics:
 
 
 class Lanes:
-    """A name for each thread."""
+    """A name for each thread, and for each stream of a GPU."""
 
     def __init__(self) -> None:
         self.names: dict[int, str] = {}
@@ -102,6 +103,15 @@ class Lanes:
     def look_at_threads(self) -> None:
         # threading makes up a name for a thread that it did not start.
         self._known |= {t.native_id: t.name for t in threading.enumerate() if not t.name.startswith("Dummy-")}
+
+    def take_streams(self) -> Records:
+        """Labelled records of what the GPUs have finished since the last call."""
+        rows = []
+        for lane, stopwatch in enumerate(gpus.stopwatches, _FIRST_STREAM):
+            self._known[lane] = stopwatch.name
+            for name, start, end in stopwatch.take():
+                rows.append((Event.NOTED, lane, end, number_of(timeline.STREAM, name), start, 0, 0))
+        return np.array(rows, RECORD)
 
     def add(self, records: Records) -> None:
         """Name the threads of labelled records."""

@@ -94,6 +94,7 @@ class Session:
         running = bool(self._since)
         timeline.wants_jobs = running and self.config.profile_imperative
         timeline.wants_waits = running and self.config.profile_api
+        timeline.wants_streams = running and (self.config.profile_imperative or self.config.profile_symbolic)
         abi.select_events(self.config.events() if running else 0, CORE_CAPACITY)
 
     def start(self) -> None:
@@ -135,13 +136,16 @@ class Session:
 
     def _collect(self, least: int = 1) -> None:
         self.lanes.look_at_threads()
-        taken = abi.take_records(least)
-        if taken is None:
-            return
-        data, missed, names = taken
-        self.missed += missed
-        records = np.frombuffer(data, RECORD)
-        self._label(records, names)
+        if (taken := abi.take_records(least)) is not None:
+            data, missed, names = taken
+            self.missed += missed
+            records = np.frombuffer(data, RECORD)
+            self._label(records, names)
+            self._keep(records)
+        if len(records := self.lanes.take_streams()):
+            self._keep(records)
+
+    def _keep(self, records: Records) -> None:
         if self.config.profile_imperative != self.config.profile_symbolic:
             records = _of_one_style(records, self.config.profile_symbolic)
         labelled = records.compress(is_labelled(records))
@@ -213,7 +217,7 @@ def _of_one_style(records: Records, symbolic: bool) -> Records:
     unwanted = [
         number
         for number, label in list(timeline.labels.items())
-        if label.kind in (timeline.OPERATOR, timeline.HELP) and (label.name in _GRAPHS) != symbolic
+        if label.kind in (timeline.OPERATOR, timeline.HELP, timeline.STREAM) and (label.name in _GRAPHS) != symbolic
     ]
     return records[~(is_labelled(records) & np.isin(records["a"], unwanted))]
 
@@ -221,7 +225,7 @@ def _of_one_style(records: Records, symbolic: bool) -> Records:
 def _start_afresh() -> None:
     # A forked child must not write its parent's records, and has no thread to collect its own.
     global current
-    timeline.wants_jobs = timeline.wants_waits = False
+    timeline.wants_jobs = timeline.wants_waits = timeline.wants_streams = False
     if current.has_recorded:
         abi.select_events(0, 0)
         abi.take_records(0)

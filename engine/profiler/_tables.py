@@ -103,6 +103,7 @@ def summary(statistics: Statistics, lanes: dict[int, str], top: int) -> str:
         headline,
         work("Costliest operators", timeline.OPERATOR, timeline.JOB),
         work("Kernels inside them", timeline.KERNEL),
+        work("On the GPUs", timeline.STREAM),
         _aligned(["Worker use", "Busy ms", "Of the run"], sorted(use)) if use else "",
         _aligned(["Longest waits", "Code", "Waits", *columns], waits[:top], 2) if waits else "Nothing waited.",
     ]

@@ -144,6 +144,7 @@ linalg = SimpleNamespace(**{name: _solver(getattr(np.linalg, name)) for name in 
 cuda = SimpleNamespace(
     Device=streams.Device,
     Event=streams.Event,
+    get_elapsed_time=streams.get_elapsed_time,
     Stream=streams.Stream,
     get_current_stream=current_stream,
     MemoryPointer=memory.MemoryPointer,

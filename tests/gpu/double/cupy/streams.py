@@ -3,13 +3,14 @@
 import os
 import random
 import threading
+import time
 from collections import Counter, deque
 from contextlib import contextmanager
 
 import numpy as np
 
 lock = threading.RLock()
-counts = Counter()  # of the launches of kernels and of graphs
+counts = Counter()  # of the launches of kernels and of graphs, and of timing events made and recorded
 jitter = None  # a Random, to have every call let some stream get ahead as well
 
 _running = threading.Event()
@@ -169,12 +170,16 @@ _streams.update({-1 - device: _Queue(Stream.null, device) for device in range(2)
 class Event:
     def __init__(self, block=False, disable_timing=False):
         initialize()
-        self._device = current_device()
+        self._device, self._timed = current_device(), not disable_timing
+        counts["timing events"] += self._timed
 
     def record(self, stream):
         initialize()
         assert self._device == stream.queue.device and not stream.is_capturing()
         with lock:
+            if self._timed:
+                counts["timings"] += 1
+                stream.enqueue(lambda: setattr(self, "_reached", time.monotonic_ns()))
             self.point = stream.queue, stream.queue.given
 
     @property
@@ -188,6 +193,15 @@ class Event:
         if queue.done < position:
             _running.wait()
             queue.run_to(position)
+
+
+def get_elapsed_time(start_event, end_event):
+    initialize()
+    if not (start_event._timed and end_event._timed and start_event._device == end_event._device):
+        raise CUDARuntimeError("cudaErrorInvalidResourceHandle")
+    if not (start_event.done and end_event.done):
+        raise CUDARuntimeError("cudaErrorNotReady")
+    return float(np.float32((end_event._reached - start_event._reached) / 1e6))
 
 
 class Graph:
