@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import warnings
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 Registered = TypeVar("Registered", bound=type)
 
@@ -12,9 +12,12 @@ Registered = TypeVar("Registered", bound=type)
 class Registry(dict[str, Any]):
     """Subclasses of `base` by their lower-case names."""
 
+    by_base: ClassVar[dict[type, Registry]] = {}
+
     def __init__(self, base: type, noun: str) -> None:
         super().__init__()
         self._base, self._noun = base, noun
+        self.by_base.setdefault(base, self)
 
     def register(self, klass: Registered, name: str | None = None) -> Registered:
         """Make a class available to `create` under its name, in any letter case. Usable as a decorator."""
@@ -38,3 +41,8 @@ class Registry(dict[str, Any]):
         if name.lower() not in self:
             raise ValueError(f"there is no {self._noun} called {name!r}; choose from {', '.join(sorted(self))}")
         return self[name.lower()](*args, **kwargs)
+
+
+def registry_of(base: type, noun: str) -> Registry:
+    """The one Registry for this class."""
+    return Registry.by_base.setdefault(base, Registry(base, noun))

@@ -14,6 +14,7 @@ from engine._ops.declare import Op
 from engine._ops.errors import REFUSALS, refusal
 from engine._ops.shapes import Shape, as_shape
 from engine._ops.spelling import add_methods
+from engine._runtime.errors import refuser
 from engine._runtime.frontend import invoke
 from engine._runtime.memo import Memo
 from engine._runtime.repeats import repeatable
@@ -137,3 +138,4 @@ def _reshaped(spec: Spec, lengths: Shape, shape: Any, reverse: bool) -> Spec:
 
 
 add_methods(NDArray, "nd")
+__getattr__ = refuser(__name__, or_package=True)

@@ -59,7 +59,9 @@ def _where(condition: Any, x: Any, y: Any) -> Any:
 
 
 def _like(fill_value: float) -> Callable[..., Any]:
-    return lambda a, **dtype: _node("_npi_full_like", a, fill_value=fill_value, **dtype)
+    return lambda a, dtype=None: _node(
+        "_npi_full_like", a, fill_value=fill_value, **({} if dtype is None else {"dtype": dtype})
+    )
 
 
 def _take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> Any:
@@ -88,12 +90,12 @@ def _sample(op: str, **defaults: Any) -> Callable[..., Any]:
 
     def form(*args: Any, **kwargs: Any) -> Any:
         given = defaults | dict(zip((*defaults, "size"), args, strict=False)) | kwargs
-        if len(args) > len(defaults) + 1 or given.keys() - {*defaults, "size", "dtype", "ctx"}:
+        if len(args) > len(defaults) + 1 or given.keys() - {*defaults, "size", "dtype"}:
             return None
         inputs = {key: given.pop(key) for key in defaults if isinstance(given[key], Outputs)}
         if not all(isinstance(given[key], Real) for key in defaults.keys() - inputs.keys()):
             return None
-        settings = {key: x for key, x in given.items() if x is not None and key != "ctx"}
+        settings = {key: x for key, x in given.items() if x is not None}
         return _node(op, *inputs.values(), **settings, **dict.fromkeys(inputs))
 
     return form

@@ -48,16 +48,18 @@ def _operator(op: str, hint: str) -> Callable[..., Any]:
 def numpy_operator(op: str) -> Callable[..., Any]:
     """Its form in MXNet if there is one for the arguments, or else the general one."""
     general, form = _operator(op, op), FORMS.get(op)
-    if form is None:
-        return general
-    signature = inspect.signature(form)
+    signature = inspect.signature(form or general)
+    elementwise = getattr(SPELLINGS["np"].get(op.removeprefix("_npi_")), "elementwise", False)
 
     def function(*args: Any, **kwargs: Any) -> Any:
+        if elementwise and args and not kwargs and all(isinstance(x, Real) for x in args):
+            return getattr(lazy.load(definitions.MODULES["np"]), op.removeprefix("_npi_"))(*args)  # a number
+        kwargs = {key: x for key, x in kwargs.items() if key not in ("ctx", "device")}  # a graph runs where it is bound
         try:
             signature.bind(*args, **kwargs)
         except TypeError:
             return general(*args, **kwargs)
-        result = form(*args, **kwargs)
+        result = form and form(*args, **kwargs)
         return general(*args, **kwargs) if result is None else result
 
     return function

@@ -284,6 +284,7 @@ def test_numpy_symbols_with_several_results():
     results = [*sym.np.meshgrid(x, x), *sym.np.broadcast_arrays(x, x[None]), sym.np.unique(x), sym.npx.nonzero(x)]
     outputs = sym.Group([*results, x.clip(min=1).sum(0, None, None, True)]).eval(x=mx.np.array([0, 0, 2]))
     assert [y.shape for y in outputs] == [(3, 3), (3, 3), (1, 3), (1, 3), (2,), (1, 1), (1,)]
+    assert (sym.np.sqrt(4), sym.maximum(1, 2), sym.np.ones_like(x, ctx=mx.cpu()).list_inputs()) == (2, 2, ["x"])
     with pytest.raises(mx.base.NotImplementedForSymbol):
         x.asnumpy()
 

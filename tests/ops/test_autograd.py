@@ -269,3 +269,11 @@ def test_threads_share_a_graph_and_a_gradient():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(400)))
     assert x.grad.tolist() == [1600, 3200]
+
+
+def test_a_heads_gradient_needs_only_its_size():
+    x = variable([[1], [2]])
+    with autograd.record():
+        y = x * 2
+    y.backward(nd.array([3, 4], dtype=x.dtype))
+    assert x.grad.tolist() == [[6], [8]]

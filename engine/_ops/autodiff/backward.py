@@ -20,6 +20,7 @@ from engine._ops.autodiff.tape import (
     record,
 )
 from engine._ops.elementwise import add
+from engine._ops.layout import reshape
 from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import abi, submit
 
@@ -79,7 +80,9 @@ class BackwardPass:
                     "differentiate it more than once"
                 )
             if gradient is not None and gradient.shape != head.shape:
-                raise MXNetError(f"a head of shape {head.shape} cannot have a gradient of shape {gradient.shape}")
+                if gradient.size != head.size:
+                    raise MXNetError(f"a head of shape {head.shape} cannot have a gradient of shape {gradient.shape}")
+                gradient = self._run(reshape.operator({"newshape": head.shape}), (gradient,), None)
             # A copy, since the caller's array may be a `grad` that this pass overwrites.
             seed = self._run(STORE, (1 if gradient is None else gradient,), abi.new_array(head._spec))
             self._accumulate(head._node, seed)
