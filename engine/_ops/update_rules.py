@@ -96,6 +96,17 @@ def adam(
     return w - lr * _blend(mean, beta1, g) / (sqrt(_blend(var, beta2, square(g))) + epsilon)
 
 
+def adamw(
+    w: Value, g: Value, mean: Value, var: Value, *, lr: Number, wd: Number, rescale: Number, clip: Number, eta: Number,
+    beta1: Number, beta2: Number, epsilon: Number,
+) -> Value:  # fmt: skip
+    """Decay stays out of the averages. A `rescale` of 0, infinity or NaN, as after an overflow, changes nothing."""
+    usable, g = elementwise.isfinite(rescale) & (rescale != 0), _clipped(rescale * g, clip)
+    for state, keep, x in ((mean, beta1, g), (var, beta2, square(g))):
+        assign(state, where(usable, keep * state + (1 - keep) * x, state))
+    return where(usable, w - eta * (lr * mean / (sqrt(var) + epsilon) + wd * w), w)
+
+
 def adamax(
     w: Value, g: Value, mean: Value, peak: Value, *, lr: Number, wd: Number, rescale: Number, clip: Number,
     beta1: Number, beta2: Number,

@@ -58,6 +58,8 @@ _RENAMED = {"rescale_grad": "rescale", "clip_gradient": "clip", "clip_grad": "cl
 _REQUIRED: Any = Parameter.empty
 _SCALING = {"wd": 0.0, "rescale_grad": 1.0}
 _CLIP = {"clip_gradient": -1.0}
+_ADAMW = dict.fromkeys(("rescale_grad", "lr", "eta"), _REQUIRED)
+_ADAMW |= {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8, "wd": 0.0}
 _LAZY = {**_CLIP, "lazy_update": True}  # lazy_update concerns sparse gradients alone
 
 
@@ -93,6 +95,7 @@ for _prefix, _master in (("", ""), ("mp_", " weight32")):
     _declare(f"{_prefix}sgd_update", rules.sgd, _master, _numbers(), _LAZY)
     _declare(f"{_prefix}sgd_mom_update", rules.sgd, f"mom{_master}", _numbers(momentum=0.0), _LAZY)
     _declare(f"{_prefix}nag_mom_update", rules.nag, f"mom{_master}", _numbers(momentum=0.0), _CLIP)
+    _declare(f"contrib.{_prefix}adamw_update", rules.adamw, f"mean var{_master}", _ADAMW, _CLIP)
 _declare("signsgd_update", rules.signum, "", _numbers(), _CLIP)
 _declare("signum_update", rules.signum, "mom", _numbers(momentum=0.0), {**_CLIP, "wd_lh": 0.0})
 _declare("adam_update", rules.adam, "mean var", _numbers(beta1=0.9, beta2=0.999, epsilon=1e-8), _LAZY)

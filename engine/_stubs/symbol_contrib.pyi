@@ -46,6 +46,8 @@ def ROIAlign(data: Any = ..., rois: Any = ..., pooled_size: Any = ..., spatial_s
     A region whose image is negative gives zeros."""
 def SyncBatchNorm(data: Any = ..., gamma: Any = ..., beta: Any = ..., moving_mean: Any = ..., moving_var: Any = ..., eps: float = 0.001, momentum: float = 0.9, fix_gamma: bool = True, use_global_stats: bool = False, output_mean_var: bool = False, ndev: int = 1, key: str = '', name: Any = None) -> Symbol:
     """`BatchNorm` over the batches of the `ndev` devices that share a `key`. Training supports only one device."""
+def adamw_update(weight: Any = ..., grad: Any = ..., mean: Any = ..., var: Any = ..., rescale_grad: Any = ..., lr: Any = ..., eta: Any = ..., beta1: Any = 0.9, beta2: Any = 0.999, epsilon: Any = 1e-08, wd: Any = 0.0, clip_gradient: Any = -1.0, name: Any = None) -> Symbol:
+    """One step of adamw: returns the new weight, and changes the states in place."""
 def allclose(a: Any = ..., b: Any = ..., rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = True, name: Any = None) -> Symbol:
     """A uint8 that is 1 if every `abs(x - y)` is at most `atol + rtol * abs(y)`."""
 def arange_like(data: Any = ..., start: float = 0, step: float = 1, repeat: int = 1, ctx: Any = None, axis: int | None = None, name: Any = None) -> Symbol:
@@ -97,6 +99,8 @@ def isinf(data: Any = ..., name: Any = None) -> Symbol:
     """Whether each element is infinite."""
 def isnan(data: Any = ..., name: Any = None) -> Symbol:
     """Whether each element is NaN."""
+def mp_adamw_update(weight: Any = ..., grad: Any = ..., mean: Any = ..., var: Any = ..., weight32: Any = ..., rescale_grad: Any = ..., lr: Any = ..., eta: Any = ..., beta1: Any = 0.9, beta2: Any = 0.999, epsilon: Any = 1e-08, wd: Any = 0.0, clip_gradient: Any = -1.0, name: Any = None) -> Symbol:
+    """One step of adamw: returns the new weight, and changes the states in place."""
 def quadratic(data: Any = ..., a: float = 0, b: float = 0, c: float = 0, name: Any = None) -> Symbol:
     """`a * data ** 2 + b * data + c`."""
 def round_ste(data: Any = ..., name: Any = None) -> Symbol:

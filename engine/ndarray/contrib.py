@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +12,9 @@ from engine._ops import elementwise, layout
 from engine._ops.errors import OperatorValueError
 from engine._ops.shapes import as_axis
 from engine._ops.spelling import export
-from engine.ndarray import lacking
+from engine.ndarray import lacking, random
 
-__all__ = ["MultiBoxDetection", "MultiBoxTarget", "boolean_mask", "cond", "foreach", "while_loop"]
+__all__ = ["MultiBoxDetection", "MultiBoxTarget", "boolean_mask", "cond", "foreach", "rand_zipfian", "while_loop"]
 
 
 def _leaves(nested: Any) -> list[Any]:
@@ -82,6 +83,18 @@ def boolean_mask(data: Any, index: Any, axis: int = 0, out: Any = None, name: st
     """The entries along an axis at which the vector `index` is not zero. Waits for `index`."""
     chosen = data[layout.along(as_axis(axis, data.ndim), index.asnumpy() != 0)]
     return chosen if out is None else elementwise.identity(chosen, out=out)
+
+
+def rand_zipfian(true_classes: Any, num_sampled: int, range_max: int, ctx: Any = None) -> tuple[Any, Any, Any]:
+    """Log-uniform int64 classes below `range_max`, and how often each true and each sampled class is expected."""
+    span = math.log(range_max + 1)
+    logarithms = random.uniform(0, span, num_sampled, "float64", ctx)
+    sampled = (logarithms.exp() - 1).astype("int64") % range_max
+
+    def expected(classes: Any) -> Any:
+        return (1 / (classes.astype("float64") + 1)).log1p() * (num_sampled / span)
+
+    return sampled, expected(true_classes.as_in_context(sampled.context)), expected(sampled)
 
 
 export(globals(), "nd", "contrib.", lacking.CONTRIB)

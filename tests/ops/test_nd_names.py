@@ -89,6 +89,9 @@ def test_a_name_that_we_lack_says_so():
         ("nd.contrib.boolean_mask(x, nd.array([2, 0, 1]), axis=1)", [[0, 2], [3, 5]]),
         ("nd.contrib.bipartite_matching(x, threshold=0.5)[1]", [-1, 0, 1]),
         ("nd.contrib.bipartite_matching(x, threshold=0.5, topk=1)[0]", [-1, 2]),
+        ("nd.contrib.adamw_update(x + 4, x * 0 + 1, x * 0, x * 0, x[0, 2], 1, 2, 0, 0, 0, 0.25)[0]", [0, 0.5, 1]),
+        ("nd.contrib.adamw_update(x, x + 1, x * 0, x * 0, np.inf, 1, 1, wd=1)[0]", [0, 1, 2]),
+        ("(nd.contrib.rand_zipfian(x[0], 7, 3)[1].sum().round(), nd.contrib.rand_zipfian(x, 99, 2)[0].max())", (7, 1)),
         ("nd.contrib.cond(x[0, 1], x[0].copy, x[1].copy)", [0, 1, 2]),
     ],
 )
