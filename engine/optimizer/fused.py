@@ -68,8 +68,11 @@ class FusedOptimizer(Optimizer):
         masters: Sequence[Any] = (),
     ) -> None:
         self._update_count(indices)
-        own = {"lr": self._get_lrs(indices)}
-        if self.wd:
+        cls = type(self)  # a subclass may override the method for one weight, or that for many
+        own = {"lr": self._get_lrs(indices) if cls._get_lr is Optimizer._get_lr else list(map(self._get_lr, indices))}
+        if cls._get_wd is not Optimizer._get_wd:
+            own["wd"] = list(map(self._get_wd, indices))
+        elif self.wd or cls._get_wds is not Optimizer._get_wds:
             own["wd"] = self._get_wds(indices)
         shared = self._numbers(indices, weights, own)
         shared["rescale"] = self.rescale_grad
@@ -81,6 +84,8 @@ class FusedOptimizer(Optimizer):
         if isinstance(states[0], (tuple, list)):
             states = [array for state in states for array in state if array is not None]
         elif states[0] is None:
+            if getattr(self, "momentum", 0):
+                raise ValueError("momentum was 0 at the first update, so none was kept; start it above 0")
             states = ()
         operator = fused_update(self._rule, len(indices), tuple(shared), tuple(own), bool(masters))
         submit(operator, (*inputs, *weights, *grads, *masters, *states), None)

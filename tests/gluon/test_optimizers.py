@@ -181,3 +181,24 @@ def test_training_goes_on_from_states_that_mxnet_wrote():
     updater.set_states(Path(__file__).with_name("sgd-by-mxnet.states").read_bytes())
     updater(0, nd.ones(1), weight)
     assert (weight.item(), updater.optimizer.num_update) == (-1.5, 2)
+
+
+def test_a_subclass_decides_each_weights_rate_and_decay():
+    class Layerwise(mx.optimizer.NAG):
+        def _get_lr(self, index):
+            return index
+
+        def _get_wd(self, index):
+            return 1
+
+    weights = [nd.ones(1), nd.ones(1)]
+    mx.optimizer.get_updater(Layerwise())([1, 2], [nd.ones(1)] * 2, weights)
+    assert [weight.item() for weight in weights] == [-1, -3]
+
+
+def test_momentum_that_starts_late_is_refused_and_not_ignored():
+    updater = mx.optimizer.get_updater(mx.optimizer.SGD())
+    updater(0, nd.ones(1), nd.ones(1))
+    updater.optimizer.momentum = 0.9
+    with pytest.raises(ValueError, match="momentum was 0"):
+        updater(0, nd.ones(1), nd.ones(1))
