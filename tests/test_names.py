@@ -22,6 +22,7 @@ gluon.nn: Dense Sequential Activation AvgPool2D BatchNorm Conv1D Conv2D Conv2DTr
     GlobalAvgPool2D GlobalMaxPool1D GlobalMaxPool2D HybridSequential LayerNorm LeakyReLU MaxPool1D MaxPool2D ELU
     HybridLambda Swish AvgPool3D Conv3D GlobalAvgPool3D GroupNorm MaxPool3D PReLU ReflectionPad2D
 image: imdecode resize_short fixed_crop imread imresize random_crop ColorJitterAug
+image.image: _get_interp_method
 init: Normal One Uniform Xavier Zero Constant Initializer MSRAPrelu Orthogonal
 io: DataBatch DataDesc DataIter NDArrayIter ImageRecordIter ResizeIter MXDataIter PrefetchingIter
 kv: create

@@ -30,6 +30,8 @@ def refuser(module: str, or_package: bool = False) -> Callable[[str], Any]:
     """Such a `__getattr__`. With `or_package` it tries the package first, whose files MXNet divides up differently."""
 
     def look_up(name: str) -> Any:
+        if module == f"engine.{name}" and name in ("image", "io", "kvstore", "optimizer"):  # as in mx.io.io
+            return sys.modules[module]
         package = vars(sys.modules[module.rpartition(".")[0]]) if or_package else {}
         if name not in package.get("__all__", ()) or name not in package:
             raise lacking(module, name)

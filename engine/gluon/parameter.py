@@ -84,7 +84,7 @@ class Parameter:
         self._shape: tuple[int, ...] | None = None
         self._contexts: list[Context] = []  # known from `initialize` on, even if that is deferred
         self._data: Any = None  # a list with an array for each context
-        self._placed: dict[int, Any] = {}  # the same arrays, by `place_of`
+        self._placed: dict[int, int] = {}  # their positions by `place_of`, since programs replace entries of `_data`
         self._deferred_init: Any = ()  # (own initializer, the model's, array class), while waiting for a shape
         self._after_fill: Any = None  # called once with this parameter, when it has been given initial values
         self._var: Any = None
@@ -216,7 +216,7 @@ class Parameter:
             array.attach_grad(self._grad_req)
         # Whoever finds that nothing is deferred must also find the arrays.
         self._shape, self._contexts, self._data = values.shape, contexts, arrays
-        self._placed = dict(zip(map(place_of, contexts), arrays, strict=True))
+        self._placed = {place_of(context): position for position, context in enumerate(contexts)}
         self._deferred_init = ()
 
     def _load_init(self, data: Any, ctx: Any, cast_dtype: bool = False, dtype_source: str = "current") -> None:
@@ -282,10 +282,10 @@ class Parameter:
         if ctx is None and len(arrays) == 1:
             return arrays[0]
         ctx = ctx or current_context()
-        array = self._placed.get(place_of(ctx))
-        if array is None:
+        position = self._placed.get(place_of(ctx))
+        if position is None:
             raise MXNetError(f"Parameter {self.name!r} was not initialized on context {ctx}, but on {self._contexts}")
-        return array
+        return arrays[position]
 
     def _data_like(self, other: Any) -> Any:
         """The array to combine with `other`: on its context, and of its class."""

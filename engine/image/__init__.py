@@ -1,10 +1,8 @@
 """Decoding, resizing, cropping and augmenting images. Needs the `image` extra, which is imported on first use."""
 
-from typing import NoReturn
-
 from engine._pixels.geometry import interpolation as _get_interp_method  # noqa: F401 (GluonCV imports it)
 from engine._pixels.geometry import scale_down
-from engine._runtime.errors import lacking
+from engine._runtime.errors import refuser
 from engine.image.augmenters import (
     Augmenter,
     BrightnessJitterAug,
@@ -79,5 +77,4 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> NoReturn:
-    raise lacking(__name__, name)
+__getattr__ = refuser(__name__)

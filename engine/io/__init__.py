@@ -1,8 +1,6 @@
 """Iterators that give batches of data and labels."""
 
-from typing import NoReturn
-
-from engine._runtime.errors import lacking
+from engine._runtime.errors import refuser
 from engine.io.base import DataBatch, DataDesc, DataIter
 from engine.io.image_records import ImageRecordInt8Iter, ImageRecordIter, ImageRecordUInt8Iter
 from engine.io.in_memory import NDArrayIter
@@ -26,5 +24,4 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> NoReturn:
-    raise lacking(__name__, name)
+__getattr__ = refuser(__name__)

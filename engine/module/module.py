@@ -234,6 +234,14 @@ class Module(BaseModule):
             aux[name] = (copies[0] if len(copies) == 1 else nd.add_n(*copies) / len(copies)).copyto(_CPU)
         return {name: self._weights.parameters[name].copyto(_CPU) for name in self._param_names}, aux
 
+    @property
+    def _arg_params(self) -> dict[str, Any]:
+        return self.get_params()[0]
+
+    @property
+    def _aux_params(self) -> dict[str, Any]:
+        return self.get_params()[1]
+
     def init_params(
         self,
         initializer: Any = DEFAULT_INITIALIZER,

@@ -356,3 +356,16 @@ def test_the_batch_size_of_a_step_may_be_an_array():
     y.backward()
     gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1}).step(mx.np.array([1, 3]).sum())
     assert net.bias.data().item() == -0.5
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_an_array_put_in_place_of_a_parameters_is_used(hybridize):
+    net = ready(nn.Dense(1, in_units=1), hybridize)
+    net(nd.ones((1, 1)))
+    net.weight._data[0] = nd.full((1, 1), 7)
+    assert net(nd.ones((1, 1))).item() == net.weight.data(mx.cpu()).item() == 7
+
+
+def test_a_cell_takes_its_parameters_by_position_too():
+    cell, x, states = ready(rnn.LSTMCell(2, input_size=3)), noise(1, 3), [noise(1, 2)] * 2
+    close(cell.hybrid_forward(nd, x, states, *[each.data() for each in cell.params.values()])[0], cell(x, states)[0])

@@ -55,7 +55,7 @@ class Trace:
         first = arrays[0]
         place = place_of(first._spec.kind.context)
         try:
-            operands = [parameter._placed[place] for parameter in self.parameters]
+            operands = [parameter._data[parameter._placed[place]] for parameter in self.parameters]
             ready = not operands or type(operands[0]) is type(first)
         except KeyError:
             ready = False
@@ -190,7 +190,8 @@ class HybridBlock(Block):
             return self.hybrid_forward(ndarray, x, *args)
         place, params = place_of(first._spec.kind.context), {}
         for name, parameter in self._reg_params.items():
-            params[name] = array = parameter._placed.get(place)
+            position = parameter._placed.get(place)
+            params[name] = array = None if position is None else parameter._data[position]
             if type(array) is not type(first):
                 self._finish_own_parameters(first, (x, *args))
                 params[name] = parameter._data_like(first)

@@ -134,6 +134,10 @@ class _GatedCell(HybridRecurrentCell):
     def infer_shape(self, inputs: Any, states: Any) -> None:
         self._reg_params["i2h_weight"].shape = 0, prod(inputs.shape[1:])
 
+    def _named(self, given: tuple[Any, ...], params: dict[str, Any]) -> dict[str, Any]:
+        """The parameters by name, though a subclass may pass them on by position."""
+        return dict(zip(self._reg_params, given, strict=False), **params) if given else params
+
     def _projections(self, F: Any, inputs: Any, states: Any, params: dict[str, Any]) -> list[Any]:
         step = f"t{self._counter}_"
         return [
@@ -161,8 +165,8 @@ class RNNCell(_GatedCell):
         super().__init__(hidden_size, *args, **kwargs)
         self._activation = activation
 
-    def hybrid_forward(self, F: Any, inputs: Any, states: Any, **params: Any) -> Any:
-        i2h, h2h = self._projections(F, inputs, states, params)
+    def hybrid_forward(self, F: Any, inputs: Any, states: Any, *given: Any, **params: Any) -> Any:
+        i2h, h2h = self._projections(F, inputs, states, self._named(given, params))
         output = self._get_activation(F, i2h + h2h, self._activation)
         return output, [output]
 
@@ -184,8 +188,8 @@ class LSTMCell(_GatedCell):
     def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
         return super().state_info(batch_size) + super().state_info(batch_size)
 
-    def hybrid_forward(self, F: Any, inputs: Any, states: Any, **params: Any) -> Any:
-        i2h, h2h = self._projections(F, inputs, states, params)
+    def hybrid_forward(self, F: Any, inputs: Any, states: Any, *given: Any, **params: Any) -> Any:
+        i2h, h2h = self._projections(F, inputs, states, self._named(given, params))
         admit, keep, new, reveal = F.split(i2h + h2h, num_outputs=4, axis=self._channel_axis)
         admit, keep, reveal = (self._get_activation(F, x, self._recurrent_activation) for x in (admit, keep, reveal))
         memory = keep * states[1] + admit * self._get_activation(F, new, self._activation)
@@ -219,7 +223,8 @@ class LSTMPCell(LSTMCell):
         output, memory = super().state_info(batch_size)
         return [{**output, "shape": (batch_size, self._projection_size)}, memory]
 
-    def hybrid_forward(self, F: Any, inputs: Any, states: Any, **params: Any) -> Any:
+    def hybrid_forward(self, F: Any, inputs: Any, states: Any, *given: Any, **params: Any) -> Any:
+        params = self._named(given, params)
         hidden, (_, memory) = super().hybrid_forward(F, inputs, states, **params)
         output = F.FullyConnected(hidden, params["h2r_weight"], num_hidden=self._projection_size, no_bias=True)
         return output, [output, memory]
@@ -233,8 +238,8 @@ class GRUCell(_GatedCell):
 
     _gates, _name_hint = 3, "gru"
 
-    def hybrid_forward(self, F: Any, inputs: Any, states: Any, **params: Any) -> Any:
-        projections = self._projections(F, inputs, states, params)
+    def hybrid_forward(self, F: Any, inputs: Any, states: Any, *given: Any, **params: Any) -> Any:
+        projections = self._projections(F, inputs, states, self._named(given, params))
         i2h, h2h = (F.split(x, num_outputs=3, axis=self._channel_axis) for x in projections)
         reset, update = F.sigmoid(i2h[0] + h2h[0]), F.sigmoid(i2h[1] + h2h[1])
         new = self._get_activation(F, i2h[2] + reset * h2h[2], self._activation)
