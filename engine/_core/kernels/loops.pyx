@@ -265,18 +265,32 @@ cdef widest arithmetic_loop(Real** data, Sizes count, Sizes strides, Arithmetic*
             y[i] = combine(first, second, tag)
 
 
+cdef widest root_loop(Real** data, Sizes count, Sizes strides, void* tag) noexcept nogil:
+    cdef Real* x = data[0]
+    cdef Real* y = data[1]
+    cdef Real first = x[0]
+    cdef Py_ssize_t i, n = count[0]
+    if strides[0]:
+        for i in range(n):
+            y[i] = <Real>sqrt(x[i])
+    else:
+        for i in range(n):
+            y[i] = <Real>sqrt(first)
+
+
 cdef widest real_power_loop(Real** data, Sizes count, Sizes strides, Loop general) noexcept nogil:
     """The commonest exponents are cheap. `general` is NumPy's loop."""
     cdef Real* x = data[0]
     cdef Real* y = data[2]
     cdef Py_ssize_t i, n = count[0]
+    cdef Real* operands[2]
     cdef Real exponent = data[1][0] if strides[0] and not strides[1] else 0
     if exponent == 2:
         for i in range(n):
             y[i] = x[i] * x[i]
     elif exponent == 0.5:
-        for i in range(n):
-            y[i] = <Real>sqrt(x[i])
+        operands[0], operands[1] = x, y
+        root_loop(operands, count, strides, NULL)
     elif exponent == 1:
         memmove(y, x, n * sizeof(Real))
     else:
@@ -471,6 +485,7 @@ cdef dict real_loops(Real* tag):
         "divide": (<size_t>arithmetic_loop[Real, Divide], 0),
         "maximum": (<size_t>arithmetic_loop[Real, Maximum], 0),
         "minimum": (<size_t>arithmetic_loop[Real, Minimum], 0),
+        "sqrt": (<size_t>root_loop[Real], 0),
         "power": (<size_t>real_power_loop[Real], power),
         "elu": (<size_t>elu_loop[Real], 0),
         "gelu": (<size_t>gelu_loop[Real, Gelu], 0),

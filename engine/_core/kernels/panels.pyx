@@ -219,7 +219,14 @@ cdef inline void move_singly(
     """Given the source's steps from one row and from one column to the next."""
     cdef int64_t i, j
     cdef floating* target
+    cdef const floating* source
     cdef Vector[floating, width] element
+    if not p.epilogue.stages:
+        for j in range(p.columns):
+            target, source = <floating*>p.target.data + j * p.target.stride, <floating*>p.source.data + j * across
+            for i in range(rows):
+                target[i] = source[i * down]
+        return
     for i in range(rows):
         for j in range(p.columns):
             target = <floating*>p.target.data + j * p.target.stride + i
