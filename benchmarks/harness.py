@@ -63,7 +63,8 @@ def best_time(name: str, library: str, clock: Callable[[], float]) -> float:
     work, units, check = load_rows()[name].prepare(library)
     work()
     times: list[float] = []
-    while len(times) < LEAST_RUNS or sum(times) < SECONDS:
+    deadline = time.perf_counter() + SECONDS
+    while len(times) < LEAST_RUNS or time.perf_counter() < deadline:
         start = clock()
         result = work()
         times.append(clock() - start)
