@@ -15,6 +15,7 @@ from engine._graph.attributes import PLAIN_NOTES, canonical_key, decode, encode,
 from engine._graph.definitions import HINTS, Definition
 from engine._graph.nodes import VARIABLE, Entry, Node, entries_of
 from engine._ops.errors import OperatorTypeError
+from engine._runtime.context import Context
 
 
 class Outputs:
@@ -101,7 +102,9 @@ def apply(op: str, hint: str, definition: Definition, args: Sequence[Any], kwarg
     if given.pop("out", None) is not None:
         raise OperatorTypeError(f"{hint}: a Symbol has no memory, so there can be no `out`")
     name = names.current().get(given.pop("name", name), hint)
-    given.pop("ctx", None)  # a graph runs where its inputs are
+    context = given.pop("ctx", None)  # a graph runs where its inputs are
+    if op in TO_ATTRIBUTES and "ctx" not in kwargs and not isinstance(context, Context | None):
+        given["dtype"] = context  # which has that position in MXNet's sym.zeros and its kin
     given.pop("device", None)
     if any(isinstance(x, Array) for value in given.values() for x in (value if type(value) is tuple else (value,))):
         raise OperatorTypeError(f"{hint}: a graph takes Symbols, not arrays; use sym.var for an input")

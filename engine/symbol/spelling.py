@@ -94,8 +94,12 @@ def _by_hand(path: str) -> Callable[..., Any] | None:
         return _distribution(leaf)
     if leaf == "randn":
         return lambda *shape, **kwargs: spelled("nd", "random.normal")(shape=shape or None, **kwargs)
-    op = {"multinomial": "_sample_multinomial", "shuffle": "_shuffle"}.get(leaf)
-    return _operator(op, op) if op else None
+    if leaf == "multinomial":  # unlike mx.nd's, it gives the log-probabilities by default
+        sample = _operator("_sample_multinomial", "_sample_multinomial")
+        return lambda data, shape=None, get_prob=True, dtype="int32", **kwargs: sample(
+            data, shape=shape, get_prob=get_prob, dtype=dtype, **kwargs
+        )
+    return _operator("_shuffle", "_shuffle") if leaf == "shuffle" else None
 
 
 @cache

@@ -273,6 +273,11 @@ def test_unknown_lengths_are_inferred_in_both_directions():
     assert (sym.relu(sym.var("a")) + sym.var("b")).infer_type(b="float64")[0] == [np.float64] * 2
 
 
+def test_parameters_that_differ_from_those_for_arrays():
+    assert [y.dtype for y in sym.Group([sym.ones(2, "int32"), sym.full(2, 1, np.int32)]).eval()] == [np.int32] * 2
+    assert [y.item() for y in sym.random.multinomial(sym.ones((1, 1))).eval()] == [0, 0]
+
+
 def test_inputs_that_are_left_out_become_variables():
     assert sym.take(name="t").list_arguments() == ["t_a", "t_indices"]
     larger = sym.UpSampling(sym.var("x"), scale=2, sample_type="bilinear", num_filter=3, num_args=1)
