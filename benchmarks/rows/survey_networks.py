@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -52,6 +53,7 @@ def module_fit(library: str) -> Work:
     module = mx.mod.Module(mx.sym.SoftmaxOutput(mx.sym.FullyConnected(net, num_hidden=10), name="softmax"))
     data = mx.io.NDArrayIter(np.tile(x.reshape(-1, 784), (repeats, 1)), np.tile(y.ravel(), repeats), BATCH, True)
     accuracy, settings = mx.metric.Accuracy(), {"learning_rate": RATE, "momentum": MOMENTUM}
+    logging.disable(logging.WARNING)  # each later `fit` remarks that the module is set up already
 
     def work() -> float:
         module.fit(data, None, accuracy, optimizer_params=settings, initializer=mx.init.Xavier(), num_epoch=1)
