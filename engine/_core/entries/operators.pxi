@@ -71,6 +71,8 @@ cdef inline bint read_operands(Invocation* call, Operator operator) except -1:
         elif <object>item is True or <object>item is False:
             (<char*>&operand.offset)[0] = <object>item is True
             call.key[i + 1] = BOOLEAN
+        elif isinstance(<object>item, Array):
+            raise TypeError(f"{operator.name}: an array that was made from None has no value")
         else:
             return False
     call.one_shape = call.one_shape and call.first_spec != NULL
