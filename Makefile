@@ -18,7 +18,9 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 .PHONY: stubs build demo test test-gpu conformance stress tsan asan lint bench bench-gluonts oracle test-install clean
 
+# Bytecode too, as an install has it: under PYTHONDONTWRITEBYTECODE every process would compile the package anew.
 build: $(VENV)/built
+	@$(PY) -m compileall -q engine
 
 $(VENV)/tools:
 	test -x $(PY) || $(PYTHON) -m venv $(VENV)

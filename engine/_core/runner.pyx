@@ -8,7 +8,7 @@ from .buffers cimport data_of
 from .kernel cimport Call
 from .scheduler cimport INHERITS, NATIVE, NativeType, add_access, fail, new_task, on_worker, split
 from .storage cimport BYTES, allocate, deallocate
-from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, Instruction, Register, assign_slots, outgrows_cache, run_range
+from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, Instruction, Register, assign_slots, run_range, streaming_tile
 from .trace cimport Event
 
 cdef const char* NO_MEMORY = b"out of memory: could not allocate {} bytes"
@@ -184,16 +184,16 @@ cdef struct FlatRun:
     const TileCode* code
     char** bases
     int64_t elements
-    bint prefetching
+    int64_t streaming
 
 
 cdef void run_flat_range(void* context, int64_t begin, int64_t end) noexcept nogil:
     cdef FlatRun* running = <FlatRun*>context
-    run_range(running.code, running.bases, begin * BLOCK, min(end * BLOCK, running.elements), running.prefetching)
+    run_range(running.code, running.bases, begin * BLOCK, min(end * BLOCK, running.elements), running.streaming)
 
 
 cdef void run_flat(const TileCode* code, char** bases, int64_t elements, double cost) noexcept nogil:
-    cdef FlatRun running = FlatRun(code, bases, elements, outgrows_cache(code, elements))
+    cdef FlatRun running = FlatRun(code, bases, elements, streaming_tile(code, elements, cost))
     split(run_flat_range, &running, (elements + BLOCK - 1) // BLOCK, cost * elements)
 
 
@@ -212,7 +212,7 @@ cdef bint run_now(Program* program, Operand* operands, int count, int64_t elemen
         slots[i] = locate(&operands[i])
     if program.flat:
         bind_constants(program, slots + count)
-        run_range(program.flat, slots, 0, elements, False)
+        run_range(program.flat, slots, 0, elements, 0)
         return True
     if count + 2 + program.widest > CAPACITY:
         return False

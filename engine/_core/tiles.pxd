@@ -35,8 +35,8 @@ cdef struct TileCode:
 
 cdef int encode(TileCode* code, object program, list uniform) except -1
 cdef void assign_slots(TileCode* code) noexcept nogil
-cdef bint outgrows_cache(const TileCode* code, int64_t elements) noexcept nogil
-cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end, bint prefetching) noexcept nogil
+cdef int64_t streaming_tile(const TileCode* code, int64_t elements, double cost) noexcept nogil
+cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end, int64_t streaming) noexcept nogil
 
 
 cdef inline void run_tile(const TileCode* code, char** at, Py_ssize_t count) noexcept nogil:

@@ -98,38 +98,42 @@ cdef inline char* aligned(char* scratch) noexcept nogil:
     return <char*>((<size_t>scratch + 63) & ~<size_t>63)
 
 
-cdef bint outgrows_cache(const TileCode* code, int64_t elements) noexcept nogil:
+cdef int64_t streaming_tile(const TileCode* code, int64_t elements, double cost) noexcept nogil:
+    """The tile to prefetch and run if the operands outgrow the caches, or else 0. `cost` is that of one element."""
     cdef int r, itemsizes = 0
     for r in range(code.register_count):
         if code.registers[r].slot == IN_MEMORY:
             itemsizes += code.registers[r].stride
-    return itemsizes * elements > CACHED_BYTES
+    if code.instruction_count == 1 or itemsizes * elements <= CACHED_BYTES:
+        return 0
+    # Simple loops wait for memory, and short tiles overlap more of that. The others lose more by each call.
+    return max(code.tile // 4, 1) if cost < 0.15 * code.instruction_count else code.tile
 
 
-cdef inline void prefetch_next_tile(const TileCode* code, char** at) noexcept nogil:
+cdef inline void prefetch_next_tile(const TileCode* code, char** at, int64_t tile) noexcept nogil:
     """Memory would otherwise idle while loops work on the scratch space."""
     cdef int r
     cdef int64_t line, size
     for r in range(code.register_count):
-        size = code.tile * code.registers[r].stride if code.registers[r].slot == IN_MEMORY else 0
+        size = tile * code.registers[r].stride if code.registers[r].slot == IN_MEMORY else 0
         for line in range(size // LINE):
             prefetch(at[r] + size + line * LINE)
 
 
-cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end, bint prefetching) noexcept nogil:
+cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end, int64_t streaming) noexcept nogil:
     cdef char scratch[SCRATCH + 64]
     cdef char* at[CAPACITY]
     cdef int r
     cdef int64_t count
     while begin < end:
-        count = min(code.tile, end - begin)
+        count = min(streaming or code.tile, end - begin)
         for r in range(code.register_count):
             if code.registers[r].slot == IN_MEMORY:
                 at[r] = bases[r] + begin * code.registers[r].stride
             else:
                 at[r] = aligned(scratch) + code.registers[r].slot * code.slot_bytes
-        if prefetching and count < end - begin:
-            prefetch_next_tile(code, at)
+        if streaming and count < end - begin:
+            prefetch_next_tile(code, at, count)
         run_tile(code, at, count)
         begin += count
 
