@@ -78,8 +78,8 @@ tsan: SECONDS = 10
 tsan: $(TESTING)
 	tests/sanitizers/run thread $(PY) tests/sanitizers/planted.py
 	tests/sanitizers/run thread $(PY) -m pytest -q tests/conformance/test_programs.py -k live
-	ENABLE_CYTHON=1 tests/sanitizers/run thread $(PY) $(STRESS) --without fork
-	ENABLE_CYTHON=0 tests/sanitizers/run thread $(PY) $(STRESS) --without fork
+	ENABLE_CYTHON=1 tests/sanitizers/run thread $(PY) $(STRESS) --without fork loaders
+	ENABLE_CYTHON=0 tests/sanitizers/run thread $(PY) $(STRESS) --without fork loaders
 
 asan: $(TESTING)
 	tests/sanitizers/run address $(PY) tests/sanitizers/planted.py

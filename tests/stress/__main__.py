@@ -6,6 +6,7 @@ import gc
 import itertools
 import os
 import random
+import signal
 import sys
 import threading
 import time
@@ -79,6 +80,7 @@ def main():
     options = parser.parse_args()
     print(f"stress: seed {options.seed}, {options.seconds:g} s, {engine.info()}", flush=True)
     faulthandler.enable()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
     sys.setswitchinterval(0.0005)
 
     rng, counts, samples = random.Random(options.seed), Counter(), []
