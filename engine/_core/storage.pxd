@@ -22,6 +22,7 @@ cdef void* allocate(size_t size, Use use) noexcept nogil  # 64-byte aligned, or 
 cdef void deallocate(void* block, size_t size, Use use) noexcept nogil
 cdef void limit_cache(int64_t size) noexcept nogil
 cdef void release_cache() noexcept nogil
+cdef void assume_janitor(bint running) noexcept nogil
 cdef Usage usage() noexcept nogil
 
 # Python references that native code is done with. Any thread may bury one; a thread with the GIL drops them.

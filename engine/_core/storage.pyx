@@ -12,7 +12,7 @@ from posix.mman cimport madvise, mmap, munmap
 from posix.stdlib cimport posix_memalign
 
 from .locks cimport STORAGE, acquire, release
-from .sync cimport MILLISECOND, pthread_atfork, sleep_for, start_thread
+from .sync cimport MILLISECOND, sleep_for, start_thread
 from .trace cimport Event, append, tracing
 
 
@@ -206,9 +206,7 @@ cdef void drop_all_buried() noexcept:
         Py_XDECREF(<PyObject*>reference)
 
 
-cdef void forget_janitor() noexcept nogil:
+cdef void assume_janitor(bint running) noexcept nogil:
+    """For a forked child, which has no janitor, and must start no thread before fork() returns: it may only exec."""
     global janitor_running
-    janitor_running = False
-
-
-pthread_atfork(NULL, NULL, forget_janitor)
+    janitor_running = running

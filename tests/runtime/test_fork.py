@@ -62,6 +62,24 @@ def test_unfinished_python_tasks_run_only_in_the_parent(run_program):
     run_program(PRELUDE + source)
 
 
+def test_the_child_starts_no_thread_to_free_what_was_lost(run_program):
+    source = """
+        engine._runtime.process.FORK_PATIENCE = 0.01
+        gate, x = threading.Event(), nd.ones(1)
+        large = nd.ones(1 << 22)
+        engine.push(gate.wait, writes=[x], reads=[large])
+        large.wait_to_read()
+        del large
+
+        def check():
+            assert len(os.listdir("/proc/self/task")) == 1 and engine.stats().cached_bytes >= 1 << 24
+
+        in_child(check)
+        gate.set()
+    """
+    run_program(PRELUDE + source)
+
+
 def test_a_task_may_fork_without_waiting_for_its_dependents(run_program):
     source = """
         import logging

@@ -86,6 +86,7 @@ cdef void after_fork_in_child() noexcept nogil:
     shared.waiters = NULL
     memset(shared.runners, 0, sizeof(shared.runners))
     shared.runners[<int>thread.role] = thread.role != NO_RUNNER
+    assume_janitor(True)
     forget_unseen()
     while task:
         if task.state < CLOSED and task.thread != pthread_self() and (task.kind == PYTHON or task.state == RUNNING):
@@ -95,6 +96,7 @@ cdef void after_fork_in_child() noexcept nogil:
             doom(task, &lost_in_fork)
         task = next_in_tree(task)
     end_tasks()
+    assume_janitor(False)
     release(SCHEDULER)
 
 
