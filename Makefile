@@ -45,7 +45,7 @@ $(ORACLE)/installed:
 # GluonTS with no MXNet. It runs the engine of this checkout.
 $(CLIENT)/installed: | build
 	$(PY) -m venv $(CLIENT)
-	$(CLIENT)/bin/python -m pip install -q $(GLUONTS) 'numpy>=2.0'
+	$(CLIENT)/bin/python -m pip install -q $(GLUONTS) packaging 'numpy>=2.0'
 	touch $@
 
 demo: build $(VENV)/with-demo
