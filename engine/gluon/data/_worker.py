@@ -101,12 +101,11 @@ def main(maker: BatchMaker, connection: socket.socket, lifeline: socket.socket) 
     gc.freeze()  # collecting inherited objects would copy their pages, and run finalizers that are the parent's to run
     _inherited = _renew_locks()
     signal.set_wakeup_fd(-1)
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # Ctrl-C reaches the whole process group, and is the parent's to handle
+    # Ctrl-C reaches the whole process group, and is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     connection.setblocking(True)
-    with suppress(EOFError):
+    with suppress(EOFError, ConnectionError):  # the parent has hung up
         contextvars.Context().run(_serve, maker, Channel(connection))  # the forking thread's scopes do not apply
     os._exit(0)  # a normal exit would finish, and report on, the tasks that it inherited
 
