@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
 from contextvars import Context
 from typing import Any
 
 from engine._core.scheduler import Status
-from engine._runtime import timeline
+from engine._runtime import foreign_threads, timeline
 from engine._runtime.failures import Report
 from engine._runtime.frontend import abi
 
@@ -55,14 +54,4 @@ def serve() -> None:
     """A runner thread's whole life. The core starts these threads as they are needed."""
     while run_next() or abi.wait_for_job() != Status.RETIRE:
         pass
-    disown_thread()
-
-
-def disown_thread() -> None:
-    """Drop the stand-in that `threading` keeps for a thread that it did not start.
-
-    Before Python 3.13 one is never dropped, and a multiprocessing child that is forked with one exits with status 1.
-    """
-    active = threading._active  # type: ignore[attr-defined]
-    if isinstance(active.get(threading.get_ident()), threading._DummyThread):
-        del active[threading.get_ident()]
+    foreign_threads.forget()

@@ -17,7 +17,7 @@ from contextlib import suppress
 from functools import partial
 
 from engine._core.scheduler import Status
-from engine._runtime import dispatch, gpus, jobs, launcher, lazy  # noqa: F401 (dispatch fills its hook)
+from engine._runtime import dispatch, foreign_threads, gpus, jobs, launcher, lazy  # noqa: F401 (dispatch sets a hook)
 from engine._runtime.errors import MXNetError, StallError
 from engine._runtime.explain import dump
 from engine._runtime.frontend import abi
@@ -40,7 +40,7 @@ def _before_fork() -> None:
         with suppress(TimeoutError, StallError):
             block(abi.wait_before_fork, abi.horizon(), timeout=FORK_PATIENCE)
         lazy.wait_for_imports()
-        jobs.disown_thread()
+        foreign_threads.introduce()
     except KeyboardInterrupt:
         _interrupted_forks.add(threading.get_ident())
 
@@ -51,6 +51,7 @@ def _interrupt_later(thread: int) -> None:
 
 
 def _after_fork_in_parent() -> None:
+    foreign_threads.forget()
     # Python discards what a fork hook raises, so the interrupt must come again once every hook is over.
     if threading.get_ident() in _interrupted_forks:
         _interrupted_forks.clear()

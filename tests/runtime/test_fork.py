@@ -62,6 +62,7 @@ def test_unfinished_python_tasks_run_only_in_the_parent(run_program):
     run_program(PRELUDE + source)
 
 
+@pytest.mark.measures_memory
 def test_the_child_starts_no_thread_to_free_what_was_lost(run_program):
     source = """
         engine._runtime.process.FORK_PATIENCE = 0.01
@@ -224,3 +225,14 @@ def test_a_fork_during_an_import_statement_leaves_the_child_able_to_import(run_p
             os._exit(int(engine.nd.ones(3).sum().asscalar()))
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
     """)
+
+
+def test_a_task_forks_while_another_thread_is_starting(run_program):
+    source = """
+        import contextlib
+        # Before Python 3.13, a thread holds this for a moment as it starts or is joined.
+        with getattr(threading, "_shutdown_locks_lock", contextlib.nullcontext()):
+            engine.push(in_child, lambda: None).result()
+        assert threading.enumerate() == [threading.main_thread()]
+    """
+    run_program(PRELUDE + source, deadline=20)
