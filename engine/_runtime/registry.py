@@ -29,7 +29,7 @@ class Registry(dict[str, Any]):
         self[name] = klass
         return klass
 
-    def create(self, name: Any, *args: Any, **kwargs: Any) -> Any:
+    def create(self, name: Any, /, *args: Any, **kwargs: Any) -> Any:
         """An instance, from a name and arguments or from the JSON text `[name, arguments]`. An instance is returned."""
         if isinstance(name, self._base) and not args and not kwargs:
             return name
