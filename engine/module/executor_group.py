@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
@@ -26,6 +27,8 @@ class Weights:
         self.parameters: dict[str, Any] = {}
         self.gradients: list[dict[str, Any]] = [{} for _ in range(contexts)]
         self.auxiliary: list[dict[str, Any]] = [{} for _ in range(contexts)]
+        # The other arguments that no batch supplies, such as `state_names`, by context and shape.
+        self.states: defaultdict[tuple[int, Any], dict[str, Any]] = defaultdict(dict)
 
 
 def split_batch(batch_size: int, work_load_list: Sequence[float]) -> list[slice]:
@@ -91,7 +94,10 @@ class ExecutorGroup:
 
         args, grads, shared = {}, {}, set(self.param_names)
         for name, req in requests_by_name(symbol.list_arguments(), grad_req).items():
-            args[name] = array(name, weights.parameters if name in shared else {})
+            if name in shared:
+                args[name] = array(name, weights.parameters)
+            else:
+                args[name] = array(name, {} if name in shapes else weights.states[number, inference.shapes[name]])
             if req != "null":
                 grads[name] = array(name, weights.gradients[number] if name in shared else {})
         aux = {name: array(name, weights.auxiliary[number]) for name in symbol.list_auxiliary_states()}

@@ -10,13 +10,9 @@ import numpy as np
 
 from engine import model
 from engine._formats.files import PathLike
-from engine.callback import LogValidationMetricsCallback
 from engine.io import DataIter, NDArrayIter, ResizeIter
 from engine.module.base_module import DEFAULT_INITIALIZER
 from engine.module.module import Module
-
-_LOG_VALIDATION = LogValidationMetricsCallback()
-_FIT_OPTIONS = "eval_data", "eval_metric", "epoch_end_callback", "batch_end_callback", "kvstore", "logger"
 
 
 class FeedForward:
@@ -82,7 +78,7 @@ class FeedForward:
         logger: Any = None,
         work_load_list: Any = None,
         monitor: Any = None,
-        eval_end_callback: Any = _LOG_VALIDATION,
+        eval_end_callback: Any = None,
         eval_batch_end_callback: Any = None,
     ) -> None:
         """Train, and keep the result in `arg_params` and `aux_params`. `eval_data` may be a pair of arrays."""
@@ -99,7 +95,7 @@ class FeedForward:
             kvstore,
             self.optimizer,
             self.kwargs,
-            None if eval_end_callback is _LOG_VALIDATION else eval_end_callback,  # Module logs these itself
+            eval_end_callback,
             eval_batch_end_callback,
             begin_epoch=self.begin_epoch,
             num_epoch=self.num_epoch,
@@ -143,10 +139,17 @@ class FeedForward:
         return cls(symbol, ctx, arg_params=arguments, aux_params=states, begin_epoch=epoch, **kwargs)
 
     @classmethod
-    def create(cls, symbol: Any, X: Any, y: Any = None, *args: Any, **kwargs: Any) -> Self:
-        """A trained model. Named arguments are those of the constructor and of `fit`."""
-        names = *_FIT_OPTIONS, "work_load_list", "eval_end_callback", "eval_batch_end_callback"
-        options = {name: kwargs.pop(name) for name in names if name in kwargs}
-        made = cls(symbol, *args, **kwargs)
-        made.fit(X, y, **options)
+    def create(
+        cls, symbol: Any, X: Any, y: Any = None, ctx: Any = None, num_epoch: int | None = None,
+        epoch_size: int | None = None, optimizer: Any = "sgd", initializer: Any = DEFAULT_INITIALIZER,
+        eval_data: Any = None, eval_metric: Any = "acc", epoch_end_callback: Any = None, batch_end_callback: Any = None,
+        kvstore: Any = "local", logger: Any = None, work_load_list: Any = None, eval_end_callback: Any = None,
+        eval_batch_end_callback: Any = None, **kwargs: Any,
+    ) -> Self:  # fmt: skip
+        """A trained model. The arguments are those of the constructor and of `fit`."""
+        made = cls(symbol, ctx, num_epoch, epoch_size, optimizer, initializer, **kwargs)
+        made.fit(
+            X, y, eval_data, eval_metric, epoch_end_callback, batch_end_callback, kvstore, logger, work_load_list,
+            eval_end_callback=eval_end_callback, eval_batch_end_callback=eval_batch_end_callback,
+        )  # fmt: skip
         return made

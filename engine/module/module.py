@@ -11,7 +11,7 @@ from engine import kvstore as kvstores
 from engine import model
 from engine import ndarray as nd
 from engine import optimizer as optimizers
-from engine._formats.files import PathLike, read_bytes, replacing
+from engine._formats.files import PathLike, blaming, read_bytes, replacing
 from engine._ops.errors import OperatorValueError
 from engine._runtime.context import Context, usable
 from engine._runtime.errors import MXNetError
@@ -74,6 +74,7 @@ class Module(BaseModule):
             self._check_names(role)
         inputs = {*self._data_names, *self._label_names, *self._state_names}
         self._param_names = [name for name in self._arguments if name not in inputs]
+        self._input_names = inputs.intersection(self._arguments)
         self._aux_names, self._output_names = symbol.list_auxiliary_states(), symbol.list_outputs()
 
         self._weights = Weights(len(self._context))
@@ -122,10 +123,11 @@ class Module(BaseModule):
     def load_optimizer_states(self, fname: PathLike) -> None:
         """Read what `save_optimizer_states` wrote. A pickle can run code, so load only files that you trust."""
         self._require(optimizer=True)
-        self._updater.set_states(read_bytes(fname))
+        with blaming(fname):
+            self._updater.set_states(read_bytes(fname))
         # MXNet keys them by name when a kvstore does the updates.
         indices = {name: index for index, name in enumerate(self._weights.parameters)}
-        self._updater.states = {indices.get(key, key): state for key, state in self._updater.states.items()}
+        self._updater._adopt({indices.get(key, key): state for key, state in self._updater.states.items()})
 
     # ---- Names and shapes
 
@@ -203,7 +205,7 @@ class Module(BaseModule):
         if labels and sorted(each.name for each in labels) != sorted(self._label_names):
             found = [each.name for each in labels]
             warnings.warn(f"the labels are named {found}, but label_names is {self._label_names}", stacklevel=3)
-        inputs = [each for each in data + labels if each.name in self._arguments and each.name not in self._param_names]
+        inputs = [each for each in data + labels if each.name in self._input_names]
         key = tuple([(each.name, tuple(each.shape), each.dtype, each.layout) for each in inputs])
         group = self._groups.get(key)
         if group is None:
@@ -215,7 +217,7 @@ class Module(BaseModule):
             for monitor in self._monitors:
                 _watch(group, monitor)
         self._exec_group, self._data_shapes, self._label_shapes = group, data, labels
-        self._fed_labels = {each.name for each in inputs}
+        self._lacks_labels = False  # the group was bound for a batch that came without the labels
         names = [name for name in self._param_names if name in self._grad_req]
         indices = {name: index for index, name in enumerate(self._weights.parameters)}
         self._indices, self._trained = [indices[name] for name in names], [group.execs[0].arg_dict[n] for n in names]
@@ -359,13 +361,13 @@ class Module(BaseModule):
             labels = list(zip(*[part.label or () for part in data_batch], strict=True))
         else:
             data, labels = data_batch.data, getattr(data_batch, "label", None) or ()
-            if [x.shape for x in data] != [each.shape for each in self._data_shapes]:
+            if [x.shape for x in data] != [each.shape for each in self._data_shapes] or (labels and self._lacks_labels):
                 self._follow(data, labels)
         group = self._exec_group
         for description, array in zip(self._data_shapes, data, strict=True):
             group.load(description.name, array)
         for description, array in zip(self._label_shapes, labels, strict=False):
-            if description.name in self._fed_labels:
+            if description.name in self._input_names:
                 group.load(description.name, array)
         for executor in group.execs:
             executor.forward(self.for_training if is_train is None else is_train)
@@ -379,7 +381,8 @@ class Module(BaseModule):
 
         known = self._label_shapes
         self._select(like(self._data_shapes, data), like(known, labels))
-        self._label_shapes = self._label_shapes or known  # a batch without labels must not make us forget them
+        if not labels:  # such a batch must not make us forget them
+            self._label_shapes, self._lacks_labels = known, bool(known)
 
     def backward(self, out_grads: Any = None) -> None:
         """Compute the gradients, given the outputs' if those are not losses."""

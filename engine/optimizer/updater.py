@@ -7,6 +7,7 @@ import pickle
 from typing import Any
 
 from engine._core.handles import Array
+from engine._formats.files import FormatError
 from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine.optimizer.base import Index, Optimizer
@@ -68,10 +69,21 @@ class Updater:
 
     def set_states(self, states: bytes) -> None:
         """Restore what `get_states` gave, here or in MXNet. A pickle can run code: load only trusted ones."""
-        loaded = _Unpickler(io.BytesIO(states)).load()
-        if isinstance(loaded, tuple):
-            loaded, self.optimizer = loaded
-        self.states, self._unplaced = loaded, set(loaded)
+        try:
+            loaded = _Unpickler(io.BytesIO(states)).load()
+        except (pickle.UnpicklingError, EOFError) as error:
+            raise FormatError(f"the optimizer's states are truncated, or are not a pickle: {error}") from None
+        match loaded:
+            case dict():
+                self._adopt(loaded)
+            case (dict() as own, Optimizer() as optimizer):
+                self._adopt(own)
+                self.optimizer = optimizer
+            case _:
+                raise FormatError(f"expected a pickle of an optimizer's states, not of a {type(loaded).__name__}")
+
+    def _adopt(self, states: dict[Index, Any]) -> None:
+        self.states, self._unplaced = states, set(states)
 
 
 def get_updater(optimizer: Optimizer) -> Updater:

@@ -209,3 +209,28 @@ def test_the_example_trains_and_resumes(run_program, tmp_path, engine_type):
     log = run_program(program, MXNET_ENGINE_TYPE=engine_type).stderr
     scores = re.findall(r"Epoch\[(\d)\] Validation-accuracy=([\d.]+)", log)
     assert [(epoch, float(score) > 0.9) for epoch, score in scores] == [("0", True), ("0", True), ("1", True)], log
+
+
+@pytest.mark.parametrize("sliced", [False, True])
+def test_labels_count_again_after_batches_without_them(sliced):
+    plain, interrupted = (trained(mx.mod.Module(classifier(hidden())), 1) for _ in range(2))
+    for size in (3, 8):
+        interrupted.predict(nd.ones((size, 4)))
+    for module in plain, interrupted:
+        module.forward_backward([examples().next()] if sliced else examples().next())
+        module.update()
+    assert_same_values(plain, interrupted)
+
+
+@pytest.mark.parametrize("bucketing", [False, True])
+def test_states_outlive_a_change_of_length(bucketing):
+    net = sym.sum(sym.var("data"), axis=1) + sym.var("h"), ["data"], None
+    if bucketing:
+        module = mx.mod.BucketingModule(lambda length: net, 3, state_names=["h"])
+    else:
+        module = mx.mod.Module(*net, state_names=["h"])
+    module.bind([("data", (2, 3))], for_training=False)
+    module.init_params()
+    module.set_states(value=5)
+    module.forward(mx.io.DataBatch([nd.ones((2, 2))], bucket_key=2, provide_data=[("data", (2, 2))]))
+    assert module.get_outputs()[0].asnumpy().tolist() == [7, 7]
