@@ -6,7 +6,7 @@ from typing import Any
 
 from engine import kvstore as kvstores
 from engine import optimizer as optimizers
-from engine._formats.files import PathLike, read_bytes, replacing
+from engine._formats.files import PathLike, blaming, read_bytes, replacing
 from engine._ops.autodiff.tape import STORE
 from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import submit
@@ -94,9 +94,10 @@ class Trainer:
 
     def allreduce_grads(self) -> None:
         """Replace each gradient by its sum over all contexts and workers, such as to clip it before `update`."""
-        indices = [index for index, parameter in enumerate(self._params) if parameter._grad_req != "null"]
         if self._kvstore is None:
             return
+        indices = [at for at, each in enumerate(self._params) if each._grad_req != "null" and not each._deferred_init]
+        self._zero_stale_copies(indices)
         if self._replicas:
             self._replicas.sum_gradients(indices)
             return
@@ -129,8 +130,8 @@ class Trainer:
                 weights.append(arrays[0])
                 leaves.append(leaf)
         if replicated and reduce:
-            self._zero_stale_copies(indices)
             if self._replicas:
+                self._zero_stale_copies(indices)
                 self._replicas.sum_gradients(indices, float(divisor / batch_size))
             else:
                 self.allreduce_grads()
@@ -154,9 +155,10 @@ class Trainer:
     def _zero_stale_copies(self, indices: list[int]) -> None:
         """A context that had no batch this time must not add its last gradient again."""
         for index in indices:
-            for array in self._params[index]._data:
-                if not array._fresh_grad:
-                    submit(STORE, (0,), array.grad)
+            arrays = self._params[index].list_data()
+            stale = [array for array in arrays if not array._fresh_grad]
+            for array in stale if len(stale) < len(arrays) else ():  # if all are, the program may have written them
+                submit(STORE, (0,), array.grad)
 
     def _update_other_copies(self, indices: list[int]) -> None:
         for index in indices:
@@ -185,7 +187,8 @@ class Trainer:
         copies = 1 if self._kvstore is not None else max([len(each._contexts) for each in self._params] + [1])
         updaters = [optimizers.get_updater(self._optimizer) for _ in range(copies)]
         for updater in updaters:
-            updater.set_states(states)
+            with blaming(fname):
+                updater.set_states(states)
             updater.optimizer = updaters[0].optimizer
         if strangers := updaters[0].states.keys() - range(len(self._params)):
             raise MXNetError(f"'{fname}' has states for the parameters {sorted(strangers)}, which this trainer lacks")

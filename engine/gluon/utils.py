@@ -30,6 +30,8 @@ __all__ = ["HookHandle", "check_sha1", "clip_global_norm", "download", "shape_is
 
 def split_data(data: Any, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[Any]:
     """Cut a batch into `num_slice` parts. Without `even_split`, the first parts may have one example more."""
+    if num_slice < 1:
+        raise ValueError(f"a batch is split into at least one part, not {num_slice}")
     size = data.shape[batch_axis]
     each, extra = divmod(size, num_slice)
     if even_split and extra:

@@ -369,3 +369,26 @@ def test_an_array_put_in_place_of_a_parameters_is_used(hybridize):
 def test_a_cell_takes_its_parameters_by_position_too():
     cell, x, states = ready(rnn.LSTMCell(2, input_size=3)), noise(1, 3), [noise(1, 2)] * 2
     close(cell.hybrid_forward(nd, x, states, *[each.data() for each in cell.params.values()])[0], cell(x, states)[0])
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_contexts_and_layers_that_a_step_did_not_reach_add_nothing(apart):
+    contexts = [mx.cpu(0), mx.cpu(1)]
+    used, unused = (nn.Dense(1, use_bias=False, weight_initializer="zeros") for _ in range(2))
+    net = chain(used, unused)
+    net.initialize(ctx=contexts)
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1})
+    for count in (2, 1):
+        with autograd.record():
+            losses = [used(nd.ones((1, 1), ctx)) for ctx in contexts[:count]]
+        autograd.backward(losses)
+        if apart:
+            trainer.allreduce_grads()
+        (trainer.update if apart else trainer.step)(1, ignore_stale_grad=True)
+    assert [weight.item() for weight in used.weight.list_data()] == [-3, -3]
+
+
+@pytest.mark.parametrize("count", [0, -1])
+def test_a_batch_needs_at_least_one_part(count):
+    with pytest.raises(ValueError, match="at least one part"):
+        gluon.utils.split_data(nd.ones((2, 2)), count)

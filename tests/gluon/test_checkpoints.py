@@ -165,3 +165,23 @@ def test_zoo_sizes(name, count):
     net = vision.get_model(name)
     net.infer_shape(nd.empty((1, 3, 224, 224)))
     assert sum(np.prod(parameter.shape) for parameter in net.collect_params().values()) == count
+
+
+def test_an_imported_batch_norm_stays_float32_in_a_half_precision_model(tmp_path):
+    net, x = chain(nn.Dense(2), nn.BatchNorm()), nd.ones((2, 2))
+    net.initialize()
+    net.optimize_for(x)
+    graph, values = net.export(tmp_path / "net")
+    imported = gluon.SymbolBlock.imports(graph, "data", values)
+    for block in net, imported:
+        block.cast("float16")
+    wanted, found = ({name: x.data().dtype for name, x in each.collect_params().items()} for each in (net, imported))
+    assert found == wanted
+    assert imported(x.astype("float16")).dtype == np.float16
+
+
+@pytest.mark.parametrize("content", [b"", b"\x12\x01", b"I1\n."])
+def test_a_file_that_holds_no_states_is_named(content, tmp_path):
+    (tmp_path / "wrong").write_bytes(content)
+    with pytest.raises(mx.MXNetError, match=r"wrong: .*optimizer's states"):
+        gluon.Trainer(nn.Dense(1).collect_params(), "sgd").load_states(tmp_path / "wrong")

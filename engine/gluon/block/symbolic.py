@@ -8,8 +8,9 @@ from typing import Any
 from engine import symbol
 from engine._core.handles import Array
 from engine._formats.files import PathLike
+from engine._graph import layers
 from engine._graph.attributes import decode_dtype
-from engine._ops.dtypes import as_dtype
+from engine._ops.dtypes import FLOAT16, as_dtype
 from engine.gluon._turns import in_turn
 from engine.gluon.block.hybrid import HybridBlock, Trace
 from engine.gluon.block.nesting import _flatten, _regroup, leaves_of, like
@@ -69,6 +70,14 @@ class SymbolBlock(HybridBlock):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self._inputs)} inputs, {len(self._params)} parameters)"
+
+    def cast(self, dtype: Any) -> None:
+        """Change the dtype of all parameters. As in `nn.BatchNorm`, those of such layers get float32 for float16."""
+        nodes = self._new_trace().symbol._graph.nodes if as_dtype(dtype) is FLOAT16 else ()
+        wide = {x.name for node in nodes if layers.family(node.op) == "BatchNorm" for x, _ in node.inputs[1:]}
+        self._clear_cached_op()
+        for name, parameter in self.params.items():
+            parameter.cast("float32" if name in wide else dtype)
 
     def _clear_cached_op(self) -> None:
         self._latest = None  # the formats stay, since programs restore saved ones by assigning them
