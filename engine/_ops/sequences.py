@@ -9,6 +9,13 @@ from engine._ops.gathering import gather, positions
 from engine._ops.tracing import Value
 
 
+def _require_lengths(sequence_length: Value | None, used: bool, count: int) -> None:
+    if (sequence_length is not None) != bool(used):
+        raise ValueError("sequence_length must be given exactly when use_sequence_length is set")
+    if sequence_length is not None and sequence_length.size != count:
+        raise ValueError(f"sequence_length must hold {count} lengths")
+
+
 @op(name="SequenceMask", nd="SequenceMask", npx="sequence_mask", indices="sequence_length")
 def sequence_mask(
     x: Value,
@@ -24,10 +31,9 @@ def sequence_mask(
     """
     if axis not in (0, 1) or x.ndim < 2:
         raise ValueError(f"the input needs two axes or more, and axis must be 0 or 1, not {axis}")
-    if not use_sequence_length:
+    _require_lengths(sequence_length, use_sequence_length, x.shape[1 - axis])
+    if sequence_length is None:
         return x
-    if sequence_length is None or sequence_length.size != x.shape[1 - axis]:
-        raise ValueError(f"sequence_length must hold {x.shape[1 - axis]} lengths")
     kept = positions(x.shape[axis])[:, None] < sequence_length.astype(INT64).reshape((sequence_length.size,))
     kept = (kept.T if axis else kept).reshape(x.shape[:2] + (1,) * (x.ndim - 2))
     return where(kept, x, filled((), float(value), x.dtype))
@@ -35,14 +41,11 @@ def sequence_mask(
 
 def _lengths(x: Value, sequence_length: Value | None, used: bool) -> Value:
     """The length of each sequence of `x`, whose first axis is the steps, with axes to broadcast against it."""
-    if x.ndim < 2 or (used and (sequence_length is None or sequence_length.size != x.shape[1])):
-        raise ValueError("the input needs two axes or more, and sequence_length a length for each sequence")
+    if x.ndim < 2:
+        raise ValueError("the input needs two axes or more")
+    _require_lengths(sequence_length, used, x.shape[1])
     shape = (1, x.shape[1]) + (1,) * (x.ndim - 2)
-    return (
-        sequence_length.astype(INT64).reshape(shape)
-        if sequence_length is not None and used
-        else filled(shape, x.shape[0], INT64)
-    )
+    return filled(shape, x.shape[0], INT64) if sequence_length is None else sequence_length.astype(INT64).reshape(shape)
 
 
 @op(name="SequenceLast", nd="SequenceLast", npx="sequence_last", indices="sequence_length")

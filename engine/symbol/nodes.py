@@ -135,6 +135,8 @@ def _layer_inputs(op: str, name: str, definition: Definition, given: Any, attrib
     symbols = {key: given.pop(key) for key in list(given) if isinstance(given[key], Outputs)}
     texts = {key: encode(value) for key, value in given.items() if value is not None}
     roles = layers.inputs(op, {key: decode(text) for key, text in texts.items()}) or []
+    if unused := [key for key in symbols if key not in roles]:
+        raise OperatorTypeError(f"{name}: with these options it takes the inputs {', '.join(roles)}, not {unused[0]}")
     _require(name, definition, {first, *roles, *given})
     attributes.update(texts)
     inputs = []

@@ -312,3 +312,23 @@ def test_numpy_nodes_as_mxnet_writes_them(op, attributes, expected):
     graph = sym.load_json(json.dumps({"nodes": nodes, "arg_nodes": [0], "heads": [[1, 0]]})).as_np_ndarray()
     [y] = graph.eval(x=mx.np.array([3, 4], "int32"))
     assert_allclose(y.asnumpy(), expected, strict=True)
+
+
+@pytest.mark.parametrize("F", [nd, sym])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda F, ones: F.FullyConnected(ones(2, 2), ones(2, 2), ones(2), num_hidden=2, no_bias=True),
+        lambda F, ones: F.Deconvolution(ones(1, 1, 2), ones(1, 1, 1), ones(1), kernel=(1,), num_filter=1),
+        lambda F, ones: F.contrib.DeformableConvolution(
+            ones(1, 1, 1, 1), ones(1, 2, 1, 1), ones(1, 1, 1, 1), ones(1), kernel=(1, 1), num_filter=1, no_bias=True
+        ),
+        lambda F, ones: F.LeakyReLU(ones(2, 2), ones(2)),
+        lambda F, ones: F.SequenceMask(ones(2, 2), ones(2)),
+        lambda F, ones: F.SequenceLast(ones(2, 2), ones(2)),
+        lambda F, ones: F.SequenceReverse(ones(2, 2), ones(2)),
+    ],
+)
+def test_an_input_that_the_options_switch_off_is_refused(F, call):
+    with pytest.raises(mx.MXNetError, match=r"bias|gamma|sequence_length"):
+        call(F, lambda *shape: F.ones(shape))

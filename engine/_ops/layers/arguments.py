@@ -35,6 +35,16 @@ def require_axes(x: Value, least: int) -> None:
         raise ValueError(f"data needs at least {least} axes, but has shape {x.shape}")
 
 
+def require_bias(bias: Value | None, no_bias: bool) -> None:
+    if (bias is None) != bool(no_bias):
+        raise ValueError("a bias was given, but no_bias is True" if no_bias else "give a bias, or pass no_bias=True")
+
+
+def require_images(x: Value) -> None:
+    if x.ndim != 4 or 0 in x.shape[2:]:
+        raise ValueError(f"expected images of shape (batch, channels, height, width), not {x.shape}")
+
+
 def per_axis(name: str, value: Any, axes: int, least: int) -> Shape:
     """An attribute with one integer for each spatial axis. An empty one is `least` everywhere."""
     values = () if value is None else as_shape(value)

@@ -12,7 +12,7 @@ from engine._ops.dtypes import INT64
 from engine._ops.elementwise import clip, minimum, where
 from engine._ops.functions import floor
 from engine._ops.gathering import gather
-from engine._ops.layers.arguments import along_axis, per_axis, require_choice, require_shape, working
+from engine._ops.layers.arguments import along_axis, per_axis, require_bias, require_choice, require_shape, working
 from engine._ops.products import matmul
 from engine._ops.tracing import Value, constant
 
@@ -80,13 +80,6 @@ def _deformed(
     return y.astype(x.dtype)
 
 
-def _bias(bias: Value | None, no_bias: bool, layout: str | None) -> Value | None:
-    require_choice("layout", layout, (None, "NCHW"))
-    if bias is None and not no_bias:
-        raise ValueError("there is no bias; give one, or pass no_bias=True")
-    return None if no_bias else bias
-
-
 @op(name="DeformableConvolution", nd="contrib.DeformableConvolution")
 def deformable_convolution(
     x: Value, offset: Value, weight: Value, bias: Value | None = None, *, kernel: Any, stride: Any = (),
@@ -98,7 +91,9 @@ def deformable_convolution(
     `offset` has the result's height and width, and a channel for the row and one for the column of each tap of each of
     `num_deformable_group` groups of channels. `workspace` is only a hint.
     """
-    window, bias = (kernel, stride, dilate, pad), _bias(bias, no_bias, layout)
+    require_choice("layout", layout, (None, "NCHW"))
+    require_bias(bias, no_bias)
+    window = kernel, stride, dilate, pad
     return _deformed(x, offset, None, weight, bias, window, num_filter, num_group, num_deformable_group)
 
 
@@ -109,5 +104,7 @@ def modulated_deformable_convolution(
     workspace: int = 1024, no_bias: bool = False, im2col_step: int = 64, layout: str | None = None,
 ) -> Value:  # fmt: skip
     """`DeformableConvolution` in which `mask` scales what each tap reads. `im2col_step` is only a hint."""
-    window, bias = (kernel, stride, dilate, pad), _bias(bias, no_bias, layout)
+    require_choice("layout", layout, (None, "NCHW"))
+    require_bias(bias, no_bias)
+    window = kernel, stride, dilate, pad
     return _deformed(x, offset, mask, weight, bias, window, num_filter, num_group, num_deformable_group)

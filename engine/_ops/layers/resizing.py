@@ -11,7 +11,7 @@ from engine._ops.declare import op
 from engine._ops.dtypes import INT64
 from engine._ops.elementwise import add_n, where
 from engine._ops.gathering import gather
-from engine._ops.layers.arguments import along_axis, per_axis, require_choice, working
+from engine._ops.layers.arguments import along_axis, per_axis, require_choice, require_images, working
 from engine._ops.layers.convolution import deconvolution
 from engine._ops.layers.pooling import pooling, window_spread
 from engine._ops.layout import concat, laid_out, repeat
@@ -21,11 +21,6 @@ from engine._ops.tracing import Value, constant
 
 # For each mode, the parity that a side must have, and what is added if it has not.
 _PARITIES = {"to_even_down": (0, -1), "to_even_up": (0, 1), "to_odd_down": (1, -1), "to_odd_up": (1, 1)}
-
-
-def _require_images(x: Value) -> None:
-    if x.ndim != 4 or 0 in x.shape[2:]:
-        raise ValueError(f"expected images of shape (batch, channels, height, width), not {x.shape}")
 
 
 def _enlarged(x: Value, height: int, width: int) -> Value:
@@ -66,7 +61,7 @@ def up_sampling(
     if num_args not in (None, len(data)):
         raise ValueError(f"num_args is {num_args}, but there are {len(data)} inputs")
     for x in data:
-        _require_images(x)
+        require_images(x)
     images = [_enlarged(x, scale * data[0].shape[2], scale * data[0].shape[3]) for x in data]
     if multi_input_mode == "sum" and len({x.shape for x in images}) > 1:
         raise ValueError("the inputs of a sum must have one batch size and one number of channels")
@@ -86,7 +81,7 @@ def _averaged(x: Value, axis: int, count: int) -> Value:
 @op(name="_contrib_AdaptiveAvgPooling2D", nd="contrib.AdaptiveAvgPooling2D")
 def adaptive_avg_pooling(x: Value, *, output_size: Any = ()) -> Value:
     """Averages images down to `output_size`: a height and a width, one number for both, or by default 1."""
-    _require_images(x)
+    require_images(x)
     size = as_shape(output_size)
     height, width = per_axis("output_size", size * 2 if len(size) == 1 else size, 2, 1)
     if x.shape[2] % height or x.shape[3] % width:
@@ -140,7 +135,7 @@ def bilinear_resize(
     between the pixels of an odd side. "to_even_down", "to_even_up", "to_odd_down" and "to_odd_up" change a side by 1.
     """
     require_choice("mode", mode, ("size", "like", "odd_scale", *_PARITIES))
-    _require_images(x)
+    require_images(x)
     if (like is not None) != (mode == "like"):
         raise ValueError("a second input must be given exactly when the mode is 'like'")
     if like is None:
@@ -149,7 +144,7 @@ def bilinear_resize(
             _resized_side(mode, x.shape[3], width, scale_width),
         )
     else:
-        _require_images(like)
+        require_images(like)
         size = like.shape[2], like.shape[3]
     if min(size) < 1:
         raise ValueError(f"the new size must be positive, not {size}")
