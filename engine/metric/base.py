@@ -11,6 +11,7 @@ import numpy
 
 from engine._core.handles import Array
 from engine._runtime.registry import Registry
+from engine.registry import get_alias_func
 
 Names = Sequence[str] | None
 
@@ -86,7 +87,8 @@ class EvalMetric:
         self.sum_metric, self.num_inst = 0.0, 0
 
     def _value(self, total: Any, count: Any) -> Any:
-        return total / count if count else nan
+        value = total / count if count else nan
+        return value.item() if isinstance(value, numpy.generic) else value
 
     def get(self) -> tuple[Any, Any]:
         """The name and the value, which is NaN before the first batch."""
@@ -116,18 +118,7 @@ def _pairs(names: Any, values: Any) -> list[tuple[str, Any]]:
 
 
 _registry = Registry(EvalMetric, "metric")
-register = _registry.register
-
-
-def alias(*names: str) -> Callable[[Any], Any]:
-    """A class decorator that makes a metric available to `create` under these names too."""
-
-    def decorate(klass: Any) -> Any:
-        for name in names:
-            register(klass, name)
-        return klass
-
-    return decorate
+register, alias = _registry.register, get_alias_func(EvalMetric, "metric")
 
 
 def create(metric: Any, *args: Any, **kwargs: Any) -> Any:
@@ -140,13 +131,7 @@ def create(metric: Any, *args: Any, **kwargs: Any) -> Any:
         return create(**metric)
     if callable(metric):
         return CustomMetric(metric, *args, **kwargs)
-    return metric if isinstance(metric, EvalMetric) else _registry[_known(metric)](*args, **kwargs)
-
-
-def _known(name: Any) -> str:
-    if not isinstance(name, str) or name.lower() not in _registry:
-        raise ValueError(f"there is no metric called {name!r}; choose from {', '.join(sorted(_registry))}")
-    return name.lower()
+    return metric if isinstance(metric, EvalMetric) else _registry.create(metric, *args, **kwargs)
 
 
 @register

@@ -65,7 +65,7 @@ class _Binary(_Confusion):
         self, name: str | None = None, output_names: Names = None, label_names: Names = None, average: str = "macro"
     ) -> None:
         self.average = checked_average(average)
-        super().__init__(name or self._default_name, output_names, label_names, has_global_stats=True)
+        super().__init__(name or self._default_name, output_names, label_names, average=average, has_global_stats=True)
 
     _default_name: str
 

@@ -137,6 +137,9 @@ class TopKAccuracy(EvalMetric):
         super().__init__(f"{name}_{top_k}", output_names, label_names, top_k=top_k, has_global_stats=True)
         self.top_k = top_k
 
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "name": self.name.removesuffix(f"_{self.top_k}")}
+
     def update(self, labels: Any, preds: Any) -> None:
         for label, pred in on_host(labels, preds):
             if pred.ndim != 2 or label.size != len(pred):
@@ -166,7 +169,7 @@ class Perplexity(EvalMetric):
         output_names: Names = None,
         label_names: Names = None,
     ) -> None:
-        super().__init__(name, output_names, label_names, ignore_label=ignore_label, has_global_stats=True)
+        super().__init__(name, output_names, label_names, ignore_label=ignore_label, axis=axis, has_global_stats=True)
         self.ignore_label, self.axis = ignore_label, axis
 
     def update(self, labels: Any, preds: Any) -> None:
@@ -283,7 +286,7 @@ class PearsonCorrelation(EvalMetric):
         self, name: str = "pearsonr", output_names: Names = None, label_names: Names = None, average: str = "macro"
     ) -> None:
         self.average = checked_average(average)
-        super().__init__(name, output_names, label_names, has_global_stats=True)
+        super().__init__(name, output_names, label_names, average=average, has_global_stats=True)
 
     def reset(self) -> None:
         super().reset()

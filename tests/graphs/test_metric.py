@@ -1,6 +1,7 @@
 """Metrics against scikit-learn's and SciPy's."""
 
 import copy
+import json
 import threading
 
 import numpy as np
@@ -74,3 +75,16 @@ def test_mismatched_batches_are_refused():
         mx.metric.F1().update([nd.arange(3)], [nd.ones((3, 2))])
     with pytest.raises(ValueError, match="no metric called 'auc'"):
         mx.metric.create("auc")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "labels", "predictions", "expected"), [case for case in CASES if isinstance(case[0], str)]
+)
+def test_a_config_makes_the_same_metric(name, options, labels, predictions, expected):
+    original = mx.metric.create(json.dumps([name, options]))
+    remade = mx.metric.create(**original.get_config())
+    for metric in original, remade:
+        for part in slice(10), slice(10, None):
+            metric.update([labels[part]], [predictions[part]])
+    assert remade.get() == original.get()
+    assert type(remade.get()[1]) is float
