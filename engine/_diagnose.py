@@ -17,7 +17,7 @@ import engine
 from engine._runtime import frontend, launcher
 from engine._runtime.settings import settings, usable_cores
 
-_PACKAGES = ("numpy", "cython", "cupy", "opencv", "simplejpeg", "mpi4py", "mpich", "matplotlib", "graphviz", "mxnet")
+_PACKAGES = ("numpy", "cython", "cupy", "opencv", "mpi4py", "mpich", "matplotlib", "graphviz", "mxnet")
 # Only settings that steer the engine or its libraries, since a report is pasted in public.
 _SETTINGS = ("MXNET_", "ENABLE_CYTHON", "OPENBLAS_", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "MPIR_CVAR_", "FI_")
 

@@ -295,7 +295,8 @@ class Load:
         if name in self.param:
             if self.param[name].shape != arr.shape:
                 raise ValueError(f"{name} has shape {arr.shape}, but the loaded one has {self.param[name].shape}")
-            arr.as_nd_ndarray()[...] = self.param[name].as_nd_ndarray()
+            values = self.param[name]
+            arr.as_nd_ndarray()[...] = values if isinstance(values, np.ndarray) else values.as_nd_ndarray()
         elif self.default_init is None:
             raise ValueError(f"{name} is not among the loaded parameters, and there is no default_init")
         else:

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import engine as mx
@@ -28,3 +29,9 @@ def test_a_logger_gets_one_handler(tmp_path):
     logger.info("once")
     logger.handlers.pop().close()
     assert (tmp_path / "log").read_text().count("once") == 1
+
+
+def test_the_load_initializer_takes_numpy_arrays():
+    weight = mx.nd.zeros(2)
+    mx.init.Load({"arg:weight": np.array([1, 2])})("weight", weight)
+    assert weight.asnumpy().tolist() == [1, 2]

@@ -1,6 +1,7 @@
 """What ImageRecordIter does to each image, under that iterator's option names."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -21,6 +22,7 @@ class Recipe:
     resize: int = -1
 
     rotate: int = -1
+    rotate_list: str | Sequence[int] = ()  # angles to choose from; MXNet takes them as text, between commas
     max_rotate_angle: int = 0
     max_shear_ratio: float = 0
     min_random_scale: float = 1
@@ -52,6 +54,8 @@ class Recipe:
 
     def __post_init__(self) -> None:
         geometry.interpolation(self.inter_method, rng=Random(0))
+        if isinstance(self.rotate_list, str):
+            object.__setattr__(self, "rotate_list", [int(angle) for angle in self.rotate_list.split(",") if angle])
         if not 0 < self._aspects[0] <= self._aspects[1]:
             raise ValueError(f"min_aspect_ratio and max_aspect_ratio give the impossible range {self._aspects}")
         if (self.min_crop_size, self.max_crop_size) != (-1, -1) and not 0 < self.min_crop_size <= self.max_crop_size:
@@ -80,10 +84,12 @@ class Recipe:
         scales, aspects = (self.min_random_scale, self.max_random_scale), self._aspects
         if self.random_resized_crop:
             scales = aspects = (1, 1)
-        turns = self.rotate > 0 or self.max_rotate_angle > 0 or self.max_shear_ratio > 0
+        turns = self.rotate > 0 or self.rotate_list or self.max_rotate_angle > 0 or self.max_shear_ratio > 0
         if not turns and scales == aspects == (1, 1) and (self.min_img_size, self.max_img_size) == (0, 1e10):
             return image
         degrees = self.rotate if self.rotate > 0 else rng.randint(-self.max_rotate_angle, self.max_rotate_angle)
+        if self.rotate_list:
+            degrees = int(rng.choice(self.rotate_list))
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         shear = rng.uniform(-self.max_shear_ratio, self.max_shear_ratio)
         scale, aspect = rng.uniform(*scales), rng.uniform(*aspects)

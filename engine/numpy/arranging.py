@@ -204,7 +204,7 @@ def pad(
 
     "constant", "edge", "reflect", "symmetric", "wrap", "maximum" and "minimum" have gradients.
     """
-    if constant_values != 0 and mode != "constant":
+    if mode != "constant" and np.any(constant_values):
         raise OperatorValueError(f"pad: constant_values cannot go with mode {mode!r}")
     if reflect_type != "even":
         kwargs["reflect_type"] = reflect_type

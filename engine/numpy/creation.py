@@ -142,8 +142,8 @@ def full(
     elif dtype is None and isinstance(fill_value, (bool, np.bool_)):
         dtype = BOOL
     result = empty(shape, dtype, order, ctx or device)
-    if out is not None and out.shape != result.shape:
-        raise OperatorValueError(f"full: out has shape {out.shape}, not {result.shape}")
+    if out is not None and (out.shape, out.dtype) != (result.shape, result.dtype):
+        raise OperatorValueError(f"full: out is {out.dtype} {out.shape}, not {result.dtype} {result.shape}")
     return invoke(STORE, (fill_value,), result if out is None else out)
 
 
@@ -164,9 +164,11 @@ def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Where = None, *, 
 def full_like(a: Any, fill_value: Any, dtype: Any = None, order: str = "C", ctx: Where = None, out: Any = None) -> Any:
     """`full` with the shape of `a`, and by default its dtype and context."""
     a = a if isinstance(a, ndarray) else array(a)
+    if dtype is None:
+        dtype = (a if out is None else out).dtype
     # The operator needs a plan for each shape, but keeps the result in a recorded graph.
     if ctx is not None or not recording.get():
-        return full(a.shape, fill_value, a.dtype if dtype is None else dtype, order, ctx or a.context, out)
+        return full(a.shape, fill_value, dtype, order, ctx or a.context, out)
     require_c_order(order)
     return np_math.full_like(a, fill_value, dtype=dtype, out=out)
 

@@ -247,3 +247,16 @@ def test_iterators_survive_fork_and_exit_in_mid_epoch(numbered):
         [sys.executable, "-c", code, numbered["path_imgrec"]], capture_output=True, text=True, timeout=60
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("angles", ["90,180", [90, 180]])
+def test_rotate_list_chooses_among_its_angles(angles, tmp_path):
+    with recordio.MXRecordIO(tmp_path / "a.rec", "w") as file:
+        for _ in range(16):
+            file.write(recordio.pack_img((0, 0, 0, 0), np.arange(48, dtype="uint8").reshape(4, 4, 3), 9, ".png"))
+
+    def images(**options):
+        batches = io.ImageRecordIter(path_imgrec=tmp_path / "a.rec", data_shape=(3, 4, 4), batch_size=1, **options)
+        return {batch.data[0].asnumpy().tobytes() for batch in batches}
+
+    assert images(rotate_list=angles) == images(rotate=90) | images(rotate=180)

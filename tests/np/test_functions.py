@@ -162,3 +162,12 @@ NPX_CASES = [
 def test_npx(case):
     check_values(case)
     check_gradients(case)
+
+
+def test_full_refuses_an_out_of_another_dtype():
+    with pytest.raises(engine.MXNetError, match="out is float32"):
+        engine.np.full(2, 1.5, "int32", out=engine.np.zeros(2))
+
+
+def test_pad_takes_an_array_of_constants():
+    assert engine.np.pad(engine.np.ones(1), 1, constant_values=numpy.array([2, 3])).tolist() == [2, 1, 3]
