@@ -4,23 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import Any
 
 from engine._runtime.nesting import enter_scope, exit_scope
 from engine._runtime.scopes import Setting
+from engine.name import Innermost
 
 __all__ = ["AttrScope", "current"]
-
-
-class _Current:
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return current()
 
 
 class AttrScope:
     """`with AttrScope(lr_mult="0.1"):` gives these strings to new symbols. An inner scope adds to the outer one's."""
 
-    current = _Current()
+    current = Innermost(lambda: _scope.get())
 
     def __init__(self, **kwargs: str) -> None:
         if wrong := [key for key, value in kwargs.items() if not isinstance(value, str)]:

@@ -6,6 +6,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from engine._formats.files import PathLike
@@ -18,7 +19,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _every(period: int, save: Callable[..., None]) -> Callable[..., None]:
+def every_period(period: int, save: Callable[..., None]) -> Callable[..., None]:
     def callback(epoch: int, sym: Any = None, arg: Any = None, aux: Any = None) -> None:
         if (epoch + 1) % max(int(period), 1) == 0:
             save(epoch + 1, sym, arg, aux)
@@ -28,14 +29,14 @@ def _every(period: int, save: Callable[..., None]) -> Callable[..., None]:
 
 def do_checkpoint(prefix: PathLike, period: int = 1) -> Callable[..., None]:
     """An epoch callback that saves a checkpoint, numbered by the epochs done, every `period` epochs."""
-    return _every(period, lambda *checkpoint: save_checkpoint(prefix, *checkpoint))
+    return every_period(period, partial(save_checkpoint, prefix))
 
 
 def module_checkpoint(
     mod: Any, prefix: PathLike, period: int = 1, save_optimizer_states: bool = False
 ) -> Callable[..., None]:
     """Like `do_checkpoint`, through the module, which can also save its optimizer's states."""
-    return _every(period, lambda done, *_: mod.save_checkpoint(prefix, done, save_optimizer_states))
+    return every_period(period, lambda done, *_: mod.save_checkpoint(prefix, done, save_optimizer_states))
 
 
 def log_train_metric(period: int, auto_reset: bool = False) -> Callable[[BatchEndParam], None]:

@@ -17,7 +17,7 @@ import numpy as np
 
 import engine
 from engine import autograd, gluon, initializer, lr_scheduler, ndarray
-from engine.io.idx import read_idx
+from engine._formats.idx import read_idx
 
 BATCH_SIZE = 64
 # About this many examples are seen in all, over at least LEAST_EPOCHS and at most MOST_EPOCHS.

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from engine import ndarray as nd
+from engine._ops.layers.arguments import require_choice
 from engine._runtime import lazy
 from engine._runtime.errors import refuser
 from engine._runtime.registry import Registry
@@ -121,11 +122,6 @@ def _normal(arr: Any, sigma: float) -> None:
     nd.random.normal(0, sigma, out=arr.as_nd_ndarray())
 
 
-def _require_one_of(name: str, value: str, *choices: str) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-
-
 @register
 class Zero(Initializer):
     """Zeros."""
@@ -185,7 +181,7 @@ class Orthogonal(Initializer):
     """`scale` times an orthogonal matrix (Saxe et al., 2014), made from "uniform" or "normal" numbers."""
 
     def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
-        _require_one_of("rand_type", rand_type, "uniform", "normal")
+        require_choice("rand_type", rand_type, ("uniform", "normal"))
         super().__init__(scale=scale, rand_type=rand_type)
         self.scale, self.rand_type = scale, rand_type
 
@@ -205,8 +201,8 @@ class Xavier(Initializer):
     """
 
     def __init__(self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3) -> None:
-        _require_one_of("rnd_type", rnd_type, "uniform", "gaussian")
-        _require_one_of("factor_type", factor_type, "avg", "in", "out")
+        require_choice("rnd_type", rnd_type, ("uniform", "gaussian"))
+        require_choice("factor_type", factor_type, ("avg", "in", "out"))
         super().__init__(rnd_type=rnd_type, factor_type=factor_type, magnitude=magnitude)
         self.rnd_type, self.factor_type, self.magnitude = rnd_type, factor_type, float(magnitude)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from itertools import count
 from typing import Any
@@ -12,15 +13,20 @@ from engine._runtime.scopes import Setting
 __all__ = ["NameManager", "Prefix", "current"]
 
 
-class _Current:
+class Innermost:
+    """A class attribute that is always the scope now open."""
+
+    def __init__(self, find: Callable[[], Any]) -> None:
+        self._find = find
+
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return current()
+        return self._find()
 
 
 class NameManager:
     """Numbers each kind of operator from 0. `with manager:` uses it in this thread or asyncio task."""
 
-    current = _Current()
+    current = Innermost(lambda: _manager.get())
 
     def __init__(self) -> None:
         self._counters: dict[str, count[int]] = {}

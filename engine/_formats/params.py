@@ -32,7 +32,8 @@ Allocate = Callable[[tuple[int, ...], np.dtype[Any]], NDArray[Any]]
 _FILE_MAGIC = 0x112
 _VERSION_1, _VERSION_2, _NUMPY_SHAPES = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 _DENSE, _ROW_SPARSE, _CSR = range(3)  # also how many index arrays each has
-_DTYPES = [np.dtype(code) for code in ["<f4", "<f8", "<f2", "u1", "<i4", "i1", "<i8", "?", "<i2", "<u2", "<u4", "<u8"]]
+# By MXNet's number for each, which graphs use too.
+NUMBERED_DTYPES = list(map(np.dtype, ["<f4", "<f8", "<f2", "u1", "<i4", "i1", "<i8", "?", "<i2", "<u2", "<u4", "<u8"]))
 _BFLOAT16 = 12
 _CPU_0 = (1, 0)
 _MAX_AXES = 32
@@ -110,7 +111,7 @@ class _Source:
 
     def values(self, shape: tuple[int, ...], code: int) -> NDArray[Any]:
         if code != _BFLOAT16:
-            return self.array(shape, _DTYPES[code])
+            return self.array(shape, NUMBERED_DTYPES[code])
         wide = self.array(shape, np.dtype("<u2")).astype(np.uint32)
         wide <<= 16
         return wide.view(np.float32)
@@ -199,7 +200,7 @@ def _read_npy(source: _Source) -> NDArray[Any]:
         )
     except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError) as error:
         raise source.error(f"bad npy header: {error}") from None
-    if dtype.newbyteorder("<") not in _DTYPES:
+    if dtype.newbyteorder("<") not in NUMBERED_DTYPES:
         raise source.error(f"an array of dtype {dtype} cannot be loaded: only numbers are, and nothing is unpickled")
     source.check_shape(shape)
     array = source.array(shape[::-1], dtype).T if fortran_order else source.array(shape, dtype)
@@ -294,11 +295,11 @@ def save(uri: PathLike, arrays: Sequence[T], names: Sequence[str], view: View[T]
     with replacing(uri) as file:
         file.write(struct.pack("<QQQ", _FILE_MAGIC, 0, len(arrays)))
         for array in map(view, arrays):
-            if array.dtype not in _DTYPES:
+            if array.dtype not in NUMBERED_DTYPES:
                 raise TypeError(f"a parameter file cannot hold dtype {array.dtype}")
             version = _NUMPY_SHAPES if numpy_shapes or array.ndim == 0 else _VERSION_2
             file.write(struct.pack(f"<Iii{array.ndim}q", version, _DENSE, array.ndim, *array.shape))
-            file.write(struct.pack("<iii", *_CPU_0, _DTYPES.index(array.dtype)))
+            file.write(struct.pack("<iii", *_CPU_0, NUMBERED_DTYPES.index(array.dtype)))
             file.write(array.ravel().view(np.uint8).data)
         file.write(struct.pack("<Q", len(encoded_names)))
         for name in encoded_names:

@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from engine._formats.params import NUMBERED_DTYPES
 from engine._ops.dtypes import DType, as_dtype
 from engine._ops.errors import OperatorTypeError, OperatorValueError
 
 # Notes that MXNet also accepts without their underscores.
 PLAIN_NOTES = ("ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage", "profiler_scope")
-# By MXNet's number for each.
-DTYPE_CODES = "float32 float64 float16 uint8 int32 int8 int64 bool int16 uint16 uint32 uint64".split()  # noqa: SIM905
 
 
 class _Hole:
@@ -95,6 +94,6 @@ def decode_dtype(text: str | None) -> DType | None:
     """A variable's `__dtype__`, which is a number."""
     if text is None or text == "-1":
         return None
-    if not text.isdecimal() or int(text) >= len(DTYPE_CODES):
+    if not text.isdecimal() or int(text) >= len(NUMBERED_DTYPES):
         raise OperatorValueError(f"{text!r} is not the number of a supported dtype")
-    return as_dtype(DTYPE_CODES[int(text)])
+    return as_dtype(NUMBERED_DTYPES[int(text)])

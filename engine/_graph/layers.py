@@ -13,7 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from engine._arrays import custom
 from engine._graph.attributes import is_note
+from engine._graph.names import located
+from engine._ops.declare import SPELLINGS
 from engine._ops.errors import OperatorValueError
+from engine._ops.layers.recurrent import parameter_shapes
 from engine._ops.shapes import Shape, as_shape
 
 if TYPE_CHECKING:
@@ -125,12 +128,9 @@ def _recurrent_outputs(s: Settings) -> str:
     return "output" + (" state_output" + " statecell_output" * (s["mode"] == "lstm")) * bool(s.get("state_outputs"))
 
 
-_PAIRS = (
-    "moments _histogram _linalg_gelqf _linalg_syevd _linalg_slogdet _contrib_bipartite_matching _contrib_box_encode "
-    "_npx_bipartite_matching _npx_box_encode _npi_slogdet _npi_eig _npi_eigh _npi_qr _npi_histogram"
-)
+_PAIRS = "_histogram _npi_eig _npi_eigh _npi_qr _npi_histogram"
 _ONE_FOR_EACH_INPUT = "_np_atleast_1d _np_atleast_2d _np_atleast_3d _npi_broadcast_arrays _npi_meshgrid"
-# Their names, or how many there are.
+# Their names, or how many there are, where no declaration says so.
 _OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
     **dict.fromkeys(_PAIRS.split(), lambda s: 2),
     **dict.fromkeys(("_npi_svd", "_contrib_MultiBoxTarget", "_npx_multibox_target"), lambda s: 3),
@@ -158,7 +158,7 @@ def outputs(node: Node) -> Sequence[str]:
     if kind == "Custom":
         return description(node.attributes).list_outputs()
     if kind not in _OUTPUTS:
-        return ("output",)
+        return _declared_outputs(node.op)
     try:
         found = _OUTPUTS[kind](node.settings)
     except (KeyError, TypeError) as error:
@@ -168,6 +168,15 @@ def outputs(node: Node) -> Sequence[str]:
     if not isinstance(found, int) or not 0 < found <= MAX_OUTPUTS:
         raise OperatorValueError(f"{node}: the number of outputs must be from 1 to {MAX_OUTPUTS}, not {found!r}")
     return ("output",) if found == 1 and kind != "SliceChannel" else _numbered(found)
+
+
+@lru_cache(maxsize=4096)
+def _declared_outputs(op: str) -> tuple[str, ...]:
+    """One, unless the operator is declared to return a tuple of fixed length."""
+    found = located(op)
+    declared = found and SPELLINGS[found[0]].get(found[1])
+    result = str(declared.function.__annotations__.get("return")) if declared else ""
+    return _numbered(result.count(",") + 1) if result.startswith("tuple[") and "..." not in result else ("output",)
 
 
 @lru_cache(maxsize=64)
@@ -191,14 +200,11 @@ def _filters(s: Settings, data: Shape, transposed: bool) -> list[Shape]:
 
 
 def _recurrent(s: Settings, data: Shape) -> list[Shape]:
-    gates = {"lstm": 4, "gru": 3}.get(s["mode"], 1) * s["state_size"]
-    directions, layers, projection = 1 + bool(s.get("bidirectional")), s["num_layers"], s.get("projection_size")
-    width = projection or s["state_size"]
-    fan_in = data[2] + (layers - 1) * directions * width
-    size = gates * (fan_in + layers * (width + 2)) + layers * (projection or 0) * s["state_size"]
-    state = (layers * directions, data[1])
-    cell = [(*state, s["state_size"])] if s["mode"] == "lstm" else []
-    return [(directions * size,), (*state, width), *cell, (data[1],)]
+    size, directions, projection = s["state_size"], 1 + bool(s.get("bidirectional")), s.get("projection_size")
+    parameters = parameter_shapes(s["mode"], data[2], size, s["num_layers"], directions, projection)
+    state = (s["num_layers"] * directions, data[1])
+    cell = [(*state, size)] if s["mode"] == "lstm" else []
+    return [(sum(map(prod, parameters)),), (*state, projection or size), *cell, (data[1],)]
 
 
 def _interpolating(s: Settings, data: Shape) -> list[Shape]:

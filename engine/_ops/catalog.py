@@ -1,6 +1,6 @@
 """Importing this declares every operator, and lets the core ask for their plans."""
 
-from engine._ops import (
+from engine._ops import (  # noqa: F401
     boxes,
     calls,
     creation,
@@ -20,8 +20,8 @@ from engine._ops import (
     np_linalg,
     np_math,
     np_sampling,
-    npx_layout,
     ordering,
+    precision,
     products,
     reductions,
     regions,
@@ -32,36 +32,3 @@ from engine._ops import (
     softmax,
     updates,
 )
-
-__all__ = [
-    "boxes",
-    "calls",
-    "creation",
-    "densities",
-    "elementwise",
-    "functions",
-    "gathering",
-    "image",
-    "layers",
-    "layout",
-    "linalg",
-    "nd_extras",
-    "nd_layout",
-    "nd_linalg",
-    "np_algebra",
-    "np_layout",
-    "np_linalg",
-    "np_math",
-    "np_sampling",
-    "npx_layout",
-    "ordering",
-    "products",
-    "reductions",
-    "regions",
-    "resampling",
-    "sampling",
-    "selection",
-    "sequences",
-    "softmax",
-    "updates",
-]

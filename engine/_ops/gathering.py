@@ -11,6 +11,7 @@ from engine._ops.declare import op
 from engine._ops.dtypes import FLOAT64, INT64, DType, as_dtype
 from engine._ops.elementwise import where
 from engine._ops.functions import trunc
+from engine._ops.layout import lines
 from engine._ops.primitives import gather as kernels
 from engine._ops.primitives.layout import replaced
 from engine._ops.shapes import Shape, as_axis, as_shape
@@ -61,16 +62,15 @@ def positions(count: int) -> Value:
 @op(np="take", method=True, indices="indices")
 def take(x: Value, indices: Value, *, axis: int | None = None, mode: str = "raise") -> Value:
     """The entries at `indices` along an axis, or in the flattened input. `mode` is "raise", "clip" or "wrap"."""
-    return gather(x.reshape((x.size,)) if axis is None else x, indices, axis=axis or 0, mode=mode)
+    x, axis = lines(x, axis)
+    return gather(x, indices, axis=axis, mode=mode)
 
 
 @op(np="take_along_axis", indices="indices")
 def take_along_axis(x: Value, indices: Value, *, axis: int | None = -1) -> Value:
     """For each index, the element at that position along the axis, and at the index's own along the others."""
-    if axis is None:
-        x, axis = x.reshape((x.size,)), 0
+    x, axis = lines(x, axis)
     if indices.ndim == x.ndim:
-        axis = as_axis(axis, x.ndim)
         lengths = tuple([other if own == 1 else own for own, other in zip(x.shape, indices.shape, strict=True)])
         x = x.broadcast_to(replaced(lengths, axis, x.shape[axis]))
     return gather(x, indices, axis=axis, along=True)

@@ -166,6 +166,11 @@ def write_strided(stretch: Value, x: Value, *, shape: Shape, strides: Shape, off
     assign(stretch.restrided(shape, strides, offset), x)
 
 
+def lines(x: Value, axis: int | None) -> tuple[Value, int]:
+    """The input and the axis to work along, where None means the flattened input."""
+    return (x.reshape((x.size,)), 0) if axis is None else (x, as_axis(axis, x.ndim))
+
+
 def along(axis: int, key: Any) -> tuple[Any, ...]:
     """The index that applies `key` to this axis."""
     return (*[slice(None)] * axis, key)
@@ -241,9 +246,7 @@ def tile(x: Value, *, reps: Any) -> Value:
 @op(nd="repeat", method=True)
 def repeat(x: Value, *, repeats: int, axis: int | None = None) -> Value:
     """Each element repeated along an axis, or in the flattened input."""
-    if axis is None:
-        x, axis = x.reshape((x.size,)), 0
-    axis = as_axis(axis, x.ndim)
+    x, axis = lines(x, axis)
     before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     spread = expand_dims(x, axis=axis + 1).broadcast_to((*before, length, index(repeats), *after))
     return spread.reshape((*before, length * repeats, *after))

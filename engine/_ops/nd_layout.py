@@ -1,10 +1,10 @@
-"""mx.nd's own ways to ask for a reshape, a slice or a broadcast. All are composed from `layout`."""
+"""mx.nd's and npx's own ways to ask for a reshape, a slice or a broadcast. All are composed from `layout`."""
 
 from __future__ import annotations
 
 from itertools import zip_longest
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine._ops import layout
 from engine._ops.declare import op
@@ -13,8 +13,21 @@ from engine._ops.shapes import Shape, as_axes, as_axis, as_shape, walked
 from engine._ops.tracing import Value, constant
 
 
-def decoded(source: Shape, codes: Shape, reverse: bool = False) -> Shape:
-    """The shape that `reshape`'s special codes mean for an array of shape `source`."""
+class _Dialect(NamedTuple):
+    """The code for each thing that a reshape can do to the next axes."""
+
+    keep: int
+    keep_rest: int
+    merge: int
+    split: int
+    drop: int | None = None
+
+
+_ND, _NPX = _Dialect(0, -2, -3, -4), _Dialect(-2, -4, -5, -6, drop=-3)
+
+
+def decoded(source: Shape, codes: Shape, reverse: bool = False, dialect: _Dialect = _ND) -> Shape:
+    """The shape that a reshape's special codes mean for an array of shape `source`."""
     lengths, pending = list(source), list(codes)  # both are consumed from their ends
     if not reverse:
         lengths.reverse()
@@ -23,15 +36,18 @@ def decoded(source: Shape, codes: Shape, reverse: bool = False) -> Shape:
     try:
         while pending:
             code = pending.pop()
-            if code == 0:
+            if code == dialect.keep:
                 result.append(lengths.pop())
-            elif code == -2:
+            elif code == dialect.keep_rest:
                 result += reversed(lengths)
                 lengths.clear()
-            elif code == -3:
+            elif code == dialect.merge:
                 result.append(lengths.pop() * lengths.pop())
-            elif code == -4:
+            elif code == dialect.split:
                 result += layout.inferred((pending.pop(), pending.pop()), lengths.pop())
+            elif dialect.drop is not None and code == dialect.drop:
+                if lengths.pop() != 1:
+                    raise ValueError(f"{dialect.drop} can drop only an axis of length 1")
             else:
                 result.append(code)
                 del lengths[-1:]
@@ -55,6 +71,18 @@ def reshape(
         shape = [length or -1 for length in as_shape(target_shape)]
         shape[0] = 0 if keep_highest else shape[0]
     return x.reshape(decoded(x.shape, as_shape(shape), reverse))
+
+
+@op(npx="reshape")
+def npx_reshape(x: Value, *, newshape: Any, reverse: bool = False, order: str = "C") -> Value:
+    """A copy in another shape, in which some lengths may be codes.
+
+    -1 is worked out from the rest, -2 keeps an axis, -3 drops one of length 1, -4 keeps all remaining axes, -5 merges
+    two axes, and -6 splits one into the two lengths that follow. With `reverse`, they are matched from the right.
+    """
+    if order != "C":
+        raise ValueError(f"order must be 'C', not {order!r}")
+    return x.reshape(decoded(x.shape, as_shape(newshape), reverse, _NPX))
 
 
 @op(nd="reshape_like", npx="reshape_like", method=True, indices="b")

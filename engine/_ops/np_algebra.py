@@ -18,8 +18,8 @@ from engine._ops.products import product, tensordot
 from engine._ops.shapes import as_axis, broadcast_shapes
 from engine._ops.tracing import Value
 
-# Name the axes that an ellipsis stands for. They cannot clash with a user's labels, which are ASCII.
 _WORTH_BLAS = 32  # elements in each of many dot products, from which a call for each beats multiplying and summing
+# Name the axes that an ellipsis stands for. They cannot clash with a user's labels, which are ASCII.
 _ELLIPSIS_LABELS = "".join(map(chr, range(0x100, 0x140)))
 
 Term = tuple[Value, str]  # and a label for each of its axes

@@ -27,11 +27,6 @@ def flat(x: Value) -> Value:
     return x.reshape((x.size,))
 
 
-def lines(x: Value, axis: int | None) -> tuple[Value, int]:
-    """The input and the axis to work along, where None means the flattened input."""
-    return (flat(x), 0) if axis is None else (x, as_axis(axis, x.ndim))
-
-
 def _picked(x: Value, sources: np.ndarray[Any, Any], axis: int) -> Value:
     """The entries at positions that are known now. A few ascending runs are copied whole, and need no table."""
     breaks = np.flatnonzero(np.diff(sources) != 1) + 1
@@ -181,7 +176,7 @@ def unpile(x: Value, *, indices_or_sections: Any, axis: int) -> tuple[Value, ...
 @op(name="np_repeat", np="repeat")
 def repeat(x: Value, *, repeats: Any, axis: int | None = None) -> Value:
     """Each element repeated along an axis, or in the flattened input. `repeats` is one count, or one for each."""
-    x, axis = lines(x, axis)
+    x, axis = layout.lines(x, axis)
     counts = as_shape(repeats)
     if len(counts) == 1:
         return layout.repeat(x, repeats=counts[0], axis=axis)
@@ -205,13 +200,13 @@ def _places(obj: Any) -> Any:
 
 @op(name="np_delete")
 def delete(x: Value, *, obj: Any, axis: int | None) -> Value:
-    x, axis = lines(x, axis)
+    x, axis = layout.lines(x, axis)
     return _picked(x, np.delete(np.arange(x.shape[axis]), _places(obj)), axis)
 
 
 @op(name="np_insert")
 def insert(x: Value, values: Value, *, obj: Any, axis: int | None) -> Value:
-    x, axis = lines(x, axis)
+    x, axis = layout.lines(x, axis)
     length = x.shape[axis]
     values = values.astype(x.dtype).reshape((1,) * (x.ndim - values.ndim) + values.shape)
     if isinstance(obj, int):

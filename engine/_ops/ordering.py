@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from engine._ops import layout
 from engine._ops.declare import op
 from engine._ops.elementwise import ones_like
 from engine._ops.gathering import gather, index_dtype, scatter
 from engine._ops.primitives import sort as kernels
-from engine._ops.shapes import as_axis
 from engine._ops.tracing import Value
 
 # All are served by one stable sort.
@@ -32,10 +32,6 @@ def _(dy: Value, y: Value, x: Value, *, axis: int, descending: bool) -> Value:
     return scatter(dy, ranking(x, axis=axis, descending=descending), shape=x.shape, axis=axis, along=True)
 
 
-def _lines(x: Value, axis: int | None) -> tuple[Value, int]:
-    return (x.reshape((x.size,)), 0) if axis is None else (x, as_axis(axis, x.ndim))
-
-
 def _check_numpy_options(kind: str | None, order: Any) -> None:
     if kind not in _KINDS:
         raise ValueError(f"kind must be one of {_KINDS}, not {kind!r}")
@@ -47,7 +43,7 @@ def _check_numpy_options(kind: str | None, order: Any) -> None:
 def sort(x: Value, *, axis: int | None = -1, kind: str | None = None, order: Any = None) -> Value:
     """A copy in ascending order along an axis, or flattened."""
     _check_numpy_options(kind, order)
-    x, axis = _lines(x, axis)
+    x, axis = layout.lines(x, axis)
     return sorted_(x, axis=axis)
 
 
@@ -55,21 +51,21 @@ def sort(x: Value, *, axis: int | None = -1, kind: str | None = None, order: Any
 def argsort(x: Value, *, axis: int | None = -1, kind: str | None = None, order: Any = None) -> Value:
     """The positions that sort the input along an axis, or flattened."""
     _check_numpy_options(kind, order)
-    x, axis = _lines(x, axis)
+    x, axis = layout.lines(x, axis)
     return ranking(x, axis=axis)
 
 
 @op(nd="sort", method=True)
 def nd_sort(x: Value, *, axis: int | None = -1, is_ascend: bool = True) -> Value:
     """A copy in order along an axis, or flattened."""
-    x, axis = _lines(x, axis)
+    x, axis = layout.lines(x, axis)
     return sorted_(x, axis=axis, descending=not is_ascend)
 
 
 @op(nd="argsort", method=True, own_dtype=True, differentiable=False)
 def nd_argsort(x: Value, *, axis: int | None = -1, is_ascend: bool = True, dtype: Any = None) -> Value:
     """The positions that sort the input along an axis, or flattened; float32 by default."""
-    x, axis = _lines(x, axis)
+    x, axis = layout.lines(x, axis)
     return ranking(x, axis=axis, descending=not is_ascend).astype(index_dtype(dtype, x.shape[axis]))
 
 
@@ -90,7 +86,7 @@ def topk(
     """
     if ret_typ not in ("indices", "value", "both", "mask"):
         raise ValueError(f"ret_typ must be indices, value, both or mask, not {ret_typ!r}")
-    lines, axis = _lines(x, axis)
+    lines, axis = layout.lines(x, axis)
     best = ranking(lines, axis=axis, descending=not is_ascend, count=k if k > 0 else None)
     values = gather(lines, best, axis=axis, along=True)
     if ret_typ == "value":

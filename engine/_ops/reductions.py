@@ -10,7 +10,7 @@ import numpy as np
 from engine._ops.declare import Op, op
 from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, DType, as_dtype, floating
 from engine._ops.elementwise import isnan, real, where
-from engine._ops.layout import flip
+from engine._ops.layout import flip, lines
 from engine._ops.primitives.layout import packed
 from engine._ops.primitives.reduce import locate, reduce, running_sum
 from engine._ops.shapes import as_axes, as_axis
@@ -182,8 +182,7 @@ def std(x: Value, *, axis: Any = None, dtype: Any = None, ddof: float = 0, keepd
 @op(nd="cumsum", np="cumsum", method=True, own_dtype=True)
 def cumsum(x: Value, *, axis: int | None = None, dtype: Any = None) -> Value:
     """The running sum along an axis, or of the flattened input."""
-    x = converted(x, _total_dtype(x, dtype))
-    return running_sum(x.reshape((x.size,)), 0) if axis is None else running_sum(x, as_axis(axis, x.ndim))
+    return running_sum(*lines(converted(x, _total_dtype(x, dtype)), axis))
 
 
 cumsum.gradient(lambda dy, y, x, axis, dtype: flip(cumsum(flip(dy, axis=axis), axis=axis), axis=axis).reshape(x.shape))

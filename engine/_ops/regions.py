@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from math import sqrt
+from math import prod, sqrt
 from typing import Any
 
+from engine._core.kernels import aligning
 from engine._core.kernels import regions as kernels
 from engine._ops.declare import op
 from engine._ops.dtypes import FLOAT32, FLOAT64, INT64, floating
@@ -12,9 +13,10 @@ from engine._ops.elementwise import clip as clipped
 from engine._ops.elementwise import maximum, where
 from engine._ops.functions import ceil, floor, round_half_away
 from engine._ops.gathering import gather, positions
-from engine._ops.layout import stack
+from engine._ops.layers.arguments import require_images
+from engine._ops.layout import concat, stack
 from engine._ops.shapes import Shape, as_shape
-from engine._ops.tracing import Value, constant, contiguous, emit, empty
+from engine._ops.tracing import Value, assign, constant, contiguous, emit, empty
 
 
 @op(name="MultiBoxPrior", nd="contrib.MultiBoxPrior", npx="multibox_prior", own_dtype=True, differentiable=False)
@@ -79,3 +81,46 @@ def roi_pooling(x: Value, rois: Value, *, pooled_size: Any, spatial_scale: float
         raise ValueError(f"expected images with 4 axes, rois with 5 columns and two positive sizes, not {cells}")
     peaks = region_peaks(x, rois, cells=cells, scale=float(spatial_scale))
     return where(peaks < 0, 0, gather(x.reshape((x.size,)), peaks, axis=0, mode="clip"))
+
+
+@op(indices="regions")
+def region_means(x: Value, regions: Value, *, images: Shape, cells: Shape, samples: int, backward: bool) -> Value:
+    """From images to cells or, `backward`, its transpose. A region is an image, a left, a top, a width and a height."""
+    source = contiguous(x.astype(FLOAT64 if x.dtype is FLOAT64 else FLOAT32))
+    y = empty(images if backward else cells, source.dtype)
+    assign(y, 0)
+    kernel, units = aligning.ALIGN[source.dtype.name][backward], -(-cells[1] // aligning.CHANNELS)
+    emit(kernel, [contiguous(regions), source], [y], [*images, *cells, samples], units, 30.0 * prod(cells))
+    return y.astype(x.dtype)
+
+
+region_means.gradient(
+    lambda dy, y, x, regions, backward, **rest: region_means(dy, regions, backward=not backward, **rest)
+)
+
+
+@op(name="ROIAlign", nd="contrib.ROIAlign", indices="rois")
+def roi_align(
+    x: Value,
+    rois: Value,
+    *,
+    pooled_size: Any,
+    spatial_scale: float,
+    sample_ratio: int = -1,
+    position_sensitive: bool = False,
+    aligned: bool = False,
+) -> Value:
+    """Like `ROIPooling`, but the mean of `sample_ratio` squared bilinear samples in each cell, or of one per pixel.
+
+    With `position_sensitive` each cell reads channels of its own. With `aligned`, pixels have their centres at halves.
+    A region whose image is negative gives zeros.
+    """
+    require_images(x)
+    size = as_shape(pooled_size)
+    if rois.shape[1:] != (5,) or len(size) != 2 or min(size) < 1 or (position_sensitive and x.shape[1] % prod(size)):
+        raise ValueError(f"expected rois with 5 columns, and two positive sizes that suit the channels, not {size}")
+    rois = rois.astype(FLOAT64)
+    start, extent = rois[:, 1:3] * spatial_scale, (rois[:, 3:] - rois[:, 1:3]) * spatial_scale
+    regions = concat(rois[:, :1], *((start - 0.5, extent) if aligned else (start, maximum(extent, 1))))
+    cells = (rois.shape[0], x.shape[1] // prod(size) if position_sensitive else x.shape[1], *size)
+    return region_means(x, regions, images=x.shape, cells=cells, samples=sample_ratio, backward=False)

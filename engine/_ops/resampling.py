@@ -5,16 +5,16 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from engine._core.kernels import aligning
 from engine._ops.declare import op
-from engine._ops.dtypes import FLOAT32, FLOAT64, INT64
-from engine._ops.elementwise import filled, maximum, where
+from engine._ops.dtypes import INT64
+from engine._ops.elementwise import filled, where
 from engine._ops.functions import floor
 from engine._ops.gathering import gather, positions
+from engine._ops.layers.arguments import require_images
 from engine._ops.layout import along, concat, stack
 from engine._ops.products import product
-from engine._ops.shapes import Shape, as_shape
-from engine._ops.tracing import Value, assign, contiguous, emit, empty
+from engine._ops.shapes import as_shape
+from engine._ops.tracing import Value
 
 
 @op(name="Pad", nd="pad Pad", method=True)
@@ -47,15 +47,10 @@ def pad(x: Value, *, mode: str, pad_width: Any, constant_value: float = 0) -> Va
     return x
 
 
-def _require_images(x: Value) -> None:
-    if x.ndim != 4 or 0 in x.shape[1:]:
-        raise ValueError(f"expected images of shape (batch, channels, height, width), got {x.shape}")
-
-
 @op(name="Crop", nd="Crop")
 def crop(*data: Value, offset: Any = (0, 0), h_w: Any = (0, 0), center_crop: bool = False) -> Value:
     """A window of the first input, as large as the second input or else as `h_w`, at `offset` or in the middle."""
-    _require_images(x := data[0])
+    require_images(x := data[0])
     size = data[1].shape[2:] if len(data) > 1 else as_shape(h_w)
     spare = [length - wanted for length, wanted in zip(x.shape[2:], size, strict=True)]
     starts = [each // 2 for each in spare] if center_crop else as_shape(offset)
@@ -67,7 +62,7 @@ def crop(*data: Value, offset: Any = (0, 0), h_w: Any = (0, 0), center_crop: boo
 @op(name="BilinearSampler", nd="BilinearSampler")
 def bilinear_sampler(x: Value, grid: Value, *, cudnn_off: bool | None = None) -> Value:
     """The images at the points whose x and y, from -1 to 1, are the two channels of `grid`. Outside they are 0."""
-    _require_images(x)
+    require_images(x)
     if grid.ndim != 4 or grid.shape[:2] != (x.shape[0], 2):
         raise ValueError(f"grid must have shape ({x.shape[0]}, 2, height, width)")
     (batch, channels, height, width), points = x.shape, grid.reshape((*grid.shape[:2], 1, prod(grid.shape[2:])))
@@ -118,46 +113,3 @@ def spatial_transformer(
     if (transform_type, sampler_type) != ("affine", "bilinear"):
         raise ValueError("transform_type must be affine, and sampler_type bilinear")
     return bilinear_sampler(x, grid_generator(loc, transform_type=transform_type, target_shape=target_shape))
-
-
-@op(indices="regions")
-def region_means(x: Value, regions: Value, *, images: Shape, cells: Shape, samples: int, backward: bool) -> Value:
-    """From images to cells or, `backward`, its transpose. A region is an image, a left, a top, a width and a height."""
-    source = contiguous(x.astype(FLOAT64 if x.dtype is FLOAT64 else FLOAT32))
-    y = empty(images if backward else cells, source.dtype)
-    assign(y, 0)
-    kernel, units = aligning.ALIGN[source.dtype.name][backward], -(-cells[1] // aligning.CHANNELS)
-    emit(kernel, [contiguous(regions), source], [y], [*images, *cells, samples], units, 30.0 * prod(cells))
-    return y.astype(x.dtype)
-
-
-region_means.gradient(
-    lambda dy, y, x, regions, backward, **rest: region_means(dy, regions, backward=not backward, **rest)
-)
-
-
-@op(name="ROIAlign", nd="contrib.ROIAlign", indices="rois")
-def roi_align(
-    x: Value,
-    rois: Value,
-    *,
-    pooled_size: Any,
-    spatial_scale: float,
-    sample_ratio: int = -1,
-    position_sensitive: bool = False,
-    aligned: bool = False,
-) -> Value:
-    """Like `ROIPooling`, but the mean of `sample_ratio` squared bilinear samples in each cell, or of one per pixel.
-
-    With `position_sensitive` each cell reads channels of its own. With `aligned`, pixels have their centres at halves.
-    A region whose image is negative gives zeros.
-    """
-    _require_images(x)
-    size = as_shape(pooled_size)
-    if rois.shape[1:] != (5,) or len(size) != 2 or min(size) < 1 or (position_sensitive and x.shape[1] % prod(size)):
-        raise ValueError(f"expected rois with 5 columns, and two positive sizes that suit the channels, not {size}")
-    rois = rois.astype(FLOAT64)
-    start, extent = rois[:, 1:3] * spatial_scale, (rois[:, 3:] - rois[:, 1:3]) * spatial_scale
-    regions = concat(rois[:, :1], *((start - 0.5, extent) if aligned else (start, maximum(extent, 1))))
-    cells = (rois.shape[0], x.shape[1] // prod(size) if position_sensitive else x.shape[1], *size)
-    return region_means(x, regions, images=x.shape, cells=cells, samples=sample_ratio, backward=False)

@@ -1,4 +1,4 @@
-"""Random operators. The first input of each is its key, a Python int that the caller draws with `next_key`."""
+"""Random operators, and checks on their parameters. The first input of a draw is its key, an int from `next_key`."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 from engine._core.handles import Array
 from engine._ops.declare import Op, Operator, bind, op
-from engine._ops.dtypes import FLOAT32, FLOAT64, INT64, DType
+from engine._ops.dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType
 from engine._ops.elementwise import log, where
 from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._ops.gathering import gather, index_dtype
 from engine._ops.primitives import sample
+from engine._ops.reductions import all_
 from engine._ops.shapes import Shape, as_axes
 from engine._ops.tracing import Value, converted
 from engine._runtime.context import Context, usable
@@ -228,3 +229,10 @@ def dropout(key: Value, x: Value, *, p: float = 0.5, axes: Any = (), active: boo
         return x
     kept = survivors(key, p=p, shape=tuple([1 if axis in shared else n for axis, n in enumerate(x.shape)]))
     return where(kept, x * (1 / (1 - p) if p < 1 else 0.0), 0)
+
+
+@op(npx="constraint_check", own_dtype=True, differentiable=False)
+def constraint_check(x: Value, *, msg: str = "the constraint is violated") -> Value:
+    """True if no element is zero. Otherwise reading the result raises an error with this message."""
+    holds = all_(x)
+    return sample.required(holds, holds, msg, exact=True).astype(BOOL)

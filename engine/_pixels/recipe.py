@@ -89,7 +89,7 @@ class Recipe:
             return image
         degrees = self.rotate if self.rotate > 0 else rng.randint(-self.max_rotate_angle, self.max_rotate_angle)
         if self.rotate_list:
-            degrees = int(rng.choice(self.rotate_list))
+            degrees = rng.choice(list(map(int, self.rotate_list)))
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         shear = rng.uniform(-self.max_shear_ratio, self.max_shear_ratio)
         scale, aspect = rng.uniform(*scales), rng.uniform(*aspects)

@@ -24,8 +24,7 @@ from engine._pixels.recipe import Recipe
 from engine._runtime.errors import MXNetError
 from engine.io.arrays import blank
 from engine.io.base import part_of
-from engine.io.streams import Block, Cut, MXDataIter
-from engine.io.tabular import example_shape
+from engine.io.streams import Block, Cut, MXDataIter, example_shape
 
 _RECIPE_OPTIONS = [field.name for field in dataclasses.fields(Recipe) if field.name != "size"]
 _OFFSETS_PER_BLOCK = 256

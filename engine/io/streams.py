@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -127,3 +127,10 @@ class MXDataIter(WholeBatchIter):
 
 def _raise(error: BaseException) -> Any:
     raise MXNetError(f"this epoch was cut short by {error!r}: call reset() to start another") from error
+
+
+def example_shape(name: str, shape: int | Sequence[int]) -> tuple[int, ...]:
+    lengths = np.atleast_1d(shape)
+    if lengths.ndim != 1 or lengths.dtype.kind not in "iu" or lengths.min() < 1:
+        raise ValueError(f"{name} must be a tuple of positive whole numbers, got {shape!r}")
+    return tuple(lengths.tolist())

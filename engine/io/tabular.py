@@ -7,17 +7,10 @@ from typing import Any
 import numpy as np
 
 from engine._formats.files import FormatError, PathLike, file_errors, local_path
+from engine._formats.idx import read_idx
 from engine._formats.tables import read_csv
 from engine.io.base import part_of
-from engine.io.idx import read_idx
-from engine.io.streams import Block, MXDataIter, Rows, joined, length
-
-
-def example_shape(name: str, shape: int | Sequence[int]) -> tuple[int, ...]:
-    lengths = np.atleast_1d(shape)
-    if lengths.ndim != 1 or lengths.dtype.kind not in "iu" or lengths.min() < 1:
-        raise ValueError(f"{name} must be a tuple of positive whole numbers, got {shape!r}")
-    return tuple(lengths.tolist())
+from engine.io.streams import Block, MXDataIter, Rows, example_shape, joined, length
 
 
 class _Table:

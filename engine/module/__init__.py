@@ -1,8 +1,6 @@
 """Training and running Symbols over data iterators. docs/graphs.md has an example."""
 
-from typing import Any
-
-from engine._runtime.errors import lacking
+from engine._runtime.errors import refuser
 from engine.module import base_module, bucketing_module, module, sequential_module
 from engine.module.base_module import BaseModule
 from engine.module.bucketing_module import BucketingModule
@@ -13,5 +11,4 @@ __all__ = ["BaseModule", "BucketingModule", "Module", "SequentialModule"]
 __all__ += ["base_module", "bucketing_module", "module", "sequential_module"]
 
 
-def __getattr__(name: str) -> Any:
-    raise lacking(__name__, name)
+__getattr__ = refuser(__name__)

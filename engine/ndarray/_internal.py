@@ -6,7 +6,7 @@ from typing import Any
 from engine import ndarray
 
 # Where the public name is not the inner one without its underscore.
-_RENAMED = {
+PUBLIC_NAMES = {
     "copy": "identity",
     "div": "divide",
     "grad_add": "add",
@@ -40,7 +40,7 @@ def _set_value(src: float, out: Any) -> Any:
 def __getattr__(name: str) -> Any:
     stem = name[1:].removesuffix("_scalar")
     public = stem[1:] if stem in _REFLECTED else stem
-    function = getattr(ndarray, _RENAMED.get(public, public), None) if name[:1] == "_" and stem[:1] != "_" else None
+    function = getattr(ndarray, PUBLIC_NAMES.get(public, public), None) if name[:1] == "_" and stem[:1] != "_" else None
     if function is None:
         raise AttributeError(f"engine does not have MXNet's nd._internal.{name}")
     return _with_scalar(function, stem in _REFLECTED) if name.endswith("_scalar") else function

@@ -29,6 +29,23 @@ else:
         __slots__ = ()
 
 
+# The special methods that mean the same in mx.nd and mx.np.
+OPERATORS = {
+    "add": elementwise.add,
+    "sub": elementwise.subtract,
+    "mul": elementwise.multiply,
+    "floordiv": elementwise.floor_divide,
+    "pow": elementwise.power,
+    "lt": elementwise.less,
+    "le": elementwise.less_equal,
+    "eq": elementwise.equal,
+    "ne": elementwise.not_equal,
+    "gt": elementwise.greater,
+    "ge": elementwise.greater_equal,
+    "neg": elementwise.negative,
+}
+
+
 class NDArray(BaseArray, Methods):
     """An array of mx.nd. Make one with `array`, `zeros` and the like.
 
@@ -40,22 +57,7 @@ class NDArray(BaseArray, Methods):
     __slots__ = ()
     _numpy_semantics = False
     writable = True
-    _arithmetic = arithmetic(
-        add=elementwise.add,
-        sub=elementwise.subtract,
-        mul=elementwise.multiply,
-        truediv=elementwise.divide_in_dtype,
-        floordiv=elementwise.floor_divide,
-        mod=elementwise.modulo,
-        pow=elementwise.power,
-        lt=elementwise.less,
-        le=elementwise.less_equal,
-        eq=elementwise.equal,
-        ne=elementwise.not_equal,
-        gt=elementwise.greater,
-        ge=elementwise.greater_equal,
-        neg=elementwise.negative,
-    )
+    _arithmetic = arithmetic(**OPERATORS, truediv=elementwise.divide_in_dtype, mod=elementwise.modulo)
 
     @property
     def dtype(self) -> type[Any]:

@@ -13,7 +13,7 @@ from engine._ops.autodiff.tape import recast
 from engine._ops.dtypes import BOOL, FLOAT32, as_dtype
 from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._runtime.repeats import repeatable
-from engine.ndarray.ndarray import NDArray
+from engine.ndarray.ndarray import OPERATORS, NDArray
 from engine.numpy.methods import Methods
 
 
@@ -37,22 +37,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
 
     __slots__ = ()
     _numpy_semantics = True
-    _arithmetic = arithmetic(
-        add=elementwise.add,
-        sub=elementwise.subtract,
-        mul=elementwise.multiply,
-        truediv=elementwise.divide,
-        floordiv=elementwise.floor_divide,
-        mod=elementwise.mod,
-        pow=elementwise.power,
-        lt=elementwise.less,
-        le=elementwise.less_equal,
-        eq=elementwise.equal,
-        ne=elementwise.not_equal,
-        gt=elementwise.greater,
-        ge=elementwise.greater_equal,
-        neg=elementwise.negative,
-    )
+    _arithmetic = arithmetic(**OPERATORS, truediv=elementwise.divide, mod=elementwise.mod)
 
     @property
     def dtype(self) -> Any:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from engine._formats.files import PathLike
+from engine.callback import every_period
 from engine.model import load_checkpoint, save_checkpoint
 from engine.rnn.combining import _Composite
 from engine.rnn.rnn_cell import Arrays, BaseRNNCell
@@ -31,8 +33,4 @@ def load_rnn_checkpoint(cells: Any, prefix: PathLike, epoch: int) -> tuple[Any, 
 def do_rnn_checkpoint(cells: Any, prefix: PathLike, period: int = 1) -> Callable[..., None]:
     """A callback for the end of epochs, which saves after every `period` of them."""
 
-    def save(epoch: int, symbol: Any, arg_params: Arrays, aux_params: Arrays) -> None:
-        if (epoch + 1) % max(int(period), 1) == 0:
-            save_rnn_checkpoint(cells, prefix, epoch + 1, symbol, arg_params, aux_params)
-
-    return save
+    return every_period(period, partial(save_rnn_checkpoint, cells, prefix))

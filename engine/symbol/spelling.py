@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from engine._graph import definitions
-from engine._graph.definitions import BINARY
+from engine._graph.names import BINARY, MODULES, public_function, written_name
 from engine._ops.declare import SPELLINGS
 from engine._runtime import lazy
 from engine.symbol.nodes import TO_ATTRIBUTES, Outputs, apply, binary
@@ -24,7 +24,7 @@ _DISTRIBUTIONS = "uniform normal exponential gamma poisson negative_binomial gen
 
 def _distribution(family: str) -> Callable[..., Any]:
     """A function of `sym.random`: MXNet has one operator for parameters that are numbers, and one for Symbols."""
-    signature = inspect.signature(definitions.public_function("nd", f"random.{family}"))  # type: ignore[arg-type]
+    signature = inspect.signature(public_function("nd", f"random.{family}"))  # type: ignore[arg-type]
     keys = list(signature.parameters)
     keys = keys[: keys.index("shape")]
 
@@ -53,7 +53,7 @@ def numpy_operator(op: str) -> Callable[..., Any]:
 
     def function(*args: Any, **kwargs: Any) -> Any:
         if elementwise and args and not kwargs and all(isinstance(x, Real) for x in args):
-            return getattr(lazy.load(definitions.MODULES["np"]), op.removeprefix("_npi_"))(*args)  # a number
+            return getattr(lazy.load(MODULES["np"]), op.removeprefix("_npi_"))(*args)  # a number
         kwargs = {key: x for key, x in kwargs.items() if key not in ("ctx", "device")}  # a graph runs where it is bound
         try:
             signature.bind(*args, **kwargs)
@@ -105,10 +105,10 @@ def _by_hand(path: str) -> Callable[..., Any] | None:
 @cache
 def spelled(space: str, path: str) -> Any:
     """The twin of the function with this dotted name in a namespace, or None."""
-    model = definitions.public_function(space, path)
+    model = public_function(space, path)
     function = _by_hand(path) if space == "nd" else None
     if function is None:
-        op = definitions.written_name(space, path)
+        op = written_name(space, path)
         if space == "nd" and path.startswith("_") and definitions.find(path):
             op = path
         elif model is None or definitions.find(op) is None:
@@ -133,7 +133,7 @@ def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
         return function
 
     def listed() -> list[str]:
-        source: Any = lazy.load(definitions.MODULES[space])
+        source: Any = lazy.load(MODULES[space])
         source = getattr(source, prefix[:-1], None) if prefix else source
         candidates = {*dir(source), *[name.removeprefix(prefix) for name in SPELLINGS[space]]}
         return sorted(

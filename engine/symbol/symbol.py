@@ -8,9 +8,11 @@ from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from engine._arrays.base import require_dense
 from engine._formats.files import replacing
+from engine._formats.params import NUMBERED_DTYPES
 from engine._graph import jsonfile
-from engine._graph.attributes import DTYPE_CODES, PLAIN_NOTES, canonical_key, encode, is_note
+from engine._graph.attributes import PLAIN_NOTES, canonical_key, encode, is_note
 from engine._graph.definitions import array_class
 from engine._graph.inference import Inference, infer_dtypes
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
@@ -389,13 +391,12 @@ def var(
         raise TypeError(f"a variable's name must be a string, not {type(name).__name__}")
     if wrong := [key for key in kwargs if not is_note(key)]:
         raise ValueError(f"var has no argument {wrong[0]!r}; name an attribute of your own __{wrong[0]}__")
-    if stype not in (None, "default"):
-        raise OperatorValueError(f"sparse storage is not supported: stype must be 'default', not {stype!r}")
+    require_dense(stype)
     values = {
         "__shape__": None if shape is None else encode(shape),
         "__lr_mult__": lr_mult,
         "__wd_mult__": wd_mult,
-        "__dtype__": None if dtype is None else DTYPE_CODES.index(as_dtype(dtype).name),
+        "__dtype__": None if dtype is None else NUMBERED_DTYPES.index(as_dtype(dtype)),
         "__init__": init if init is None or isinstance(init, str) else init.dumps(),
         "__storage_type__": stype and 0,
     }

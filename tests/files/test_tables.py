@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from engine._formats import tables
+from engine._formats.idx import read_idx
 from engine._runtime.errors import MXNetError
-from engine.io.idx import read_idx
 
 READERS = {
     "idx": (tables.read_index, "0\t0\n7\t12\n", ([0, 7], [0, 12])),

@@ -1,6 +1,6 @@
 """The operators that networks are built from. Importing this declares them."""
 
-from engine._ops.layers import (
+from engine._ops.layers import (  # noqa: F401
     attention,
     convolution,
     ctc,
@@ -13,17 +13,3 @@ from engine._ops.layers import (
     recurrent,
     resizing,
 )
-
-__all__ = [
-    "attention",
-    "convolution",
-    "ctc",
-    "deformable",
-    "normalization",
-    "outputs",
-    "patches",
-    "pooling",
-    "rectifiers",
-    "recurrent",
-    "resizing",
-]

@@ -19,7 +19,7 @@ from engine._ops.sampling import survivors
 from engine._ops.shapes import Shape
 from engine._ops.tracing import Value
 
-_GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
+GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
 
 
 @op()
@@ -46,8 +46,8 @@ def parameter_shapes(
     mode: str, features: int, state_size: int, num_layers: int, directions: int, projection_size: int | None = None
 ) -> list[Shape]:
     """What the flat parameters hold, in order."""
-    require_choice("mode", mode, _GATES)
-    rows, width = _GATES[mode] * state_size, projection_size or state_size
+    require_choice("mode", mode, GATES)
+    rows, width = GATES[mode] * state_size, projection_size or state_size
     shapes: list[Shape] = []
     for inputs in [features] * directions + [directions * width] * (directions * (num_layers - 1)):
         shapes += [(rows, inputs), (rows, width)] + [(width, state_size)] * bool(projection_size)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Any, ClassVar
 
-from engine._runtime.errors import MXNetError, lacking
+from engine._runtime.errors import MXNetError, refuser
 from engine.gluon.nn import BatchNorm, Concatenate, HybridBlock, HybridConcatenate, Identity
 from engine.gluon.nn.conv_layers import per_axis
 
@@ -79,5 +79,4 @@ class PixelShuffle3D(_PixelShuffle):
     _axes = 3
 
 
-def __getattr__(name: str) -> None:
-    raise lacking(__name__, name)
+__getattr__ = refuser(__name__)

@@ -9,13 +9,14 @@ from typing import Any
 
 from engine._formats.files import MissingFileError, PathLike
 from engine._runtime.errors import refuser
+from engine.base import data_dir
 
 __all__ = ["get_model_file"]
 
 
 def get_model_file(name: str, root: PathLike | None = None) -> str:
     """The newest `name.params` or, as MXNet caches it, `name-HASH.params` in `root`; by default `~/.mxnet/models`."""
-    folder = Path(root or Path(os.environ.get("MXNET_HOME", "~/.mxnet"), "models")).expanduser()
+    folder = Path(root or Path(data_dir(), "models")).expanduser()
     pattern = re.compile(rf"{re.escape(name)}(-[0-9a-f]{{8}})?\.params")
     found = [path for path in folder.glob("*.params") if pattern.fullmatch(path.name)]
     if not found:

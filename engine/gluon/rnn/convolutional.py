@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from engine.gluon.nn.conv_layers import per_axis
+from engine.gluon.nn.conv_layers import checked_layout, per_axis
 from engine.gluon.rnn.rnn_cell import GRUCell, LSTMCell, RNNCell, _GatedCell
 
 __all__ = [
@@ -20,7 +20,7 @@ class _Convolutional(_GatedCell):
     `input_shape` is that of one example at one step, in `conv_layout`, which has the channels first by default.
     """
 
-    _spatial: ClassVar[str]
+    _axes: ClassVar[int]
     _recurrent_activation = "sigmoid"
 
     def __init__(
@@ -41,10 +41,10 @@ class _Convolutional(_GatedCell):
         prefix: str | None = None,
         params: Any = None,
     ) -> None:
-        layouts, axes = (f"NC{self._spatial}", f"N{self._spatial}C"), len(self._spatial)
-        self._conv_layout, self._activation = conv_layout or layouts[0], activation
-        if self._conv_layout not in layouts or len(input_shape) != axes + 1:
-            raise ValueError(f"expected a layout in {layouts} and {axes + 1} lengths, not {conv_layout}, {input_shape}")
+        axes = self._axes
+        self._conv_layout, self._activation = checked_layout(conv_layout, axes), activation
+        if len(input_shape) != axes + 1:
+            raise ValueError(f"input_shape must have the channels and {axes} more lengths, not {input_shape}")
         self._channel_axis = self._conv_layout.index("C")
         sizes = list(input_shape)
         channels = sizes.pop(self._channel_axis - 1)
@@ -86,52 +86,52 @@ class _Convolutional(_GatedCell):
 class Conv1DRNNCell(_Convolutional, RNNCell):
     """`RNNCell` for signals."""
 
-    _spatial = "W"
+    _axes = 1
 
 
 class Conv2DRNNCell(_Convolutional, RNNCell):
     """`RNNCell` for images."""
 
-    _spatial = "HW"
+    _axes = 2
 
 
 class Conv3DRNNCell(_Convolutional, RNNCell):
     """`RNNCell` for volumes."""
 
-    _spatial = "DHW"
+    _axes = 3
 
 
 class Conv1DLSTMCell(_Convolutional, LSTMCell):
     """`LSTMCell` for signals."""
 
-    _spatial = "W"
+    _axes = 1
 
 
 class Conv2DLSTMCell(_Convolutional, LSTMCell):
     """`LSTMCell` for images."""
 
-    _spatial = "HW"
+    _axes = 2
 
 
 class Conv3DLSTMCell(_Convolutional, LSTMCell):
     """`LSTMCell` for volumes."""
 
-    _spatial = "DHW"
+    _axes = 3
 
 
 class Conv1DGRUCell(_Convolutional, GRUCell):
     """`GRUCell` for signals."""
 
-    _spatial = "W"
+    _axes = 1
 
 
 class Conv2DGRUCell(_Convolutional, GRUCell):
     """`GRUCell` for images."""
 
-    _spatial = "HW"
+    _axes = 2
 
 
 class Conv3DGRUCell(_Convolutional, GRUCell):
     """`GRUCell` for volumes."""
 
-    _spatial = "DHW"
+    _axes = 3

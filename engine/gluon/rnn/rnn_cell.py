@@ -18,7 +18,7 @@ class RecurrentCell(Block):
 
     def __init__(self, prefix: str | None = None, params: Any = None) -> None:
         super().__init__(prefix, params)
-        self._modified = False
+        self._modified = False  # by a ModifierCell; only programs' own cells read it
         self.reset()
 
     def reset(self) -> None:

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from engine import ndarray
+from engine._ops.layers.recurrent import GATES
 from engine.gluon.block import HybridBlock
 from engine.gluon.parameter import Parameter
 from engine.gluon.rnn._sequences import make_state, zero_states
-
-_GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
 
 
 class _RNNLayer(HybridBlock):
@@ -58,7 +57,7 @@ class _RNNLayer(HybridBlock):
         self._dir, self._use_sequence_length = 2 if bidirectional else 1, use_sequence_length
         self._options: dict[str, Any] = {}
 
-        rows, width = _GATES[self._mode] * hidden_size, self._projection_size or hidden_size
+        rows, width = GATES[self._mode] * hidden_size, self._projection_size or hidden_size
         for layer in range(num_layers):
             kinds = [
                 ("i2h_weight", (rows, width * self._dir if layer else input_size), i2h_weight_initializer),

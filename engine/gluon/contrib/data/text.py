@@ -11,6 +11,7 @@ import numpy as np
 
 from engine._formats.files import FormatError, PathLike, read_bytes
 from engine._runtime.errors import refuser
+from engine.base import data_dir
 from engine.gluon._download import download, repository_url
 from engine.gluon.data.dataset import Dataset
 from engine.io.arrays import to_array
@@ -62,7 +63,7 @@ class WikiText2(Dataset):
             raise ValueError(
                 f"segment must be one of {list(_FILES)} and seq_len positive, not {segment!r} and {seq_len}"
             )
-        root = root or os.path.join(os.environ.get("MXNET_HOME", "~/.mxnet"), "datasets", "wikitext-2")
+        root = root or os.path.join(data_dir(), "datasets", "wikitext-2")
         lines = [line.split() for line in _text(os.path.expanduser(root), _FILES[segment]).splitlines()]
         self.frequencies = Counter(word for line in lines for word in line)
         self.vocabulary = Vocabulary(self.frequencies) if vocab is None else vocab

@@ -15,13 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._formats.files import FormatError, PathLike, damaged, read_bytes, replacing
+from engine._formats.idx import read_idx
 from engine._pixels import codec
 from engine._pixels.opencv import Image, opencv
+from engine.base import data_dir
 from engine.gluon._download import download, repository_url
 from engine.gluon.data._columns import Column, Table, table_over
 from engine.gluon.data.dataset import Dataset, RecordFileDataset
 from engine.io.arrays import to_array
-from engine.io.idx import read_idx
 from engine.recordio import unpack
 
 __all__ = ["CIFAR10", "CIFAR100", "MNIST", "FashionMNIST", "ImageFolderDataset", "ImageRecordDataset"]
@@ -40,7 +41,7 @@ class _DownloadedDataset(Dataset):
 
     def __init__(self, root: PathLike | None = None, train: bool = True, transform: Transform = None) -> None:
         if root is None:
-            root = os.path.join(os.environ.get("MXNET_HOME", "~/.mxnet"), "datasets", self._namespace)
+            root = os.path.join(data_dir(), "datasets", self._namespace)
         self._root, self._train, self._transform = os.path.expanduser(root), train, transform
         images, labels = self._read()
         self._data, self._label = to_array(images), labels.astype(np.int32)
