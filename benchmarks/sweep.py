@@ -28,8 +28,8 @@ a.copy(); a.astype("float64"); a.astype("float16"); a.astype("int32"); a.astype(
 a[1]; a[1:]; a.reshape(-1); a.sum(); a.sum(0); a.sum(1); a.mean(); a.prod(1); a.max(); a.max(0); a.min(1)
 a.argmax(1); a.argmin(0); xp.cumsum(a, 1); xp.sort(a); xp.argsort(a); a[picks]; a[picks, places]; a.take(picks, 0)
 xp.tile(line, (rows, 1)); a.repeat(2, 0); xp.dot(a, line); xp.ones(shape, dtype="float32")
-xp.full(shape, 3, dtype="float32"); xp.arange(size, dtype="float32"); b.__iadd__(a); b.__setitem__(..., 1)
-b.__setitem__((slice(None), slice(None, None, 2)), 1); b.__setitem__(picks, a)
+xp.full(shape, 3, dtype="float32"); xp.arange(size, dtype="float32"); b.__iadd__(a); b[...] = 1; b[:, ::2] = 1
+b[picks] = a
 """
 # Ours, and NumPy's way to the same array. As in MXNet, a transpose and a selection with gaps are copies.
 PAIRED = {

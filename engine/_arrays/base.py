@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from engine._arrays import exchange, indexing, making, rows
+from engine._arrays import exchange, indexing, making
 from engine._core import hooks
 from engine._core.handles import Array, Spec
 from engine._ops import elementwise, layout
@@ -21,7 +21,7 @@ from engine._ops.errors import OperatorValueError
 from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine._runtime.frontend import ArrayBase, abi, invoke
-from engine._runtime.repeats import repeatable
+from engine._runtime.repeats import repeatable, unscoped
 from engine._runtime.scopes import numpy_shapes, recording
 
 
@@ -135,9 +135,6 @@ class BaseArray(ArrayBase):
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))
 
-    __getitem__ = rows.with_quick_rows(repeatable(indexing.get, (numpy_shapes,)), abi.view, recording)
-    __setitem__ = repeatable(indexing.put, (numpy_shapes,))
-
     def _viewed_as(self, spec: Spec) -> Self:
         """A view with another shape of the same size."""
         if not recording.get():
@@ -146,7 +143,7 @@ class BaseArray(ArrayBase):
 
     # ---- Copying
 
-    @repeatable
+    @unscoped
     def copy(self) -> Self:
         """A new array with the same elements, on the same context."""
         return invoke(tape.STORE, (self,), abi.new_array(self._spec))
@@ -220,3 +217,6 @@ class BaseArray(ArrayBase):
     def backward(self, out_grad: Array | None = None, retain_graph: bool = False, train_mode: bool = True) -> None:
         """Compute this array's gradients: see `autograd.backward`."""
         BackwardPass(retain_graph, False, bool(train_mode)).into_leaves((self,), (out_grad,))
+
+
+hooks.index, hooks.assign = repeatable(indexing.get, (numpy_shapes,)), repeatable(indexing.put, (numpy_shapes,))

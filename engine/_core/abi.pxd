@@ -10,13 +10,14 @@ from cpython.object cimport PyObject
 ctypedef int Blocking  # a Status
 
 # Operators. The result, a Status, or a Ticket holding the result if the caller must wait first.
-cdef object invoke(object operator, object inputs, object out)
+cdef object invoke(object operator, object inputs, object out)  # a lone input needs no tuple
 cdef object invoke_pair(object operator, object left, object right, object out)
 cdef object register_plan(object operator, object inputs, object out, object plan)
 
 # Arrays.
 cdef object new_array(object spec)
 cdef object view(object array, object spec, long offset)
+cdef object view_rows(object array, object key)  # array[i] or array[i:j]; None, and no trace, unless that is whole rows
 cdef object become(object blank, object array)  # turns an array that was made from None into a view of another
 cdef object lend(object array, object ticket)
 cdef object adopt(object spec, object memory, int shared_with_host)  # over a contiguous ndarray, which it keeps alive

@@ -7,6 +7,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_DECREF, Py_INCREF
+from cpython.slice cimport PySlice_GetIndicesEx
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
@@ -16,9 +17,9 @@ from libcpp.unordered_set cimport unordered_set
 from libcpp.vector cimport vector
 
 from . cimport handles, scheduler, storage, trace
-from .buffers cimport Buffer, data_of, foreign_buffer, new_buffer
+from .buffers cimport Buffer, data_of, foreign_buffer
 from .handles cimport WAIT_UNTIL_ENDED, WAIT_WHILE_BUSY, Array, Handle, Kind, Operator, Spec, Ticket, Var
-from .handles cimport buffer_of, new_ticket
+from .handles cimport LONE, buffer_of, is_an_array, new_ticket
 from .plan_cache cimport CachedPlan, compile_plan, find, store
 from .runner cimport Operand, Program, copy_program, new_native_task, run_now
 from .scheduler cimport COERCE, EXCLUSIVE, INHERITS, MARKER, MISS, OK, OVERWRITE, PYTHON, READ, UPDATE, WRITES

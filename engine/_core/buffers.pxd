@@ -4,6 +4,11 @@ from libcpp.atomic cimport atomic, memory_order_acquire
 from .scheduler cimport Variable
 
 
+cdef enum:
+    EMBEDDED = 4096  # smaller data shares one block with its record
+    LINE = 64  # and takes a whole number of these
+
+
 cdef struct Buffer:
     Variable variable  # first, so that each is the other's address; its weight is the size in bytes
     atomic[char*] data  # NULL until first used: set once, with release order
@@ -16,6 +21,10 @@ cdef struct Buffer:
 cdef Buffer* new_buffer(int64_t size) noexcept nogil  # the caller owns one reference
 cdef Buffer* foreign_buffer(char* data, int64_t size, void* owner) noexcept nogil
 cdef char* allocate_data(Buffer* buffer) noexcept nogil
+
+
+cdef inline size_t lines_for(size_t size) noexcept nogil:
+    return (size + LINE - 1) // LINE
 
 
 cdef inline char* data_of(Buffer* buffer) noexcept nogil:

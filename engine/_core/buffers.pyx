@@ -5,14 +5,11 @@ from libcpp.atomic cimport memory_order_relaxed
 from .scheduler cimport init_variable
 from .storage cimport BUFFER, BYTES, allocate, bury, deallocate
 
-cdef enum:
-    EMBEDDED = 4096  # smaller data shares one block with its record
-
-cdef size_t HEADER = (sizeof(Buffer) + 63) // 64 * 64
+cdef size_t HEADER = lines_for(sizeof(Buffer)) * LINE
 
 
 cdef inline size_t record_size(int64_t size) noexcept nogil:
-    return HEADER + size if size <= EMBEDDED else HEADER
+    return HEADER + lines_for(size) * LINE if size <= EMBEDDED else HEADER
 
 
 cdef void destroy(Variable* variable) noexcept nogil:

@@ -1,9 +1,21 @@
 cimport numpy as cnp
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint64_t
 from libcpp.atomic cimport atomic
 
 from .buffers cimport Buffer
 from .scheduler cimport Task, Variable
+
+
+cdef extern from *:
+    """
+    #ifdef Py_GIL_DISABLED
+    #define ENGINE_HAS_GIL 0
+    #else
+    #define ENGINE_HAS_GIL 1
+    #endif
+    """
+    bint HAS_GIL "ENGINE_HAS_GIL"
 
 
 cdef class Kind:
@@ -20,6 +32,10 @@ cdef class Kind:
     cpdef Spec spec(self, tuple shape)
 
 
+cdef enum:
+    LONE = -1  # as a count of rows: one, without the first axis
+
+
 cdef class Spec:
     cdef readonly Kind kind
     cdef readonly tuple shape
@@ -31,6 +47,7 @@ cdef class Spec:
     cdef dict siblings  # by Kind
 
     cdef Spec as_kind(self, Kind kind)
+    cdef Spec rows(self, Py_ssize_t count)
 
 
 cdef class Operator:
@@ -63,14 +80,24 @@ cdef class Var(Handle):
 
 cdef class Array(Handle):
     cdef readonly Spec _spec
-    cdef public object _node
+    cdef object node  # whoever sets this or `lender` must `track` the array
     cdef int64_t offset  # bytes into the buffer
     cdef Ticket lender  # the Python task that this array was lent to: using it from any thread acts for that task
 
 
+cdef void* array_destructor  # only array classes have it
+
 cdef Array new_array(Spec spec, Buffer* buffer, int64_t offset)  # takes over one reference to the buffer
+cdef Array pooled_array(Spec spec)
+cdef void track(Array array) noexcept
+cdef void release_spare_buffers() noexcept
 cdef Ticket new_ticket(Task* task)  # takes over one reference to the task
 cdef const char* static_text(str name) except NULL
+
+
+cdef inline bint is_an_array(PyObject* item) noexcept:
+    """`isinstance`, which would climb through five classes for most arrays."""
+    return <void*>item.ob_type.tp_dealloc == array_destructor or isinstance(<object>item, Array)
 
 
 cdef inline Buffer* buffer_of(Array array) noexcept:

@@ -6,8 +6,10 @@ Each releases what it owns in a C destructor, which never waits and, unlike `__d
 
 cimport cython
 from cpython.object cimport PyObject, PyTypeObject
-from libcpp.atomic cimport memory_order_relaxed
+from cpython.ref cimport Py_XDECREF
+from libcpp.atomic cimport memory_order_acquire, memory_order_relaxed
 
+from .buffers cimport EMBEDDED, LINE, lines_for, new_buffer
 from .scheduler cimport init_variable, release_task, release_variable, variable_number
 from .storage cimport VARIABLE, allocate, deallocate, drop_buried
 
@@ -23,11 +25,15 @@ cdef extern from *:
 
 cdef enum:
     MAX_SPECS = 4096  # for each kind; dropping them costs only plan misses
+    RECENT_ROWS = 64
 
 MAX_BYTES = 1 << 47  # the address space
 cdef atomic[uint64_t] identities
 identities.store(16)  # lower numbers stand for scalars' types
 cdef dict static_names = {}
+cdef list recent_rows = [None] * RECENT_ROWS
+
+include "recycling.pxi"
 
 
 @cython.final
@@ -42,6 +48,7 @@ cdef class Kind:
         self.arithmetic = getattr(array_class, "_arithmetic", ())
         self.identity = identities.fetch_add(1)
         self.specs = {}
+        recycle_instances(array_class)
 
     cpdef Spec spec(self, tuple shape):
         cdef Spec spec = self.specs.get(shape)
@@ -68,6 +75,13 @@ cdef class Kind:
 
 
 @cython.final
+cdef class Rows:
+    cdef uint64_t whole
+    cdef Py_ssize_t count
+    cdef Spec spec
+
+
+@cython.final
 cdef class Spec:
     def __init__(self):
         raise TypeError("a Spec comes from Kind.spec")
@@ -76,6 +90,17 @@ cdef class Spec:
         """The Spec of that kind with this shape, found without hashing the shape."""
         cdef Spec sibling = self.siblings.get(kind)
         return sibling if sibling is not None else self.siblings.setdefault(kind, kind.spec(self.shape))
+
+    cdef Spec rows(self, Py_ssize_t count):
+        """The Spec of so many rows. Loops over an array seldom repeat an index, but do repeat this."""
+        cdef Py_ssize_t slot = (self.identity * 7 + count) % RECENT_ROWS
+        cdef Rows entry = <Rows>recent_rows[slot]
+        if entry is None or entry.whole != self.identity or entry.count != count:
+            entry = Rows.__new__(Rows)
+            entry.whole, entry.count = self.identity, count
+            entry.spec = self.kind.spec(self.shape[1:] if count == LONE else (count,) + self.shape[1:])
+            recent_rows[slot] = entry
+        return entry.spec
 
     def __repr__(self):
         return f"Spec({self.shape}, {self.kind.dtype}, {self.kind.context})"
@@ -163,6 +188,16 @@ cdef class Array(Handle):
             raise TypeError(f"{type(self).__name__} cannot be made directly: use a function such as array or zeros")
 
     @property
+    def _node(self):
+        return self.node
+
+    @_node.setter
+    def _node(self, node):
+        self.node = node
+        if node is not None:
+            track(self)
+
+    @property
     def shape(self):
         """The length of each axis."""
         return self._spec.shape
@@ -182,6 +217,11 @@ cdef class Array(Handle):
 cdef Array new_array(Spec spec, Buffer* buffer, int64_t offset):
     if not buffer:
         raise MemoryError("out of memory for an array")
-    cdef Array array = <Array>instantiate(<PyTypeObject*>spec.kind.array_class, <PyObject*>())
+    cdef Array array = blank_array(spec.kind.array_class)
     array.variable, array.offset, array._spec = &buffer.variable, offset, spec
     return array
+
+
+@cython.nonecheck(False)
+cdef Array pooled_array(Spec spec):
+    return new_array(spec, buffer_for(spec.nbytes), 0)

@@ -31,6 +31,10 @@ coerce: Callable[[Any, tuple[Any, ...]], Any]
 record: Callable[[Any, tuple[Any, ...], Any], Any]
 
 # The frontends' slow paths.
+# (array, key): `array[key]`, when `view_rows` is not enough.
+index: Callable[[Any, Any], Any]
+# (array, key, value): `array[key] = value`.
+assign: Callable[[Any, Any, Any], None]
 # (answer, operator, inputs, out): completes a call that the core did not answer with its result.
 settle: Callable[[Any, Any, tuple[Any, ...], Any], Any]
 # (answer): the same for `copy_out` and `mark`.

@@ -38,6 +38,7 @@ class Step(NamedTuple):
     scratch: int = 0  # bytes for each thread
     uses_blas: bool = False  # BLAS is held to one thread while the plan runs
     name: str = "elementwise"  # for the profiler: the operator that it came from
+    infallible: bool = False  # the kernel never returns a message
 
 
 class Output(NamedTuple):
@@ -119,7 +120,7 @@ class Gpu(Protocol):
 
 
 class Strided(NamedTuple):
-    """A memory register of `engine._core.tiles.strided_step`. Strides are in bytes, and may be zero or negative."""
+    """A memory register of `engine._core.strided.strided_step`. Strides are in bytes, and may be zero or negative."""
 
     place: Place
     strides: Sequence[int]

@@ -6,10 +6,10 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from .handles cimport Array, static_text
+from .handles cimport HAS_GIL, Array, static_text
 from .kernel cimport Kernel
 from .locks cimport PLAN_CACHE, acquire, release
-from .runner cimport Place, Step, new_program, release_program
+from .runner cimport ON_STACK, Place, Step, new_program, release_program
 from .scheduler cimport OVERWRITE, READ, UPDATE
 from .storage cimport BYTES, allocate
 from .tiles cimport TileCode, encode
@@ -45,8 +45,9 @@ cdef int compile_steps(Program* program, object plan, int slots) except -1:
     cdef Step step
     cdef Place place
     program.arena = plan.arena
+    program.may_fail = program.arena > ON_STACK
     append_bytes(program.constants, plan.constants)
-    for kernel, places, params, step.extent, step.cost, step.scratch, uses_blas, name in plan.steps:
+    for kernel, places, params, step.extent, step.cost, step.scratch, uses_blas, name, infallible in plan.steps:
         step.kernel, step.name = <Kernel><size_t>kernel, static_text(name)
         step.first_place, step.place_count, step.first_param = program.places.size(), len(places), program.params.size()
         for place.slot, place.offset in places:
@@ -60,6 +61,7 @@ cdef int compile_steps(Program* program, object plan, int slots) except -1:
                 program.params.push_back(param)
         program.steps.push_back(step)
         program.cost += step.cost
+        program.may_fail |= not infallible or step.scratch > ON_STACK
         program.widest = max(program.widest, step.place_count)
         program.uses_blas |= <bint>uses_blas and step.cost > SERIAL_BLAS_COST
     return 0
@@ -144,6 +146,9 @@ cdef CachedPlan find(const uint64_t* key, int length):
     cdef PyObject** ways = set_for(key, length)
     cdef PyObject* found = NULL
     cdef int way
+    # The table changes only under the GIL, if there is one. Reading it then needs no more.
+    if HAS_GIL and has_key(ways[0], key, length):
+        return <CachedPlan>ways[0]
     acquire(PLAN_CACHE)
     for way in range(WAYS):
         if has_key(ways[way], key, length):

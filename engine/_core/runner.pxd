@@ -8,6 +8,10 @@ from .scheduler cimport Task
 from .tiles cimport TileCode
 
 
+cdef enum:
+    ON_STACK = 1024  # bytes of working memory that cost no allocation
+
+
 cdef struct Place:
     int slot
     int64_t offset
@@ -39,6 +43,7 @@ cdef cppclass Program:
     int widest  # the most places of any step
     int64_t arena
     bint uses_blas
+    bint may_fail
 
 
 cdef struct Operand:

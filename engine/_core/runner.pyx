@@ -6,9 +6,10 @@ from libcpp.atomic cimport memory_order_acq_rel, memory_order_acquire, memory_or
 from . cimport blas, trace
 from .buffers cimport data_of
 from .kernel cimport Call
-from .scheduler cimport INHERITS, NATIVE, NativeType, add_access, fail, new_task, on_worker, split
+from .scheduler cimport INHERITS, MIN_CHUNK_COST, NATIVE, NativeType, add_access, fail, new_task, on_worker, split
 from .storage cimport BYTES, allocate, deallocate
-from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, Instruction, Register, assign_slots, run_range, streaming_tile
+from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, Instruction, Register
+from .tiles cimport aligned, assign_slots, run_range, streaming_tile
 from .trace cimport Event
 
 cdef const char* NO_MEMORY = b"out of memory: could not allocate {} bytes"
@@ -31,7 +32,7 @@ cdef Program* new_program(const char* name) except NULL:
     program.references.store(1)
     program.name, program.cost, program.arena, program.uses_blas = name, 0, 0, False
     program.flat = NULL
-    program.widest = 0
+    program.widest, program.may_fail = 0, False
     return program
 
 
@@ -84,6 +85,16 @@ cdef char* borrow_memory(Work* work, int64_t size) noexcept nogil:
     if not memory:
         report(work, NO_MEMORY, size)
     return memory
+
+
+cdef inline char* working_memory(Work* work, int64_t size, char* stack) noexcept nogil:
+    """`stack` has ON_STACK + 64 bytes."""
+    return aligned(stack) if size <= ON_STACK else borrow_memory(work, size)
+
+
+cdef inline void release_working_memory(char* memory, int64_t size) noexcept nogil:
+    if size > ON_STACK and memory != NULL:
+        deallocate(memory, size, BYTES)
 
 
 cdef inline char* locate(Operand* operand) noexcept nogil:
@@ -143,14 +154,13 @@ cdef void run_step_range(void* context, int64_t begin, int64_t end) noexcept nog
     cdef const Step* step = running.step
     cdef const char* message
     cdef Call call = Call(running.data, running.work.program.params.data() + step.first_param, NULL, 0)
-    if step.scratch:
-        call.scratch = borrow_memory(running.work, step.scratch)
+    cdef char stack[ON_STACK + 64]
+    call.scratch = working_memory(running.work, step.scratch, stack)
     if not has_failed(running.work):
         message = step.kernel(&call, begin, end)
         if message:
             report(running.work, message, call.detail)
-    if call.scratch:
-        deallocate(call.scratch, step.scratch, BYTES)
+    release_working_memory(call.scratch, step.scratch)
 
 
 cdef void run_steps(Work* work) noexcept nogil:
@@ -160,7 +170,8 @@ cdef void run_steps(Work* work) noexcept nogil:
     cdef size_t s
     cdef int i
     cdef int64_t began
-    cdef char* arena = borrow_memory(work, program.arena) if program.arena else NULL
+    cdef char stack[ON_STACK + 64]
+    cdef char* arena = working_memory(work, program.arena, stack)
     work.slots[work.count], work.slots[work.count + 1] = arena, <char*>program.constants.data()
     if program.uses_blas:
         blas.borrow()
@@ -171,13 +182,15 @@ cdef void run_steps(Work* work) noexcept nogil:
             running.data[i] = work.slots[place.slot] + place.offset
         if running.step.extent and not has_failed(work):
             began = trace.begin(Event.STEP) if program.steps.size() > 1 else 0
-            split(run_step_range, &running, running.step.extent, running.step.cost)
+            if running.step.cost < <double>MIN_CHUNK_COST:
+                run_step_range(&running, 0, running.step.extent)
+            else:
+                split(run_step_range, &running, running.step.extent, running.step.cost)
             if began:
                 trace.append(Event.STEP, <int64_t>running.step.name, began, s, on_worker())
     if program.uses_blas:
         blas.give_back()
-    if arena:
-        deallocate(arena, program.arena, BYTES)
+    release_working_memory(arena, program.arena)
 
 
 cdef struct FlatRun:

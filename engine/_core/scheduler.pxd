@@ -43,6 +43,7 @@ cpdef enum State:
 
 cdef enum:
     LANES = 8
+    MIN_CHUNK_COST = 8000  # nanoseconds: `split` makes no smaller pieces
     MAX_FUSED = 32  # tasks in a group
     FUSION_CAPACITY = 128  # bounds the sum of a group's fusion_size
 

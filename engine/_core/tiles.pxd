@@ -6,6 +6,7 @@ from .kernel cimport Loop
 cdef enum:
     CAPACITY = 128  # registers, and instructions; equal to the scheduler's FUSION_CAPACITY
     IN_MEMORY = -1
+    SCRATCH = 24 << 10  # bytes, on the stack
     BLOCK = 64  # elements in a unit of work, so that threads part at cache lines
 
 
@@ -34,9 +35,14 @@ cdef struct TileCode:
 
 
 cdef int encode(TileCode* code, object program, list uniform) except -1
+cdef void size_tiles(TileCode* code, int slots) noexcept nogil
 cdef void assign_slots(TileCode* code) noexcept nogil
 cdef int64_t streaming_tile(const TileCode* code, int64_t elements, double cost) noexcept nogil
 cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end, int64_t streaming) noexcept nogil
+
+
+cdef inline char* aligned(char* scratch) noexcept nogil:
+    return <char*>((<size_t>scratch + 63) & ~<size_t>63)
 
 
 cdef inline void run_tile(const TileCode* code, char** at, Py_ssize_t count) noexcept nogil:

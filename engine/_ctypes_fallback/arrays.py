@@ -49,6 +49,16 @@ class ArrayBase(Array):
         if answer is not None:
             hooks.await_result(answer)
 
+    def __getitem__(self, key: Any) -> Any:
+        rows = None if _is_recording() else abi.view_rows(self, key)
+        return hooks.index(self, key) if rows is None else rows
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        hooks.assign(self, key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        raise TypeError("an array's elements cannot be deleted")
+
     def __neg__(self) -> Any:
         return invoke(self._arithmetic[hooks.ARITHMETIC.index("neg")], (self,))
 

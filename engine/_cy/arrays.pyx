@@ -2,9 +2,10 @@
 """Operator calls, and the array methods that are too hot to pass through Python."""
 
 from cpython.contextvars cimport get_value
+from cpython.object cimport PyObject
 
 from engine._core cimport abi
-from engine._core.handles cimport Array, Ticket
+from engine._core.handles cimport Array, Ticket, is_an_array
 
 from .watch cimport INVOKE, anyone_watches, note_other, noted
 
@@ -42,7 +43,9 @@ cdef inline bint is_result(answer) noexcept:
 
 cdef object run(operator, inputs, out):
     answer = abi.invoke(operator, inputs, out)
-    return answer if is_result(answer) else hooks.settle(answer, operator, inputs, out)
+    if is_result(answer):
+        return answer
+    return hooks.settle(answer, operator, inputs if type(inputs) is tuple else (inputs,), out)
 
 
 cpdef submit(operator, inputs, out=None):
@@ -74,7 +77,7 @@ cdef binary(Array array, int place, left, right, out):
 
 
 cdef inline either_way(int place, left, right):
-    return binary(<Array>(left if isinstance(left, Array) else right), place, left, right, None)
+    return binary(<Array>(left if is_an_array(<PyObject*>left) else right), place, left, right, None)
 
 
 cdef class NativeMethods(Array):
@@ -92,6 +95,19 @@ cdef class NativeMethods(Array):
         answer = abi.mark(self, False)
         if answer is not None:
             hooks.await_result(answer)
+
+    def __getitem__(self, key):
+        rows = None if get_value(recording) is True else abi.view_rows(self, key)
+        if rows is None:
+            return hooks.index(self, key)
+        note_other()
+        return rows
+
+    def __setitem__(self, key, value):
+        hooks.assign(self, key, value)
+
+    def __delitem__(self, key):
+        raise TypeError("an array's elements cannot be deleted")
 
     def __hash__(self):
         return hash_by_identity(self)

@@ -29,6 +29,11 @@ def view(array, spec, long offset):
     return noted(VIEW, ((spec, offset), array), result) if anyone_watches() else result
 
 
+def view_rows(array, key):
+    note_other()
+    return abi.view_rows(array, key)
+
+
 def become(blank, array):
     note_other()
     return abi.become(blank, array)

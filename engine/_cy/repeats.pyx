@@ -12,12 +12,12 @@ from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcpy
 from libcpp.atomic cimport atomic, memory_order_relaxed
 from libcpp.vector cimport vector
 
 from engine._core cimport abi
-from engine._core.handles cimport Array
+from engine._core.handles cimport Array, array_destructor
 
 from .arrays cimport run
 from .watch cimport (
@@ -180,22 +180,35 @@ cdef inline int place_of(Key* key, value) noexcept:
 
 cdef inline bint add(Key* key, item, Repeater owner) except -1:
     """False if the item cannot be part of a key."""
+    cdef int overflow = 0
     if key.length + 2 > MAX_WORDS:
         return False
     if item is None or item is False or item is True or item is Ellipsis:
         return add_address(key, item)
-    return add_other(key, item, owner)
-
-
-cdef bint add_other(Key* key, item, Repeater owner) except -1:
-    global last_context
-    cdef int place, overflow = 0
-    cdef double real
-    cdef tuple known
+    if <void*>(<PyObject*>item).ob_type.tp_dealloc == array_destructor:
+        return add_array(key, <Array>item)
     if type(item) is int:
         add_word(key, INTEGER)
         add_word(key, PyLong_AsLongLongAndOverflow(item, &overflow))
         return not overflow
+    return add_other(key, item, owner)
+
+
+cdef inline bint add_array(Key* key, Array array) except -1:
+    cdef int place = place_of(key, array)
+    if place != CONSTANT:
+        add_word(key, place << TAG_BITS | SEEN_ARRAY)
+        return True
+    if key.count == MAX_ARRAYS:
+        return False
+    hold(key, array)
+    return array._spec is not None and add_address(key, array._spec)
+
+
+cdef bint add_other(Key* key, item, Repeater owner) except -1:
+    global last_context
+    cdef double real
+    cdef tuple known
     if type(item) is float:
         real = PyFloat_AS_DOUBLE(item)
         add_word(key, FLOAT)
@@ -205,7 +218,7 @@ cdef bint add_other(Key* key, item, Repeater owner) except -1:
     if type(item) is tuple or type(item) is list:
         if len(item) > MAX_WORDS:
             return False
-        known = tuple(item)
+        known = item if type(item) is tuple else tuple(item)
         add_word(key, len(known) << TAG_BITS | (TUPLE if known is item else LIST))
         for part in known:
             if not add(key, part, owner):
@@ -226,14 +239,7 @@ cdef bint add_other(Key* key, item, Repeater owner) except -1:
         add_word(key, <Py_ssize_t>known[1])
         return True
     if isinstance(item, Array):
-        place = place_of(key, item)
-        if place != CONSTANT:
-            add_word(key, place << TAG_BITS | SEEN_ARRAY)
-            return True
-        if key.count == MAX_ARRAYS:
-            return False
-        hold(key, item)
-        return (<Array>item)._spec is not None and add_address(key, (<Array>item)._spec)
+        return add_array(key, <Array>item)
     return (type(item) is type or isinstance(item, dtype_class)) and add_address(key, item)
 
 
@@ -266,8 +272,13 @@ cdef inline uint64_t digest_of(Key* key) noexcept:
 
 
 cdef inline bint matches(Recipe recipe, Key* key) noexcept:
-    return (recipe is not None and recipe.words.size() == <size_t>key.length
-            and not memcmp(recipe.words.data(), key.words, key.length * sizeof(uint64_t)))
+    cdef int i
+    if recipe is None or recipe.words.size() != <size_t>key.length:
+        return False
+    for i in range(key.length):  # memcmp's wide loads would stall on words that have only just been stored
+        if recipe.words[i] != key.words[i]:
+            return False
+    return True
 
 
 # ---- Calls
@@ -316,6 +327,8 @@ cdef inline object take(Step step, Key* key):
         return abi.new_array(step.subject)
     if step.entry == AFRESH:
         return step.subject(step.constants[0])
+    if step.sources.size() == 2:
+        return run(step.subject, operand(step, 1, key), operand(step, 0, key))
     inputs = PyTuple_New(step.sources.size() - 1)
     for i in range(1, <Py_ssize_t>step.sources.size()):
         item = operand(step, i, key)

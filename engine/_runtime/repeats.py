@@ -28,3 +28,8 @@ def repeatable(function: Function, scopes: tuple[ContextVar[Any], ...] = _SCOPES
     more than one operator, is never skipped.
     """
     return repeater(function, scopes, Context)
+
+
+def unscoped(function: Function) -> Function:
+    """`repeatable`, for a function whose calls depend on its arguments alone."""
+    return repeatable(function, ())

@@ -17,7 +17,7 @@ from engine._ops.spelling import add_methods
 from engine._runtime.errors import refuser
 from engine._runtime.frontend import invoke
 from engine._runtime.memo import Memo
-from engine._runtime.repeats import repeatable
+from engine._runtime.repeats import repeatable, unscoped
 
 if TYPE_CHECKING:
     from engine._stubs.ndarray_methods import Methods
@@ -65,7 +65,7 @@ class NDArray(BaseArray, Methods):
         return self._spec.kind.dtype.type
 
     @property
-    @repeatable
+    @unscoped
     def T(self) -> NDArray:
         """A copy with the axes reversed, or the array itself if it has only one."""
         return self if self.ndim < 2 else invoke(_TRANSPOSE, (self,), None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from engine._ops import elementwise, gathering, layout, np_layout, np_math, ordering, products, reductions
-from engine._runtime.repeats import repeatable
+from engine._runtime.repeats import repeatable, unscoped
 
 
 def _together(lengths: tuple[Any, ...]) -> Any:
@@ -19,7 +19,7 @@ class Methods:
     __slots__ = ()
 
     @property
-    @repeatable
+    @unscoped
     def T(self) -> Any:
         """A copy with the axes reversed."""
         return layout.transpose(self)

@@ -5,6 +5,12 @@ cdef enum:
     SMALL_BYTES = 256 << 10  # copied without letting go of the GIL
 
 
+cdef extern from "Python.h":
+    ctypedef struct PySliceObject:
+        PyObject* start
+        PyObject* stop
+        PyObject* step
+
 cdef extern from "numpy/arrayobject.h":
     # Takes over a reference to the dtype.
     object PyArray_NewFromDescr(PyTypeObject*, cnp.dtype, int, cnp.npy_intp*, cnp.npy_intp*, void*, int, PyObject*)
@@ -44,17 +50,20 @@ cdef inline Array fresh_array(Spec spec):
         return spec.kind.allocate(spec)
     if spec.kind.gpu is not None:
         return owned_by(spec, NULL, spec.kind.gpu.new_cell(spec.nbytes))
-    return handles.new_array(spec, new_buffer(spec.nbytes), 0)
+    return handles.pooled_array(spec)
 
 
 cdef Array make_view(Array array, Spec spec, int64_t offset):
-    if offset < 0 or offset + spec.nbytes > array._spec.nbytes or (array.offset + offset) % spec.kind.dtype.itemsize:
+    cdef bint aligned = not (array.offset + offset) & (spec.kind.dtype.itemsize - 1)
+    if offset < 0 or offset + spec.nbytes > array._spec.nbytes or not aligned:
         raise IndexError(f"a view of {spec} at byte {offset} does not fit an array of {array._spec}")
     if spec.kind.gpu is not array._spec.kind.gpu:
         raise TypeError(f"an array on {array._spec.kind.context} cannot have a view on {spec.kind.context}")
     array.variable.references.fetch_add(1, memory_order_relaxed)
     cdef Array window = handles.new_array(spec, buffer_of(array), array.offset + offset)
-    window.lender = array.lender
+    if array.lender is not None:
+        window.lender = array.lender
+        handles.track(window)
     return window
 
 
@@ -66,6 +75,35 @@ cdef object new_array(object spec):
 cdef object view(object array, object spec, long offset):
     enter(b"view", number_if_tracing(as_array(array)), offset)
     return make_view(<Array>array, <Spec?>spec, offset)
+
+
+cdef object view_rows(object array, object key):
+    cdef Spec spec = as_array(array)._spec, part
+    cdef Py_ssize_t start, stop, step, length = spec.dimensions[0], count
+    cdef int overflow = 0
+    if not spec.ndim or not spec.size:
+        return None
+    if type(key) is int:
+        start = PyLong_AsLongLongAndOverflow(key, &overflow)
+        if overflow or spec.ndim == 1 or not -length <= start < length:
+            return None
+        start += length if start < 0 else 0
+        part = spec.rows(LONE)
+        count = 1
+    elif type(key) is slice and has_plain_bounds(<PySliceObject*>key):
+        PySlice_GetIndicesEx(key, length, &start, &stop, &step, &count)
+        if not 0 < count < length:
+            return None
+        part = spec.rows(count)
+    else:
+        return None
+    enter(b"view_rows", number_if_tracing(<Array>array), start)
+    return make_view(<Array>array, part, start * (part.nbytes if count == 1 else part.nbytes // count))
+
+
+cdef inline bint has_plain_bounds(PySliceObject* key) noexcept:
+    return (key.step == <PyObject*>None and (key.start == <PyObject*>None or type(<object>key.start) is int)
+            and (key.stop == <PyObject*>None or type(<object>key.stop) is int))
 
 
 cdef object become(object blank, object array):
@@ -81,6 +119,7 @@ cdef object lend(object array, object ticket):
     enter(b"lend", number_if_tracing(as_array(array)), task_of(ticket).serial)
     cdef Array window = make_view(<Array>array, (<Array>array)._spec, 0)
     window.lender = <Ticket>ticket
+    handles.track(window)
     return window
 
 

@@ -14,7 +14,7 @@ cdef inline void enter(const char* name, int64_t first=0, int64_t second=0) noex
 
 
 cdef inline bint is_array(PyObject* item) noexcept:
-    return isinstance(<object>item, Array) and (<Array>item).variable != NULL
+    return is_an_array(item) and (<Array>item).variable != NULL
 
 
 cdef inline Array as_array(object item):
@@ -42,7 +42,7 @@ cdef inline int64_t number_if_tracing(Handle handle) noexcept:
     return scheduler.variable_number(handle.variable) if tracing(Event.ENTER) else 0
 
 
-cdef inline Task* lender_of(PyObject** items, Py_ssize_t count) except? NULL:
+cdef inline Task* lender_of(PyObject** items, Py_ssize_t count) noexcept:
     """The task that a thread outside it acts for: by using an array lent to it, or by running in its context."""
     cdef Py_ssize_t i
     for i in range(count):
@@ -51,16 +51,16 @@ cdef inline Task* lender_of(PyObject** items, Py_ssize_t count) except? NULL:
     return lender_in_context()
 
 
-cdef inline Task* lender_for(Handle handle) except? NULL:
+cdef inline Task* lender_for(Handle handle) noexcept:
     cdef PyObject* item = <PyObject*>handle
     return lender_of(&item, 1)
 
 
-cdef inline Task* lender_in_context() except? NULL:
+cdef inline Task* lender_in_context() noexcept:
     if scheduler.open_asynchronous.load(memory_order_relaxed):
         ticket = get_value(acting_for)
-        if ticket is not None:
-            return task_of(ticket)
+        if isinstance(ticket, Ticket):
+            return (<Ticket>ticket).task
     return NULL
 
 

@@ -69,6 +69,7 @@ cdef object horizon():
 cdef object stats():
     enter(b"stats")
     drop_buried()
+    handles.release_spare_buffers()
     cdef scheduler.Counts counts = scheduler.counts()
     cdef storage.Usage usage = storage.usage()
     return {

@@ -225,8 +225,8 @@ cdef inline object execute(Invocation* call, CachedPlan plan, Operator operator,
 
     cdef Task* lender = lender_of(call.items, call.count if call.any_lent else 0)
     cdef int64_t elements = (<Spec>call.first_spec).size if program.flat else 0
-    # Steps can fail, and are then run again as a task to record that. So they must have changed no operand.
-    cdef bint repeatable = not (any_copied if program.flat else plan.writes_operands)
+    # Steps that fail are run again as a task to record that. So they must have changed no operand.
+    cdef bint repeatable = not (any_copied or (program.may_fail and plan.writes_operands))
     if repeatable and run_if_brief(program, call.operands, count, elements, lender):
         return result
     cdef Task* task = new_native_task(program, call.operands, count, elements)
@@ -323,15 +323,16 @@ cdef inline tuple join_operands(object inputs, object out):
 
 cdef object invoke(object operator, object inputs, object out):
     cdef PyObject* few[FEW]
-    cdef int i, count = len(<tuple?>inputs)
+    cdef bint lone = type(inputs) is not tuple
+    cdef int i, count = 1 if lone else len(<tuple>inputs)
     enter(b"invoke", <int64_t>(<Operator?>operator).static_name, count)
-    if out is None or type(out) is tuple or count >= FEW:
-        items = join_operands(inputs, out)
+    if type(out) is tuple or count >= FEW:
+        items = join_operands((inputs,) if lone else inputs, out)
         return call_operator(<Operator>operator, PySequence_Fast_ITEMS(items), count, len(items), out)
     for i in range(count):
-        few[i] = PySequence_Fast_ITEMS(inputs)[i]
+        few[i] = <PyObject*>inputs if lone else PySequence_Fast_ITEMS(inputs)[i]
     few[count] = <PyObject*>out
-    return call_operator(<Operator>operator, few, count, count + 1, out)
+    return call_operator(<Operator>operator, few, count, count + (out is not None), out)
 
 
 cdef object invoke_pair(object operator, object left, object right, object out):

@@ -515,6 +515,9 @@ cdef list LOOPS = [  # by dtype
 ]
 
 
+COPY_LOOPS = frozenset([loops["copy"][0] for loops in LOOPS])
+
+
 def find(str name, int dtype):
     """The address and last argument of our loop of this name, or None."""
     return LOOPS[dtype].get(name)

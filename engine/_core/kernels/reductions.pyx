@@ -19,6 +19,7 @@ cdef enum:
     TILE = 1024  # its accumulators stay in the first-level cache
     ROWS_AT_ONCE = 4
     SPAN = 512  # elements searched without a branch
+    FEW = 8  # elements that do not repay setting up a vector loop
     INFINITY_BITS = 0x7f800000
 
 COLUMNS = TILE
@@ -40,12 +41,15 @@ cdef struct Cursor:
 cdef inline Cursor seek(const int64_t* params, int64_t unit) noexcept nogil:
     cdef Cursor at
     at.length, at.inner, at.block = params[0], params[1], params[2]
-    cdef int64_t tiles = (at.inner + TILE - 1) // TILE, blocks = (at.length + at.block - 1) // at.block
-    cdef int64_t strip = unit // tiles
-    at.column = unit % tiles * TILE
-    at.row = strip % blocks * at.block
-    at.source = (strip // blocks * at.length + at.row) * at.inner + at.column
-    at.target = strip * at.inner + at.column
+    cdef int64_t tiles, blocks, strip
+    at.column = at.row = at.source = at.target = 0
+    if unit:  # the divisions would show in a small array's time
+        tiles, blocks = (at.inner + TILE - 1) // TILE, (at.length + at.block - 1) // at.block
+        strip = unit // tiles
+        at.column = unit % tiles * TILE
+        at.row = strip % blocks * at.block
+        at.source = (strip // blocks * at.length + at.row) * at.inner + at.column
+        at.target = strip * at.inner + at.column
     measure(&at)
     return at
 
@@ -141,7 +145,14 @@ cdef inline int64_t find_in_one_pass(int fold, const float* run, int64_t length)
 
 
 cdef inline int64_t position_in(int fold, const item* run, int64_t length) noexcept nogil:
-    cdef item best
+    cdef item best = run[0]
+    cdef int64_t i, position = 0
+    cdef bint better
+    if length < FEW:
+        for i in range(1, length):
+            better = beats(fold, run[i], best)
+            position, best = i if better else position, run[i] if better else best
+        return position
     if item is float:
         if length <= SPAN:
             return find_in_one_pass(fold, run, length)

@@ -1,7 +1,6 @@
 # Native work: the worker loop, and splitting one large kernel over the same threads. Nothing here takes the GIL.
 
 cdef enum:
-    MIN_CHUNK_COST = 8 * MICROSECOND
     CHUNKS_PER_WORKER = 8
     MAX_STREAK = 32  # successors that one thread runs before it gives older ready tasks a turn
 

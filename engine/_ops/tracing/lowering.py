@@ -8,7 +8,7 @@ from typing import Any
 
 from engine._core.handles import Kind
 from engine._core.plan import MAX_DIMENSIONS, MAX_REGISTERS, FlatPlan, Output, Place, Plan, Step, Strided
-from engine._core.tiles import strided_step
+from engine._core.strided import strided_step
 from engine._ops.tracing.fusion import Group, schedule
 from engine._ops.tracing.record import KernelCall, Trace, assign, empty
 from engine._ops.tracing.unknowns import deferred
