@@ -3,6 +3,18 @@
 from libc.stdint cimport int64_t
 
 
+cdef extern from "<math.h>" nogil:
+    """
+    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
+    #define WIDEST_VOID __attribute__((target_clones("arch=x86-64-v4", "avx2", "default"))) void
+    #else
+    #define WIDEST_VOID void
+    #endif
+    """
+    # As a return type: compile the function for each vector width, and choose when the module loads.
+    ctypedef void widest "WIDEST_VOID"
+
+
 cdef struct Call:
     char** data  # the step's operands, in the step's order
     const int64_t* params  # the step's parameters; shared between threads and calls

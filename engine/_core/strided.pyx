@@ -2,9 +2,10 @@
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memset
 
-from .kernel cimport Call
+from .copying cimport PIECE, copy_row
+from .kernel cimport Call, widest
 from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, SCRATCH, Instruction, TileCode
 from .tiles cimport aligned, encode, run_range, run_tile, size_tiles
 
@@ -15,8 +16,6 @@ from .plan import MAX_DIMENSIONS, Step
 
 cdef enum:
     LONG_ROW = 48  # shorter rows are gathered several to a tile
-    PIECE = 16  # bytes in the vectors that every processor has
-    LIBRARY_COPY = 192  # bytes from which the wider vectors of libc repay its call
     DIMENSIONS = 32
 
 
@@ -65,18 +64,6 @@ cdef inline void scatter_items(const Item* tile, char* at, int64_t stride, int64
         (<Item*>(at + k * stride))[0] = tile[k]
 
 
-cdef inline void copy_row(char* target, const char* source, int64_t size) noexcept nogil:
-    """At least PIECE bytes. The last piece overlaps its neighbour, which for a short row beats a call of memcpy."""
-    cdef int64_t done = 0
-    if size >= LIBRARY_COPY:
-        memmove(target, source, size)
-        return
-    while done + PIECE < size:
-        memcpy(target + done, source + done, PIECE)
-        done += PIECE
-    memcpy(target + size - PIECE, source + size - PIECE, PIECE)
-
-
 cdef inline void fill_row(Item* tile, Item item, int64_t length) noexcept nogil:
     """At least PIECE bytes."""
     cdef int64_t done = 0, step = PIECE // sizeof(Item), i
@@ -89,8 +76,8 @@ cdef inline void fill_row(Item* tile, Item item, int64_t length) noexcept nogil:
     memcpy(tile + length - step, piece, PIECE)
 
 
-cdef void move_items(Item* tile, char* at, const int64_t* shape, const int64_t* strides, const int64_t* start,
-                     int dimensions, int64_t count, bint scatter) noexcept nogil:
+cdef widest move_items(Item* tile, char* at, const int64_t* shape, const int64_t* strides, const int64_t* start,
+                       int dimensions, int64_t count, bint scatter) noexcept nogil:
     cdef int64_t index[DIMENSIONS]
     cdef int axis, inner = dimensions - 1
     cdef int64_t length, stride = strides[inner], column = start[inner]

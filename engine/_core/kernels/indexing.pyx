@@ -8,8 +8,9 @@ Every kernel checks each index as it uses it.
 from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
+from engine._core.copying cimport PIECE, copy_row
 from engine._core.kernel cimport Call
-from engine._core.kernels.dispatch cimport portable
+from engine._core.kernels.dispatch cimport portable, widest
 from engine._core.kernels.folds cimport is_nan
 
 
@@ -127,7 +128,10 @@ cdef const char* gather(Call* call, int64_t begin, int64_t end, int size) noexce
         if failure:
             return failure
         for i in range(count):
-            memcpy(picked + (begin + i) * cell, source + positions[i] * cell, cell)
+            if cell < PIECE:
+                memcpy(picked + (begin + i) * cell, source + positions[i] * cell, cell)
+            else:
+                copy_row(picked + (begin + i) * cell, source + positions[i] * cell, cell)
         begin += count
     return NULL
 
@@ -180,7 +184,7 @@ cdef const char* scatter(Call* call, int64_t begin, int64_t end, int adds, numbe
 
 RESOLVE = <size_t>resolve
 # By the size of a cell; the entry for 0 serves any size.
-GATHER = {0: portable(gather, 0), 1: portable(gather, 1), 4: portable(gather, 4), 8: portable(gather, 8)}
+GATHER = {0: widest(gather, 0), 1: portable(gather, 1), 4: portable(gather, 4), 8: portable(gather, 8)}
 ASSIGN = {0: portable(scatter[float], 0), 8: portable(scatter[double], 0)}
 ADD = {
     "float32": portable(scatter[float], 1),

@@ -13,21 +13,12 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, u
 from libc.string cimport memcpy, memmove
 from libcpp cimport bool
 
-from engine._core.kernel cimport Call, Loop
+from engine._core.kernel cimport Call, Loop, widest
 
 import numpy
 
 
 cdef extern from "<math.h>" nogil:
-    """
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
-    #define WIDEST_VOID __attribute__((target_clones("arch=x86-64-v4", "avx2", "default"))) void
-    #else
-    #define WIDEST_VOID void
-    #endif
-    """
-    # As a return type: compile the function for each vector width, and choose when the module loads.
-    ctypedef void widest "WIDEST_VOID"
     double lgamma_r(double, int*)  # lgamma writes to a global
 
 
