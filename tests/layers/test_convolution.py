@@ -44,6 +44,14 @@ def test_random_geometries(check, seed):
         ((1, 150, 9, 130), 48, {"kernel": 3, "pad": (0, 7)}),
         ((5, 72, 7, 8), 130, {"kernel": 3, "pad": 1}),  # with stored tiles
         ((3, 64, 21, 18), 100, {"kernel": 3, "pad": (2, 0)}),
+        ((1, 150, 7, 7), 170, {"kernel": 3, "pad": 1}),  # with few tiles
+        ((1, 200, 12, 11), 130, {"kernel": 3, "pad": 1}),
+        ((1, 301, 7, 7), 107, {"kernel": 1}),  # unfolded, with a loose window
+        ((2, 35, 13, 12), 170, {"kernel": 3, "stride": 2, "pad": 1, "dtype": "float64"}),
+        ((1, 70, 5, 15), 150, {"kernel": 1}),  # with none
+        ((3, 530, 1, 1), 29, {"kernel": 1}),  # with nothing else
+        ((37, 20, 9, 9), 12, {"kernel": 3, "stride": 2}),  # an image's gradient for several examples in a unit
+        ((2, 3, 9, 40), 48, {"kernel": 3, "pad": 1}),  # more filters than taps
         ((2, 32, 6, 7), 10, {"kernel": 3, "dilate": 2, "pad": 2, "groups": 2}),  # an image's gradient by convolution
         ((9, 2, 40, 41), 20, {"kernel": 5}),  # a weight's gradient in parts
         ((2, 128, 9, 9), 300, {"kernel": 3, "stride": 2, "pad": 1}),  # several bundles and stretches of depth

@@ -7,10 +7,14 @@ from libc.string cimport memcpy, memset
 from engine._core.kernel cimport Call
 from engine._core.kernels.dispatch cimport portable, widest
 from engine._core.kernels.panels cimport (
-    DEPTH, PANEL, Epilogue, Rows, Scattered, epilogue_of, finish, finish_planes, multiply, transpose
+    DEPTH, PANEL, Epilogue, Rows, Scattered, Upcoming, dot_rows, epilogue_of, fetch_line, finish, finish_planes,
+    multiply, multiply_fetching, transpose
 )
 from engine._core.kernels.vectors cimport LINE
 
+
+cdef enum:
+    AHEAD = 4  # rows of a weight that are on their way while one is packed
 
 cdef struct Grid:
     # Positions along four axes, in C order.
@@ -32,6 +36,7 @@ cdef struct Contraction:
     int64_t factor_segment
     int64_t result_segment
     int64_t block_rows
+    int64_t loose_rows  # the last ones, if they are too few to fill a vector
     int64_t part_depth  # each such stretch of the depth has its own `rows` of the result
 
 cdef struct Spreading:
@@ -49,6 +54,10 @@ cdef struct Spreading:
     int64_t bundle
     int64_t bundles  # of an example
     int64_t bundles_in_group
+    int64_t examples
+    int64_t batch  # examples that share one packing of the weight
+    int64_t stride  # of the rows of the tile, and of the packed weight
+    int64_t panel  # columns of those that are multiplied together
     int64_t block_rows
     int64_t canvas
 
@@ -63,15 +72,23 @@ cdef struct Padding:
 cdef void locate(const Grid* grid, int64_t first, int64_t count, int64_t* offsets) noexcept nogil:
     """The offsets of `count` consecutive positions."""
     cdef int64_t[4] position
-    cdef int64_t offset = 0, i
-    cdef int axis
-    for axis in range(3, -1, -1):
+    cdef int64_t offset = 0, step, run, i
+    cdef int axis, last = 3
+    while last and grid.lengths[last] == 1:
+        last -= 1
+    step = grid.strides[last]
+    for axis in range(last, -1, -1):
         position[axis] = first % grid.lengths[axis]
         first //= grid.lengths[axis]
         offset += position[axis] * grid.strides[axis]
-    for i in range(count):
-        offsets[i] = offset
-        for axis in range(3, -1, -1):
+    while count:
+        run = min(count, grid.lengths[last] - position[last])
+        for i in range(run):
+            offsets[i] = offset + i * step
+        offsets, count = offsets + run, count - run
+        offset -= position[last] * step
+        position[last] = 0
+        for axis in range(last - 1, -1, -1):
             position[axis] += 1
             offset += grid.strides[axis]
             if position[axis] < grid.lengths[axis]:
@@ -98,6 +115,16 @@ cdef void exchange(
         first, rows = first + count, rows - count
 
 
+cdef Upcoming source_of(const Contraction* c, floating* factor, int64_t first, int64_t column) noexcept nogil:
+    """What the panel that starts here is packed from, as far as that lies in one matrix."""
+    cdef int64_t all_columns = c.groups * c.columns, segment = c.factor_segment
+    return Upcoming(
+        <char*>(factor + (first // segment * all_columns + column) * segment + first % segment),
+        segment * sizeof(floating), min(<int64_t>(PANEL // sizeof(floating)), all_columns - column),
+        min(<int64_t>DEPTH, segment - first % segment) * sizeof(floating), 0,
+    )
+
+
 cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
     """A unit is a panel of a block of rows, for one group and part. Operands: image, factor, the epilogue's."""
     cdef const Contraction* c = <const Contraction*>call.params
@@ -111,6 +138,7 @@ cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floati
     cdef Rows panel = Rows(call.scratch, stride), tile = Rows(call.scratch + DEPTH * PANEL, stride), initial
     cdef int64_t* row_offsets = <int64_t*>(call.scratch + (DEPTH + c.block_rows) * PANEL)
     cdef int64_t[DEPTH] depth_offsets
+    cdef Upcoming upcoming
     cdef Scattered left = Scattered(NULL, row_offsets, 0, &depth_offsets[0], 0)
     if c.columns % line:  # spare lanes must not hold slow denormals
         memset(panel.data, 0, min(c.depth, <int64_t>DEPTH) * stride * sizeof(floating))
@@ -128,14 +156,19 @@ cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floati
                 packed_at, packed_column = done, column
                 locate(&c.depth_grid, done, depth, depth_offsets)
                 exchange(NULL, factor, all_columns, c.factor_segment, panel, done, depth, column, columns)
-            multiply(sizeof(floating), tile, initial, left, panel, rows, depth, columns)
+            if done + depth < last:
+                upcoming = source_of(c, factor, done + depth, column)
+            else:
+                upcoming = source_of(c, factor, part * c.part_depth, column + columns)
+            multiply_fetching(sizeof(floating), tile, initial, left, panel, rows, depth, columns, upcoming)
             initial, done = tile, done + depth
         exchange(&epilogue, result, all_columns, c.result_segment, tile, part * c.rows + row, rows, column, columns)
     return NULL
 
 
 cdef inline bint copy_runs(
-    floating* target, const floating* source, const int64_t* offsets, int64_t count, int64_t length, int size
+    floating* target, int64_t stride, const floating* source, const int64_t* offsets, int64_t count, int64_t length,
+    int size
 ) noexcept nogil:
     """To each row of a panel, in pieces of `size` bytes, of which the last may overlap. False if those are too long."""
     cdef int64_t step = size // sizeof(floating), row, i
@@ -147,12 +180,13 @@ cdef inline bint copy_runs(
             memcpy(target + i, source + offsets[row] + i, size)
             i += step
         memcpy(target + length - step, source + offsets[row] + length - step, size)
-        target += PANEL // sizeof(floating)
+        target += stride
     return True
 
 
 cdef inline void pack_windows(
-    floating* panel, const floating* image, const int64_t* starts, int64_t windows, const int64_t* taps, int64_t depth
+    floating* panel, int64_t stride, const floating* image, const int64_t* starts, int64_t windows,
+    const int64_t* taps, int64_t depth
 ) noexcept nogil:
     """panel[tap, window], a run of adjacent windows at a time."""
     cdef int64_t first = 0, end
@@ -162,12 +196,26 @@ cdef inline void pack_windows(
         while end < windows and starts[end] == starts[end - 1] + 1:
             end += 1
         if not (
-            copy_runs(panel + first, source, taps, depth, end - first, 64)
-            or copy_runs(panel + first, source, taps, depth, end - first, 32)
-            or copy_runs(panel + first, source, taps, depth, end - first, 16)
+            copy_runs(panel + first, stride, source, taps, depth, end - first, 64)
+            or copy_runs(panel + first, stride, source, taps, depth, end - first, 32)
+            or copy_runs(panel + first, stride, source, taps, depth, end - first, 16)
         ):
-            copy_runs(panel + first, source, taps, depth, end - first, sizeof(floating))
+            copy_runs(panel + first, stride, source, taps, depth, end - first, sizeof(floating))
         first = end
+
+
+cdef inline void finish_pixels(
+    const Contraction* c, const Epilogue* epilogue, floating* tile, int64_t stride, int64_t row, int64_t rows,
+    int64_t column, int64_t columns
+) noexcept nogil:
+    """Stores a tile that has a row for each column of the result."""
+    cdef int64_t segment = c.result_segment, count
+    cdef floating* target
+    while rows:
+        count = min(rows, segment - row % segment)
+        target = <floating*>epilogue.result + (row // segment * epilogue.channels + column) * segment + row % segment
+        finish_planes(sizeof(floating), epilogue, column, Rows(target, segment), Rows(tile, stride), columns, count)
+        tile, row, rows = tile + count, row + count, rows - count
 
 
 cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
@@ -176,13 +224,12 @@ cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v,
     A unit is a block of `block_rows` columns by a panel of rows, for one group.
     """
     cdef const Contraction* c = <const Contraction*>call.params
-    cdef int64_t wide = PANEL // sizeof(floating), all_columns = c.groups * c.columns, segment = c.result_segment
+    cdef int64_t wide = PANEL // sizeof(floating), all_columns = c.groups * c.columns
     cdef int64_t panels = (c.rows + wide - 1) // wide, blocks = (c.columns + c.block_rows - 1) // c.block_rows
-    cdef int64_t unit, group, row, rows, column, columns, done, depth, count, located = -1
+    cdef int64_t unit, group, row, rows, column, columns, done, depth, located = -1
     cdef Epilogue epilogue = epilogue_of(c.stages, call.data + 2, all_columns)
     cdef floating* panel = <floating*>call.scratch
     cdef floating* tile = panel + DEPTH * wide
-    cdef floating* target
     cdef int64_t[DEPTH] row_offsets, depth_offsets
     cdef Rows initial
     cdef Scattered left = Scattered(NULL, NULL, c.depth, NULL, 1)
@@ -200,63 +247,156 @@ cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v,
                 located = done
                 locate(&c.depth_grid, done, depth, depth_offsets)
             pack_windows(
-                panel, <floating*>call.data[0] + group * c.group_stride, row_offsets, rows, depth_offsets, depth
+                panel, wide, <floating*>call.data[0] + group * c.group_stride, row_offsets, rows, depth_offsets, depth
             )
             left.data = <floating*>call.data[1] + column * c.depth + done
             multiply(sizeof(floating), Rows(tile, wide), initial, left, Rows(panel, wide), columns, depth, rows)
             initial.data = tile
             done += depth
-        done = 0
-        while done < rows:
-            count = min(rows - done, segment - row % segment)
-            target = <floating*>epilogue.result + (row // segment * all_columns + column) * segment + row % segment
-            finish_planes(
-                sizeof(floating), &epilogue, column, Rows(target, segment), Rows(tile + done, wide), columns, count
-            )
-            row, done = row + count, done + count
+        finish_pixels(c, &epilogue, tile, wide, row, rows, column, columns)
     return NULL
 
 
-cdef const char* spread(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
-    """A unit is a bundle of one example. Operands: the windows' factors, each bundle's weight in panels, the image."""
-    cdef const Spreading* s = <const Spreading*>call.params
-    cdef int64_t wide = PANEL // sizeof(floating), length = s.run_length, columns = s.runs * length
-    cdef int64_t panels = (columns + wide - 1) // wide, stride = panels * wide + LINE // sizeof(floating)
-    cdef int64_t unit, row, rows, panel, run, i, j
+cdef const char* unfold(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
+    """Copies out the windows of one group: a (depth, rows) matrix in whole lines, and a (loose rows, depth) one.
+
+    A unit is a stretch of DEPTH. Operands: the image, and those two.
+    """
+    cdef const Contraction* c = <const Contraction*>call.params
+    cdef floating** data = <floating**>call.data
+    cdef int64_t line = LINE // sizeof(floating), rows = c.rows - c.loose_rows
+    cdef int64_t stride = (rows + line - 1) // line * line, unit, done, depth, row, i
+    cdef int64_t* row_offsets = <int64_t*>call.scratch
+    cdef int64_t[DEPTH] depth_offsets
+    locate(&c.row_grid, 0, c.rows, row_offsets)
+    for unit in range(begin, end):
+        done, depth = unit * DEPTH, min(<int64_t>DEPTH, c.depth - unit * DEPTH)
+        locate(&c.depth_grid, done, depth, depth_offsets)
+        if rows < stride:  # spare lanes must not hold slow denormals
+            memset(data[1] + done * stride, 0, depth * stride * sizeof(floating))
+        pack_windows(data[1] + done * stride, stride, data[0], row_offsets, rows, depth_offsets, depth)
+        for row in range(c.loose_rows):
+            for i in range(depth):
+                data[2][row * c.depth + done + i] = data[0][row_offsets[rows + row] + depth_offsets[i]]
+    return NULL
+
+
+cdef const char* contract_unfolded(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
+    """`contract_pixels` for so few rows that they are packed beforehand, and the weight is read once, where it lies.
+
+    A unit is a block of `block_rows` columns. Operands: the results of `unfold`, the weight, the epilogue's.
+    """
+    cdef const Contraction* c = <const Contraction*>call.params
+    cdef floating** data = <floating**>call.data
+    cdef int64_t line = LINE // sizeof(floating), wide = PANEL // sizeof(floating), rows = c.rows - c.loose_rows
+    cdef int64_t stride = (rows + line - 1) // line * line, tile_stride = stride + line
+    cdef int64_t unit, column, columns, panel, row
+    cdef Epilogue epilogue = epilogue_of(c.stages, call.data + 3, c.columns)
     cdef floating* tile = <floating*>call.scratch
-    cdef int64_t* window_offsets = <int64_t*>(tile + s.block_rows * stride)
+    cdef floating* weight
+    cdef Upcoming upcoming
+    for unit in range(begin, end):
+        column, columns = unit * c.block_rows, min(c.block_rows, c.columns - unit * c.block_rows)
+        weight = data[2] + column * c.depth
+        upcoming = Upcoming(
+            <char*>(weight + columns * c.depth), 0, unit + 1 < end,
+            min(c.block_rows, c.columns - column - columns) * c.depth * sizeof(floating), 0,
+        )
+        for panel in range((rows + wide - 1) // wide):
+            multiply_fetching(
+                sizeof(floating), Rows(tile + panel * wide, tile_stride), Rows(NULL, 0),
+                Scattered(weight, NULL, c.depth, NULL, 1), Rows(data[0] + panel * wide, stride), columns, c.depth,
+                min(wide, rows - panel * wide), upcoming,
+            )
+            upcoming.rows = 0
+        for row in range(c.loose_rows):
+            dot_rows(
+                sizeof(floating), Rows(tile + rows + row, tile_stride), Rows(weight, c.depth), data[1] + row * c.depth,
+                columns, c.depth,
+            )
+        finish_pixels(c, &epilogue, tile, tile_stride, 0, c.rows, column, columns)
+    return NULL
+
+
+cdef inline bint reorders_weight(const Spreading* s) noexcept nogil:
+    """The weight has (channels, taps) and the canvas (taps, channels). Reorders it, or the products if fewer."""
+    return s.runs * s.run_length > s.bundle and s.filters <= s.windows * s.batch
+
+
+cdef inline void pack_bundle(const Spreading* s, floating* packed, floating* weight, int64_t bundle) noexcept nogil:
+    """A row for each filter."""
+    cdef int64_t size = s.runs * s.run_length, taps = size // s.bundle, step = s.bundles_in_group * size, row
+    cdef Upcoming upcoming
+    weight += bundle // s.bundles_in_group * s.filters * step + bundle % s.bundles_in_group * size
+    for row in range(s.filters):
+        upcoming = Upcoming(<char*>(weight + AHEAD * step), 0, row + AHEAD < s.filters, size * sizeof(floating), 0)
+        while upcoming.rows:
+            fetch_line(&upcoming)
+        memset(packed + size, 0, LINE)  # spare lanes must not hold slow denormals
+        if reorders_weight(s):
+            transpose(sizeof(floating), Rows(packed, s.bundle), Rows(weight, taps), s.bundle, taps)
+        else:
+            memcpy(packed, weight, size * sizeof(floating))
+        packed, weight = packed + s.stride, weight + step
+
+
+cdef inline void spread_bundle(
+    const Spreading* s, floating* image, floating* factors, floating* packed, floating* tile
+) noexcept nogil:
+    """Of one example. After the tile come a spare row, the tables of offsets and the canvas."""
+    cdef int64_t wide = s.panel, length = s.run_length, columns = s.runs * length, stride = s.stride
+    cdef int64_t row = 0, taps = columns // s.bundle, rows, panel, run, i, j
+    cdef floating* spare = tile + s.block_rows * stride
+    cdef int64_t* window_offsets = <int64_t*>(spare + stride)
     cdef int64_t* run_offsets = window_offsets + s.block_rows
     cdef int64_t* line_offsets = run_offsets + s.runs
-    cdef floating* canvas = <floating*>call.scratch + s.canvas
+    cdef floating* canvas = tile + s.canvas
     cdef floating* target
-    cdef const floating* source
-    cdef Scattered left = Scattered(NULL, NULL, 1, NULL, s.windows)
+    cdef floating* source
     locate(&s.run_grid, 0, s.runs, run_offsets)
     locate(&s.line_grid, 0, s.lines, line_offsets)
+    memset(canvas, 0, s.line_grid.strides[0] * sizeof(floating))
+    while row < s.windows:
+        rows = min(s.block_rows, s.windows - row)
+        for panel in range((columns + wide - 1) // wide):
+            multiply(
+                sizeof(floating), Rows(tile + panel * wide, stride), Rows(NULL, 0),
+                Scattered(factors + row, NULL, 1, NULL, s.windows), Rows(packed + panel * wide, stride), rows,
+                s.filters, min(wide, columns - panel * wide),
+            )
+        locate(&s.window_grid, row, rows, window_offsets)
+        for i in range(rows):
+            source = tile + i * stride
+            if taps > 1 and not reorders_weight(s):
+                transpose(sizeof(floating), Rows(spare, s.bundle), Rows(source, taps), s.bundle, taps)
+                source = spare
+            for run in range(s.runs):
+                target = canvas + window_offsets[i] + run_offsets[run]
+                for j in range(length):
+                    target[j] += source[j]
+                source += length
+        row += rows
+    for i in range(s.lines):
+        transpose(
+            sizeof(floating), Rows(image + i * s.line_length, s.lines * s.line_length),
+            Rows(canvas + s.origin + line_offsets[i], s.bundle), s.line_length, s.bundle,
+        )
+
+
+cdef const char* spread(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
+    """A unit is a bundle of a batch of examples. Operands: the windows' factors, the weight, the image."""
+    cdef const Spreading* s = <const Spreading*>call.params
+    cdef floating** data = <floating**>call.data
+    cdef floating* packed = <floating*>call.scratch
+    cdef int64_t batches = (s.examples + s.batch - 1) // s.batch, unit, example, at
     for unit in range(begin, end):
-        memset(canvas, 0, s.line_grid.strides[0] * sizeof(floating))
-        row = 0
-        while row < s.windows:
-            rows = min(s.block_rows, s.windows - row)
-            left.data = <floating*>call.data[0] + unit // s.bundles_in_group * s.filters * s.windows + row
-            for panel in range(panels):
-                target = <floating*>call.data[1] + (unit % s.bundles * panels + panel) * s.filters * wide
-                multiply(
-                    sizeof(floating), Rows(tile + panel * wide, stride), Rows(NULL, 0), left, Rows(target, wide),
-                    rows, s.filters, min(wide, columns - panel * wide),
-                )
-            locate(&s.window_grid, row, rows, window_offsets)
-            for i in range(rows):
-                for run in range(s.runs):
-                    target, source = canvas + window_offsets[i] + run_offsets[run], tile + i * stride + run * length
-                    for j in range(length):
-                        target[j] += source[j]
-            row += rows
-        target = <floating*>call.data[2] + unit * s.bundle * s.lines * s.line_length
-        for i in range(s.lines):
-            transpose(
-                sizeof(floating), Rows(target + i * s.line_length, s.lines * s.line_length),
-                Rows(canvas + s.origin + line_offsets[i], s.bundle), s.line_length, s.bundle,
+        if unit == begin or not unit % batches:
+            pack_bundle(s, packed, data[1], unit // batches)
+        for example in range(unit % batches * s.batch, min((unit % batches + 1) * s.batch, s.examples)):
+            at = example * s.bundles + unit // batches
+            spread_bundle(
+                s, data[2] + at * s.bundle * s.lines * s.line_length,
+                data[0] + at // s.bundles_in_group * s.filters * s.windows, packed, packed + s.filters * s.stride,
             )
     return NULL
 
@@ -304,12 +444,16 @@ KERNELS = {
     "float32": {
         "contract": portable(contract[float], 0),
         "contract pixels": widest(contract_pixels[float], 0),
+        "unfold": widest(unfold[float], 0),
+        "contract unfolded": widest(contract_unfolded[float], 0),
         "spread": widest(spread[float], 0),
         "mirror": portable(mirror[float], 0),
     },
     "float64": {
         "contract": portable(contract[double], 0),
         "contract pixels": widest(contract_pixels[double], 0),
+        "unfold": widest(unfold[double], 0),
+        "contract unfolded": widest(contract_unfolded[double], 0),
         "spread": widest(spread[double], 0),
         "mirror": portable(mirror[double], 0),
     },

@@ -2,6 +2,11 @@
 
 from libc.stdint cimport int64_t
 
+from engine._core.kernels.vectors cimport LINE
+
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality) noexcept nogil
 
 cdef enum:
     PANEL = 256  # bytes: the widest right operand of `multiply`
@@ -20,6 +25,15 @@ cdef struct Rows:
     void* data
     int64_t stride
 
+cdef struct Upcoming:
+    # Rows of memory that will be read soon. They are fetched a line at a time, amid arithmetic that hides the wait.
+    # These count bytes.
+    const char* row
+    int64_t stride
+    int64_t rows
+    int64_t length
+    int64_t done  # of this row
+
 cdef struct Epilogue:
     # Arithmetic on a kernel's result, an (examples, channels, ...) array, before it is stored.
     int64_t stages  # a few bits for each: an operation, and whether its operand is a number, a vector or an array
@@ -28,11 +42,28 @@ cdef struct Epilogue:
     int64_t channels
 
 
+cdef inline void fetch_line(Upcoming* u) noexcept nogil:
+    if u.rows:
+        prefetch(u.row + u.done, 0, 2)
+        u.done += LINE
+        if u.done >= u.length:
+            u.row, u.rows, u.done = u.row + u.stride, u.rows - 1, 0
+
+
 # result = initial + left @ panel, where `initial` may be `result`, or have no data. The rows of all but `left` are
 # read and written in whole lines. Each element is summed in order of depth, however the rows are cut.
 cdef void multiply(
     int itemsize, Rows result, Rows initial, Scattered left, Rows panel, int64_t rows, int64_t depth, int64_t columns
 ) noexcept nogil
+
+# The same, while what is upcoming is fetched.
+cdef void multiply_fetching(
+    int itemsize, Rows result, Rows initial, Scattered left, Rows panel, int64_t rows, int64_t depth, int64_t columns,
+    Upcoming upcoming
+) noexcept nogil
+
+# The first column of result = left @ vector.
+cdef void dot_rows(int itemsize, Rows result, Rows left, void* vector, int64_t rows, int64_t depth) noexcept nogil
 
 # target[j, i] = source[i, j]. Touches nothing beyond those elements.
 cdef void transpose(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil

@@ -39,6 +39,7 @@ cdef struct Operands:
     Rows right
     int64_t depth
     int64_t columns
+    Upcoming upcoming
 
 ctypedef const char* (*Multiplier)(Operands*, int64_t, int64_t) noexcept nogil
 ctypedef const char* (*Transposer)(Transposition*, int64_t, int64_t) noexcept nogil
@@ -47,14 +48,28 @@ ctypedef const char* (*Transposer)(Transposition*, int64_t, int64_t) noexcept no
 cdef int64_t[DEPTH] counting = range(DEPTH)
 
 
+cdef inline void add_products(
+    const Operands* p, int64_t d, Vector[floating, width]* sums, const floating** left, const floating* right,
+    int height, int vectors, width* w
+) noexcept nogil:
+    cdef int64_t lanes = sizeof(width) // sizeof(floating), offset = p.left.columns[d] * p.left.column_stride
+    cdef int r, v
+    cdef Vector[floating, width] factors[4]
+    for v in range(vectors):
+        factors[v] = load(right + d * p.right.stride + v * lanes, w)
+    for r in range(height):
+        for v in range(vectors):
+            sums[r * vectors + v] = sums[r * vectors + v] + factors[v] * left[r][offset]
+
+
 cdef inline void multiply_tile(
     Operands* p, int64_t row, int64_t end, int64_t column, int height, int vectors, floating* _f, width* w
 ) noexcept nogil:
     """`height` x `vectors` sums, which stay in registers. Rows from `end` on repeat the last, and are not stored."""
     cdef int64_t lanes = sizeof(width) // sizeof(floating), own, offset, d
     cdef int r, v
+    cdef Upcoming upcoming = p.upcoming
     cdef Vector[floating, width] sums[24]
-    cdef Vector[floating, width] factors[4]
     cdef const floating* left[8]
     cdef const floating* right = <floating*>p.right.data + column
     for r in range(height):
@@ -67,14 +82,14 @@ cdef inline void multiply_tile(
             offset = min(row + r, end - 1) * p.initial.stride + column
             for v in range(vectors):
                 sums[r * vectors + v] = load(<floating*>p.initial.data + offset + v * lanes, w)
-    for d in range(p.depth):
-        offset = p.left.columns[d] * p.left.column_stride
-        for v in range(vectors):
-            factors[v] = load(right + v * lanes, w)
-        for r in range(height):
-            for v in range(vectors):
-                sums[r * vectors + v] = sums[r * vectors + v] + factors[v] * left[r][offset]
-        right += p.right.stride
+    if upcoming.rows:
+        for d in range(p.depth):
+            fetch_line(&upcoming)
+            add_products(p, d, &sums[0], &left[0], right, height, vectors, w)
+        p.upcoming = upcoming
+    else:
+        for d in range(p.depth):
+            add_products(p, d, &sums[0], &left[0], right, height, vectors, w)
     cdef floating* result = <floating*>p.result.data + row * p.result.stride + column
     cdef int64_t stride = p.result.stride
     for r in range(height):
@@ -102,12 +117,45 @@ cdef const char* multiply_rows(Operands* p, int64_t begin, int64_t end, int _v, 
         if width is Bytes64 and vectors == 4:
             multiply_strip(p, begin, end, column, 6, 2, 4, f, w)
         elif width is Bytes64 and vectors == 3:
-            multiply_strip(p, begin, end, column, 6, 3, 3, f, w)
+            multiply_strip(p, begin, end, column, 8, 4, 3, f, w)
         elif vectors == 2:
             multiply_strip(p, begin, end, column, 8 if width is Bytes64 else 6, 4 if width is Bytes64 else 3, 2, f, w)
         else:
             multiply_strip(p, begin, end, column, 8, 4, 1, f, w)
         column += vectors * lanes
+    return NULL
+
+
+cdef const char* dot_eights(Operands* p, int64_t row, int64_t end, int _v, floating* _f, width* w) noexcept nogil:
+    """With vectors along the depth. Rows from `end` on repeat the last, and are not stored."""
+    cdef int64_t lanes = sizeof(width) // sizeof(floating), whole = p.depth - p.depth % lanes, d
+    cdef int r, lane
+    cdef const floating* right = <floating*>p.right.data
+    cdef const floating* left[8]
+    cdef Vector[floating, width] sums[8]
+    cdef Vector[floating, width] first, second
+    cdef floating[64] halves
+    cdef floating total
+    while row < end:
+        for r in range(8):
+            left[r] = <floating*>p.left.data + min(row + r, end - 1) * p.left.row_stride
+            fill(&sums[r], 0)
+        for d in range(whole // lanes):
+            for r in range(8):
+                sums[r] = sums[r] + load(left[r] + d * lanes, w) * load(right + d * lanes, w)
+        # Folding two vectors into one leaves their rows in alternate lanes.
+        for r in range(4):
+            zip(&first, 0, sums[r], sums[r + 4])
+            zip(&second, 1, sums[r], sums[r + 4])
+            store(&halves[0] + r * lanes, first + second, w)
+        for r in range(min(8, end - row)):
+            total = 0
+            for lane in range(lanes // 2):
+                total += halves[r % 4 * lanes + 2 * lane + r // 4]
+            for d in range(whole, p.depth):
+                total += left[r][d] * right[d]
+            (<floating*>p.result.data)[(row + r) * p.result.stride] = total
+        row += 8
     return NULL
 
 
@@ -280,6 +328,10 @@ cdef size_t[2] multipliers = [
     fastest(multiply_rows[float, Bytes16], multiply_rows[float, Bytes32], multiply_rows[float, Bytes64], 0),
     fastest(multiply_rows[double, Bytes16], multiply_rows[double, Bytes32], multiply_rows[double, Bytes64], 0),
 ]
+cdef size_t[2] dotters = [
+    fastest(dot_eights[float, Bytes16], dot_eights[float, Bytes32], dot_eights[float, Bytes64], 0),
+    fastest(dot_eights[double, Bytes16], dot_eights[double, Bytes32], dot_eights[double, Bytes64], 0),
+]
 cdef size_t[2] transposers = [
     fastest(transpose_rows[float, Bytes16], transpose_rows[float, Bytes32], transpose_rows[float, Bytes64], 0),
     fastest(transpose_rows[double, Bytes16], transpose_rows[double, Bytes32], transpose_rows[double, Bytes64], 0),
@@ -293,7 +345,14 @@ cdef size_t[2] copiers = [
 cdef void multiply(
     int itemsize, Rows result, Rows initial, Scattered left, Rows panel, int64_t rows, int64_t depth, int64_t columns
 ) noexcept nogil:
-    cdef Operands p = Operands(result, initial, left, panel, 0, columns)
+    multiply_fetching(itemsize, result, initial, left, panel, rows, depth, columns, Upcoming(NULL, 0, 0, 0, 0))
+
+
+cdef void multiply_fetching(
+    int itemsize, Rows result, Rows initial, Scattered left, Rows panel, int64_t rows, int64_t depth, int64_t columns,
+    Upcoming upcoming
+) noexcept nogil:
+    cdef Operands p = Operands(result, initial, left, panel, 0, columns, upcoming)
     cdef int64_t done = 0
     while done < depth:
         p.depth = min(<int64_t>DEPTH, depth - done)
@@ -305,6 +364,12 @@ cdef void multiply(
         (<Multiplier>multipliers[itemsize // 8])(&p, 0, rows)
         p.initial = result
         done += DEPTH
+
+
+cdef void dot_rows(int itemsize, Rows result, Rows left, void* vector, int64_t rows, int64_t depth) noexcept nogil:
+    cdef Operands p
+    p.result, p.left, p.right.data, p.depth = result, Scattered(left.data, NULL, left.stride, NULL, 1), vector, depth
+    (<Multiplier>dotters[itemsize // 8])(&p, 0, rows)
 
 
 cdef void transpose(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil:

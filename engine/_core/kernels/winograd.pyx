@@ -16,7 +16,9 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from engine._core.kernel cimport Call
-from engine._core.kernels.panels cimport PANEL, Epilogue, Rows, Scattered, epilogue_of, finish, multiply, transpose
+from engine._core.kernels.panels cimport (
+    PANEL, Epilogue, Rows, Scattered, Upcoming, epilogue_of, fetch_line, finish, multiply, multiply_fetching, transpose
+)
 from engine._core.kernels.vectors cimport LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, fill, load, store, width
 
 
@@ -28,16 +30,17 @@ cdef extern from *:
     """
     const double A, B
     const double FOR_0, FOR_A, FOR_B  # one over the product of a point's distances from the other finite ones
-    void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality) noexcept nogil
 
 cdef enum:
     POINTS = 36
     FILTER_RUN = 16  # channels whose filters are transposed together
+    FEW_CHANNELS = 32  # in a chunk of WITH_FEW_TILES
 
 cdef enum:
     TILES  # a unit is a block. Operands: image, transformed tiles
     FILTERS  # a unit is a chunk of a panel. Operands: weight, transformed filters
     WITH_TILES  # a unit is a panel of a block. Operands: transformed tiles, weight, the epilogue's
+    WITH_FEW_TILES  # the same, but filters are transformed in registers, and again for every few tiles
     WITH_FILTERS  # the same units. Operands: image, transformed filters, the epilogue's
     MATCH  # a unit is a chunk of a panel, over a part of the blocks. Operands: image, results, the epilogue's
 
@@ -76,18 +79,27 @@ cdef inline void evaluate_tile(Vector[floating, width]* d, int step, floating* _
     d[4 * step] = even_b - odd_b * b
 
 
-cdef inline void evaluate_filter(Vector[floating, width]* g, int step, floating* _f, width* _w) noexcept nogil:
-    """From three values to six."""
+cdef inline double weight_of(int point) noexcept nogil:
+    return FOR_0 if point == 0 else FOR_A if point < 3 else FOR_B if point < 5 else 1
+
+
+cdef inline void evaluate_unweighted(Vector[floating, width]* g, int step, floating* _f, width* _w) noexcept nogil:
+    """A filter, from three values to six."""
     cdef floating a = A, b = B, aa = A * A, bb = B * B
-    cdef floating for_0 = FOR_0, for_a = FOR_A, for_b = FOR_B
-    cdef Vector[floating, width] first = g[0], middle = g[step], last = g[2 * step]
-    cdef Vector[floating, width] even_a = (first + last * aa) * for_a, even_b = (first + last * bb) * for_b
-    g[0] = first * for_0
-    g[step] = even_a + middle * (a * for_a)
-    g[2 * step] = even_a - middle * (a * for_a)
-    g[3 * step] = even_b + middle * (b * for_b)
-    g[4 * step] = even_b - middle * (b * for_b)
+    cdef Vector[floating, width] middle = g[step], last = g[2 * step]
+    cdef Vector[floating, width] even_a = g[0] + last * aa, even_b = g[0] + last * bb
+    g[step] = even_a + middle * a
+    g[2 * step] = even_a - middle * a
+    g[3 * step] = even_b + middle * b
+    g[4 * step] = even_b - middle * b
     g[5 * step] = last
+
+
+cdef inline void evaluate_filter(Vector[floating, width]* g, int step, floating* f, width* w) noexcept nogil:
+    cdef int i
+    evaluate_unweighted(g, step, f, w)
+    for i in range(5):
+        g[i * step] = g[i * step] * <floating>weight_of(i)
 
 
 cdef inline void interpolate(Vector[floating, width]* m, int step, floating* _f, width* _w) noexcept nogil:
@@ -228,14 +240,101 @@ cdef inline void transform_filters(
                     store(target + (6 * i + j) * point, g[6 * i + j], w)
 
 
-cdef inline void fetch_filters(
-    const Layout* p, int64_t panel, int64_t chunk, int point, floating* weight
+cdef inline Upcoming filters_of(
+    const Layout* p, floating* weight, int64_t first, int64_t count, int64_t chunk
 ) noexcept nogil:
-    """This point's share of a chunk's filters, which then arrive from memory while the last chunk is multiplied."""
-    cdef int64_t wide = PANEL // sizeof(floating), line = LINE // sizeof(floating), row, i
-    for row in range(panel * wide + 2 * point, min(panel * wide + min(2 * point + 2, wide), p.filters)):
-        for i in range((9 * min(p.chunk, p.channels - chunk * p.chunk) + line - 1) // line):
-            prefetch(weight + (row * p.channels + chunk * p.chunk) * 9 + i * line, 0, 2)
+    """A chunk of `count` filters, as far as the weight has them."""
+    cdef int64_t channels = min(p.chunk, p.channels - chunk * p.chunk), size = 9 * sizeof(floating)
+    return Upcoming(
+        <char*>weight + (first * p.channels + chunk * p.chunk) * size, p.channels * size,
+        max(min(count, p.filters - first), 0) if channels > 0 else 0, channels * size, 0,
+    )
+
+
+cdef inline void multiply_row(
+    int row, int count, const Layout* p, int64_t channels, const floating* strip, const floating* tiles,
+    floating* sums, Upcoming* upcoming, width* w
+) noexcept nogil:
+    """Adds to the sums of `count` tiles, at one row of the points, for a vector of filters."""
+    cdef int64_t wide = PANEL // sizeof(floating), lanes = sizeof(width) // sizeof(floating), channel
+    cdef int i, j, t
+    cdef floating* total
+    cdef (const floating*)[6] factors
+    cdef Upcoming ahead = upcoming[0]
+    cdef Vector[floating, width] products[24]
+    cdef Vector[floating, width] column[6]
+    cdef Vector[floating, width] g[6]
+    for j in range(6):
+        factors[j] = tiles + (6 * row + j) * p.tile_point
+        for t in range(count):
+            fill(&products[4 * j + t], 0)
+    for channel in range(channels):
+        if 0 < row < 5:  # the six rows together fetch a channel's nine lines
+            fetch_line(&ahead)
+        fetch_line(&ahead)
+        for j in range(3):
+            for i in range(3):
+                column[i] = load(strip + (9 * channel + 3 * i + j) * lanes, w)
+            evaluate_unweighted(&column[0], 1, sums, w)
+            g[j] = column[row]
+        evaluate_unweighted(&g[0], 1, sums, w)
+        for j in range(6):
+            for t in range(count):
+                products[4 * j + t] = products[4 * j + t] + g[j] * factors[j][t * FEW_CHANNELS]
+            factors[j] += 1
+    upcoming[0] = ahead
+    for j in range(6):
+        for t in range(count):
+            total = sums + (6 * row + j) * p.sum_point + t * wide
+            store(total, load(total, w) + products[4 * j + t] * <floating>(weight_of(row) * weight_of(j)), w)
+
+
+cdef inline void multiply_points(
+    int count, const Layout* p, int64_t channels, const floating* strip, const floating* tiles, floating* sums,
+    Upcoming* upcoming, width* w
+) noexcept nogil:
+    """Each row gets its own copy of the loop."""
+    multiply_row(0, count, p, channels, strip, tiles, sums, upcoming, w)
+    multiply_row(1, count, p, channels, strip, tiles, sums, upcoming, w)
+    multiply_row(2, count, p, channels, strip, tiles, sums, upcoming, w)
+    multiply_row(3, count, p, channels, strip, tiles, sums, upcoming, w)
+    multiply_row(4, count, p, channels, strip, tiles, sums, upcoming, w)
+    multiply_row(5, count, p, channels, strip, tiles, sums, upcoming, w)
+
+
+cdef inline void multiply_few(
+    const Layout* p, int64_t block, int64_t panel, int64_t chunk, floating* weight, floating* tiles, floating* sums,
+    floating* strip, width* w
+) noexcept nogil:
+    """With few tiles, storing the transformed filters would take longer than using them."""
+    cdef int64_t wide = PANEL // sizeof(floating), lanes = sizeof(width) // sizeof(floating), first, done, v
+    cdef int64_t count = min(p.block, p.tile_rows - block * p.block) * p.tiles[1]
+    cdef int64_t channels = min(p.chunk, p.channels - chunk * p.chunk), end = min((panel + 1) * wide, p.filters)
+    cdef int most = 4 if width is Bytes64 else 2  # the widest vectors come with 32 registers
+    cdef floating* own_tiles
+    cdef floating* own_sums
+    cdef Upcoming upcoming
+    if not chunk:
+        memset(sums, 0, POINTS * p.sum_point * sizeof(floating))
+    for v in range((end - panel * wide + lanes - 1) // lanes):
+        first, done = panel * wide + v * lanes, 0
+        transpose(
+            sizeof(floating), Rows(strip, lanes),
+            Rows(weight + (first * p.channels + chunk * p.chunk) * 9, 9 * p.channels), min(lanes, end - first),
+            9 * channels,
+        )
+        if first + lanes < end:
+            upcoming = filters_of(p, weight, first + lanes, lanes, chunk)
+        else:
+            upcoming = filters_of(p, weight, panel * wide, lanes, chunk + 1)
+        while done < count:
+            own_tiles, own_sums = tiles + done * FEW_CHANNELS, sums + done * wide + v * lanes
+            if done + most <= count:
+                multiply_points(most, p, channels, strip, own_tiles, own_sums, &upcoming, w)
+                done += most
+            else:
+                multiply_points(1, p, channels, strip, own_tiles, own_sums, &upcoming, w)
+                done += 1
 
 
 cdef inline void restore_tile(
@@ -346,6 +445,7 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
     cdef floating* own = sums + POINTS * p.sum_point
     cdef floating* tiles = own
     cdef floating* filters
+    cdef Upcoming upcoming
     cdef Rows total
     cdef Epilogue epilogue
     if (p.channels | p.filters) % (LINE // sizeof(floating)):
@@ -368,21 +468,26 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
         if p.job == TILES:
             continue
         for chunk in range(chunks):
+            if p.job == WITH_FEW_TILES:
+                multiply_few(p, block, panel, chunk, data[1], tiles + chunk * POINTS * p.tile_point, sums, strip, w)
+                continue
             if p.job == WITH_TILES:
                 filters = own
                 transform_filters(p, panel, chunk, data[1], filters, strip, w)
             else:
                 filters = data[1] + (panel * chunks + chunk) * POINTS * p.filter_point
             for point in range(POINTS):
-                if p.job == WITH_TILES:
-                    fetch_filters(p, panel, chunk + 1, point, data[1])
+                if p.job == WITH_TILES and 2 * point < wide:  # the next chunk's filters arrive two at each point
+                    upcoming = filters_of(p, data[1], panel * wide + 2 * point, 2, chunk + 1)
+                else:
+                    upcoming = Upcoming(NULL, 0, 0, 0, 0)
                 total = Rows(sums + point * p.sum_point, wide)
-                multiply(
+                multiply_fetching(
                     sizeof(floating), total, total if chunk else Rows(NULL, 0),
                     Scattered(tiles + (chunk * POINTS + point) * p.tile_point, NULL, p.chunk, NULL, 1),
                     Rows(filters + point * p.filter_point, wide),
                     min(p.block, p.tile_rows - block * p.block) * p.tiles[1],
-                    min(p.chunk, p.channels - chunk * p.chunk), min(wide, p.filters - panel * wide),
+                    min(p.chunk, p.channels - chunk * p.chunk), min(wide, p.filters - panel * wide), upcoming,
                 )
         epilogue = epilogue_of(p.stages, call.data + 2, p.filters)
         restore_tiles(p, block, panel, sums, &epilogue, strip, w)
@@ -391,4 +496,6 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
 
 CONVOLVE = fastest(convolve[float, Bytes16], convolve[float, Bytes32], convolve[float, Bytes64], 0)
 JOBS = {"tiles": TILES, "filters": FILTERS, "with tiles": WITH_TILES, "with filters": WITH_FILTERS, "match": MATCH}
+JOBS["with few tiles"] = WITH_FEW_TILES
+FEW_CHUNK = FEW_CHANNELS
 FILTER_STRIP_BYTES = 9 * FILTER_RUN * PANEL

@@ -14,14 +14,14 @@ from engine._core.kernels.panels import LINE_BYTES, PANEL_BYTES, PANEL_DEPTH
 from engine._ops.elementwise import filled
 from engine._ops.primitives import pool, winograd
 from engine._ops.primitives.layout import packed
-from engine._ops.primitives.panels import COST, evenly, paneled, pieces, rounded_up
+from engine._ops.primitives.panels import COST, evenly, pieces, rounded_up
 from engine._ops.primitives.reduce import reduce
 from engine._ops.primitives.windows import Windows
 from engine._ops.shapes import Shape, dense_strides
 from engine._ops.tracing import Value, contiguous, emit, empty, native
 from engine._ops.tracing.epilogues import TAKE_EPILOGUES
 
-TAKE_EPILOGUES.update([kernels[name] for kernels in KERNELS.values() for name in ("contract", "contract pixels")])
+TAKE_EPILOGUES.update([kernels[name] for kernels in KERNELS.values() for name in kernels if "contract" in name])
 
 _SOME_UNITS = 16
 # Rows in a block, each of which packs its panels anew. Whole register tiles and whole lines fill a multiple of 48.
@@ -30,6 +30,8 @@ _FEWEST_ROWS, _MOST_ROWS = 48, 384
 _SHORTEST_PART, _LONGEST_PART = 512, 2**15
 # Where vectors along the pixels start to win.
 _FULL_ENOUGH, _SHORTEST_RUN = 0.65, 6
+# With no more windows than this, they are worth unfolding whole, to spare the weight its packing.
+_FEW_WINDOWS, _FILTERS_IN_BLOCK = 200, 24
 
 Grid = tuple[Shape, Shape]  # lengths, and strides in elements
 
@@ -44,7 +46,9 @@ def correlate(x: Value, weight: Value, windows: Windows, groups: int) -> Value:
     y = empty((x.shape[0], filters, *windows.counts), x.dtype)
     x, places, taps = _unrolled(x, windows, groups)
     if y.size:
-        contract = _contract_pixels if _suits_pixels(y, windows, groups) else _contract
+        contract = _contract_pixels if _suits_pixels(y, prod(taps[0]), windows, groups) else _contract
+        if groups == 1 and prod(places[0]) <= min(filters // 2, _FEW_WINDOWS):
+            contract = _contract_unfolded
         contract(x, places, taps, packed(weight, (1, filters, prod(taps[0]))), y, groups)
     return y
 
@@ -58,7 +62,7 @@ def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
         return filled(shape, 0, x.dtype)
     if x.shape[1] == filters == groups:
         return pool.match(x, y, windows)
-    if groups == 1 and winograd.is_faster(x, filters, windows):
+    if groups == 1 and winograd.is_faster(x, filters, windows, matching=True):
         return packed(reduce("sum", winograd.match(x, y, windows), (0,)), shape)
     x, places, taps = _unrolled(x, windows, groups)
     depth = prod(places[0])
@@ -133,21 +137,35 @@ def _contraction(x: Value, across: Grid, along: Grid, factor: Value, result: Val
     return [*params, prod(factor.shape[2:]), prod(result.shape[2:])]
 
 
-def _suits_pixels(y: Value, windows: Windows, groups: int) -> bool:
-    """Whether vectors along the filters would be largely empty, and those along the image's rows easy to fill."""
+def _suits_pixels(y: Value, depth: int, windows: Windows, groups: int) -> bool:
+    """Whether vectors along the image's rows are easy to fill, and those along the filters would be largely empty, or
+    would have more results to transpose than there are taps to pack."""
     filled_bytes = y.shape[1] // groups * y.dtype.itemsize
     sparse = filled_bytes < _FULL_ENOUGH * rounded_up(filled_bytes, LINE_BYTES)
-    return sparse and windows.stride[-1] == 1 and windows.counts[-1] >= _SHORTEST_RUN
+    shallow = depth < y.shape[1] // groups and windows.counts[-1] * y.dtype.itemsize >= LINE_BYTES
+    return (sparse or shallow) and windows.stride[-1] == 1 and windows.counts[-1] >= _SHORTEST_RUN
 
 
 def _contract_pixels(x: Value, across: Grid, along: Grid, weight: Value, y: Value, groups: int) -> None:
     rows, filters, item = prod(across[0]), y.shape[1] // groups, x.dtype.itemsize
     units = groups * pieces(rows * item, PANEL_BYTES)
     block = evenly(filters, min(max(pieces(filters, pieces(_SOME_UNITS, units)), _FEWEST_ROWS), _MOST_ROWS), 24)
-    params = [*_contraction(x, across, along, weight, y, groups), block, 0]
+    params = [*_contraction(x, across, along, weight, y, groups), block, 0, 0]
     cost = COST * groups * (filters + 4) * (prod(along[0]) + 20) * rounded_up(rows * item, LINE_BYTES)
     kernel, scratch = KERNELS[x.dtype.name]["contract pixels"], (PANEL_DEPTH + block) * PANEL_BYTES
     emit(kernel, [x, weight], [y], params, units * pieces(filters, block), cost, scratch)
+
+
+def _contract_unfolded(x: Value, across: Grid, along: Grid, weight: Value, y: Value, groups: int) -> None:
+    rows, depth, filters, line = prod(across[0]), prod(along[0]), y.shape[1], LINE_BYTES // x.dtype.itemsize
+    loose = rows % line if rows % line <= line // 3 else 0
+    unfolded = [empty((depth, rounded_up(rows - loose, line)), x.dtype), empty((loose, depth), x.dtype)]
+    block = _FILTERS_IN_BLOCK
+    params, kernels = [*_contraction(x, across, along, weight, y, groups), block, loose, 0], KERNELS[x.dtype.name]
+    emit(kernels["unfold"], [x], unfolded, params, pieces(depth, PANEL_DEPTH), 0.2 * rows * depth, 8 * rows)
+    cost = COST * x.dtype.itemsize * filters * (depth + 20) * (rows + 6)
+    scratch = block * (pieces(rows, line) + 1) * LINE_BYTES
+    emit(kernels["contract unfolded"], [*unfolded, weight], [y], params, pieces(filters, block), cost, scratch)
 
 
 def _contract(x: Value, across: Grid, along: Grid, factor: Value, result: Value, groups: int, part: int = 0) -> None:
@@ -157,7 +175,7 @@ def _contract(x: Value, across: Grid, along: Grid, factor: Value, result: Value,
     units = _panels(x, columns, groups) * pieces(depth, part)
     wanted = pieces(rows, pieces(_SOME_UNITS, units))
     block = evenly(rows, min(max(wanted, 2 * _FEWEST_ROWS), _MOST_ROWS), _FEWEST_ROWS)
-    params = [*_contraction(x, across, along, factor, result, groups), block, part]
+    params = [*_contraction(x, across, along, factor, result, groups), block, 0, part]
     cost = COST * rows * (depth + 20) * groups * rounded_up(columns // groups * item, LINE_BYTES)
     scratch = (PANEL_DEPTH + block) * PANEL_BYTES + 8 * block
     emit(KERNELS[x.dtype.name]["contract"], [x, factor], [result], params, units * pieces(rows, block), cost, scratch)
@@ -172,28 +190,28 @@ def _scatter(y: Value, grouped: Value, windows: Windows) -> Value:
     ):
         bundle //= 2
     bundles, taps, count = channels // bundle, prod(windows.kernel), prod(windows.counts)
-    weight = grouped.reshape((groups, filters, bundles, bundle, taps)).transpose((0, 2, 1, 4, 3))
-    weight = paneled(weight.reshape((groups * bundles, filters, taps * bundle)))
+    together = pieces(batch, pieces(_SOME_UNITS, groups * bundles)) or 1
 
     canvas, *strides = dense_strides((1, *windows.padded), bundle)
     merged = windows.kernel[-1] if windows.dilate[-1] == 1 else 1
     places = (1, *windows.counts), (0, *map(mul, strides, windows.stride))
     runs = (1, *windows.kernel[:-1], windows.kernel[-1] // merged), (0, *map(mul, strides, windows.dilate))
     lines = (1, *windows.image[:-1]), (canvas, *strides[:-1])
-    tile_row = weight.shape[1] * PANEL_BYTES + LINE_BYTES
-    block = min(count, _FEWEST_ROWS)
-    canvas_start = rounded_up(block * tile_row + 8 * (block + taps + prod(lines[0])), LINE_BYTES)
+    tile_row = rounded_up(taps * bundle * item, 2 * LINE_BYTES) + LINE_BYTES  # an odd number, to use all cache sets
+    block = evenly(count, 2 * _FEWEST_ROWS, 6)
+    canvas_start = rounded_up((block + 1) * tile_row + 8 * (block + taps + prod(lines[0])), LINE_BYTES)
     params = [*_params(places, runs, lines), sum(map(mul, strides, windows.pad)), count, taps // merged]
-    params += [merged * bundle, prod(lines[0]), windows.image[-1], filters, bundle, groups * bundles, bundles, block]
+    params += [merged * bundle, prod(lines[0]), windows.image[-1], filters, bundle, groups * bundles, bundles]
+    params += [batch, together, tile_row // item, evenly(taps * bundle, PANEL_BYTES // item, LINE_BYTES // item), block]
     x = empty((batch, groups * channels, *windows.image), y.dtype)
     cost = COST * item * batch * count * groups * channels * taps * (filters + 20)
     emit(
         KERNELS[y.dtype.name]["spread"],
-        [contiguous(y), weight],
+        [contiguous(y), contiguous(grouped)],
         [x],
         [*params, canvas_start // item],
-        batch * groups * bundles,
+        pieces(batch, together) * groups * bundles,
         cost,
-        canvas_start + canvas * item,
+        filters * tile_row + canvas_start + canvas * item,
     )
     return x

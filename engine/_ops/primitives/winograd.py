@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 
 from engine._core.kernels.panels import LINE_BYTES, PANEL_BYTES
-from engine._core.kernels.winograd import CONVOLVE, FILTER_STRIP_BYTES, JOBS
+from engine._core.kernels.winograd import CONVOLVE, FEW_CHUNK, FILTER_STRIP_BYTES, JOBS
 from engine._ops.dtypes import FLOAT32
 from engine._ops.primitives.panels import COST, evenly, pieces
 from engine._ops.primitives.windows import Windows
@@ -21,6 +21,8 @@ _TILE_TRANSFORM, _FILTER_TRANSFORM = 20, 8
 # The most tiles in a block and channels in a chunk, for stored filters and for stored tiles. With them, what a unit
 # works on is about the size of a second-level cache.
 _SIZES = {"filters": (48, 128), "tiles": (64, 64)}
+# Up to this many tiles, filters are transformed in registers. A tile then costs about that many multiplications.
+_FEW_TILES, _FEW_TILES_PRODUCT = 16, 60
 _SOME_UNITS = 8
 # Blocks in a part of a weight's gradient. Rounding builds up in a long one.
 _SHORTEST_PART, _LONGEST_PART = 2, 64
@@ -30,21 +32,29 @@ def _tiles(x: Value, windows: Windows) -> int:
     return x.shape[0] * prod(pieces(length, 4) for length in windows.counts)
 
 
-def _multiplications(x: Value, filters: int, windows: Windows) -> int:
+def _has_few_tiles(x: Value, filters: int, windows: Windows) -> bool:
+    return _tiles(x, windows) <= min(_FEW_TILES, filters - 1)
+
+
+def _multiplications(x: Value, filters: int, windows: Windows, few: bool) -> int:
     tiles, channels = _tiles(x, windows), x.shape[1]
-    return _POINTS * ((tiles + _FILTER_TRANSFORM) * channels * filters + _TILE_TRANSFORM * tiles * (channels + filters))
+    products = _FEW_TILES_PRODUCT * (tiles + 1) if few else _POINTS * (tiles + _FILTER_TRANSFORM)
+    return products * channels * filters + _POINTS * _TILE_TRANSFORM * tiles * (channels + filters)
 
 
-def is_faster(x: Value, filters: int, windows: Windows) -> bool:
+def is_faster(x: Value, filters: int, windows: Windows, matching: bool = False) -> bool:
     if x.dtype is not FLOAT32 or (windows.kernel, windows.stride, windows.dilate) != ((3, 3), (1, 1), (1, 1)):
         return False
-    return _multiplications(x, filters, windows) < 9 * x.shape[0] * prod(windows.counts) * x.shape[1] * filters
+    own = _multiplications(x, filters, windows, not matching and _has_few_tiles(x, filters, windows))
+    return own < 9 * x.shape[0] * prod(windows.counts) * x.shape[1] * filters
 
 
 class _Layout:
     """See Layout in the kernel."""
 
-    def __init__(self, x: Value, filters: int, windows: Windows, most_tiles: int, chunk: int) -> None:
+    def __init__(
+        self, x: Value, filters: int, windows: Windows, most_tiles: int, chunk: int, few: bool = False
+    ) -> None:
         batch, channels = x.shape[:2]
         down, across = [pieces(length, 4) for length in windows.counts]
         block = evenly(batch * down, max(most_tiles // across, 1))
@@ -56,7 +66,7 @@ class _Layout:
         # A spare line keeps the points' matrices out of each other's cache sets.
         self.tile_point, self.filter_point = block * across * chunk + _LINE, chunk * _WIDE + _LINE
         self.sum_point = block * across * _WIDE + _LINE
-        self.cost = COST * _ITEM * _multiplications(x, filters, windows)
+        self.cost = COST * _ITEM * _multiplications(x, filters, windows, few)
         strip_lines = (4 * min(block, down) + 2) * max(windows.image[1], windows.counts[1])
         self._strip = max(strip_lines * _LINE, FILTER_STRIP_BYTES // _ITEM)
         self._sizes = [channels, filters, *windows.image, *windows.counts, *windows.pad, down, across, batch * down]
@@ -78,12 +88,14 @@ def correlate(x: Value, weight: Value, windows: Windows) -> Value:
     filters = weight.shape[0]
     stored = "tiles" if _tiles(x, windows) < filters else "filters"
     most_tiles, most_channels = _SIZES[stored]
-    layout = _Layout(x, filters, windows, most_tiles, evenly(x.shape[1], most_channels, _LINE))
+    few = _has_few_tiles(x, filters, windows)
+    chunk = FEW_CHUNK if few else evenly(x.shape[1], most_channels, _LINE)
+    layout = _Layout(x, filters, windows, most_tiles, chunk, few)
     y, units = empty((x.shape[0], filters, *windows.counts), FLOAT32), layout.blocks * layout.panels
     if stored == "tiles":
         tiles = empty((layout.blocks, layout.chunks, _POINTS, layout.tile_point), FLOAT32)
         layout.emit("tiles", [x], tiles, layout.blocks)
-        layout.emit("with tiles", [tiles, weight], y, units, layout.filter_point)
+        layout.emit("with few tiles" if few else "with tiles", [tiles, weight], y, units, layout.filter_point)
     else:
         transformed = empty((layout.panels, layout.chunks, _POINTS, layout.filter_point), FLOAT32)
         layout.emit("filters", [weight], transformed, layout.panels * layout.chunks)
