@@ -75,11 +75,14 @@ class Module(BaseModule):
         inputs = {*self._data_names, *self._label_names, *self._state_names}
         self._param_names = [name for name in self._arguments if name not in inputs]
         self._input_names = inputs.intersection(self._arguments)
+        fed = {*self._data_names, *self._state_names}
+        self._label_arguments = [name for name in self._arguments if name.endswith("label") and name not in fed]
         self._aux_names, self._output_names = symbol.list_auxiliary_states(), symbol.list_outputs()
 
         self._weights = Weights(len(self._context))
         self._groups: dict[object, ExecutorGroup] = {}
         self._exec_group: Any = None
+        self._dropped_labels = False  # the last batch had labels, and the symbol took none of them
         self._monitors: list[Any] = []
         self._loaded: tuple[Any, Any] | None = None  # parameters that wait for `bind`
         self._preload_opt_states: str | None = None
@@ -366,9 +369,11 @@ class Module(BaseModule):
         group = self._exec_group
         for description, array in zip(self._data_shapes, data, strict=True):
             group.load(description.name, array)
+        self._dropped_labels = bool(labels)
         for description, array in zip(self._label_shapes, labels, strict=False):
             if description.name in self._input_names:
                 group.load(description.name, array)
+                self._dropped_labels = False
         for executor in group.execs:
             executor.forward(self.for_training if is_train is None else is_train)
 
@@ -389,6 +394,11 @@ class Module(BaseModule):
         if not (self.binded and self.params_initialized and self.for_training):
             self._require()
             raise ModuleStateError("backward needs a module that is bound with for_training=True")
+        if self._dropped_labels and self._label_arguments:
+            raise OperatorValueError(
+                f"the batch's labels do not reach {self._label_arguments[0]!r}, so they cannot be trained on; "
+                "give that name in label_names, and in the iterator or the label_shapes that the module is bound to"
+            )
         group = self._exec_group
         given = out_grads if isinstance(out_grads, (list, tuple)) else [] if out_grads is None else [out_grads]
         parts = [group.parts(gradient, axis) for gradient, axis in zip(given, group.output_axes, strict=False)]

@@ -234,3 +234,10 @@ def test_states_outlive_a_change_of_length(bucketing):
     module.set_states(value=5)
     module.forward(mx.io.DataBatch([nd.ones((2, 2))], bucket_key=2, provide_data=[("data", (2, 2))]))
     assert module.get_outputs()[0].asnumpy().tolist() == [7, 7]
+
+
+@pytest.mark.filterwarnings("ignore:.*label_names")
+def test_training_refuses_labels_that_reach_no_loss():
+    net = sym.SoftmaxOutput(hidden(), name="loss")
+    with pytest.raises(mx.MXNetError, match="do not reach 'loss_label'"):
+        mx.mod.Module(net).fit(examples(), num_epoch=1)
