@@ -34,7 +34,7 @@ class Registry(dict[str, Any]):
         if isinstance(name, self._base) and not args and not kwargs:
             return name
         if not isinstance(name, str):
-            raise TypeError(f"expected the name of an {self._noun}, or an instance without arguments, not {name!r}")
+            raise TypeError(f"expected the {self._noun}'s name, or an instance without arguments, not {name!r}")
         if name.startswith("["):
             name, stored = json.loads(name)
             kwargs = {**stored, **kwargs}

@@ -22,7 +22,8 @@ class Optimizer:
     param_idx2name : the name of each index, by which `set_lr_mult` and `set_wd_mult` may refer to it
     wd : weight decay
     clip_gradient : limits each element of a gradient to this magnitude
-    learning_rate : 0.01 by default. With a scheduler, it replaces the scheduler's `base_lr`
+    learning_rate : 0.01 by default. With a scheduler, it replaces the scheduler's `base_lr`. As in MXNet, a
+        warm-up, `PolyScheduler` and `CosineScheduler` still go by the `base_lr` that they were made with
     lr_scheduler : gives the learning rate for each number of updates
     sym : a Symbol whose variables' `lr_mult` and `wd_mult` apply
     begin_num_update : the number of updates already made

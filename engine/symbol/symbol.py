@@ -200,6 +200,8 @@ class Symbol(Outputs):
 
     def _infer(self, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Inference:
         shapes = {name: as_shape(shape) for name, shape in shapes.items()}
+        if wrong := {name: shape for name, shape in shapes.items() if min(shape, default=0) < -1}:
+            raise OperatorValueError(f"a shape cannot have negative lengths, got {wrong}")
         return Inference(self._graph, shapes, {key: as_dtype(x) for key, x in dtypes.items()}, self._numpy_semantics)
 
     def _inferred_shapes(self, inference: Inference) -> Inferred:

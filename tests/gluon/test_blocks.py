@@ -392,3 +392,8 @@ def test_contexts_and_layers_that_a_step_did_not_reach_add_nothing(apart):
 def test_a_batch_needs_at_least_one_part(count):
     with pytest.raises(ValueError, match="at least one part"):
         gluon.utils.split_data(nd.ones((2, 2)), count)
+
+
+def test_a_fractional_kernel_is_refused():
+    with pytest.raises(ValueError, match="kernel_size must be one whole number"):
+        nn.Conv2D(1, 5 / 2)

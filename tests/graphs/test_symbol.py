@@ -332,3 +332,8 @@ def test_numpy_nodes_as_mxnet_writes_them(op, attributes, expected):
 def test_an_input_that_the_options_switch_off_is_refused(F, call):
     with pytest.raises(mx.MXNetError, match=r"bias|gamma|sequence_length"):
         call(F, lambda *shape: F.ones(shape))
+
+
+def test_a_negative_length_is_refused():
+    with pytest.raises(mx.MXNetError, match="negative lengths"):
+        sym.var("a").infer_shape(a=(2, -3))

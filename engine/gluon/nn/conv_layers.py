@@ -15,10 +15,10 @@ __all__ = ["Conv1D", "Conv1DTranspose", "Conv2D", "Conv2DTranspose", "Conv3D", "
 
 def per_axis(name: str, value: Any, axes: int) -> tuple[int, ...]:
     """One number, or one for each spatial axis, as a tuple."""
-    lengths = tuple(map(int, value)) if np.iterable(value) else (int(value),) * axes
-    if len(lengths) != axes:
-        raise ValueError(f"{name} must be one number or {axes}, not {value}")
-    return lengths
+    lengths = tuple(value) if np.iterable(value) else (value,) * axes
+    if len(lengths) != axes or any(float(length) % 1 for length in lengths):
+        raise ValueError(f"{name} must be one whole number or {axes}, not {value}")
+    return tuple(map(int, lengths))
 
 
 def checked_layout(layout: str | None, axes: int) -> str:
