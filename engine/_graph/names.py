@@ -52,7 +52,7 @@ _WITHOUT_OUT = (
     "nonzero pad polyval ravel resize rot90 sort argsort swapaxes tensordot tile tril triu unique where inner outer "
     "vdot kron cross diag_indices_from norm svd cholesky inv det slogdet solve pinv eig eigh eigvals eigvalsh qr "
     "broadcast_arrays meshgrid "
-    "empty_like unravel_index multibox_detection multibox_target MultiBoxDetection MultiBoxTarget normal_n uniform_n "
+    "empty_like unravel_index normal_n uniform_n "
     f"tensorinv tensorsolve rand randn multinomial {_NP_PREFIXED}"
 ).split()
 

@@ -12,6 +12,7 @@ from engine._ops import (  # noqa: F401
     layers,
     layout,
     linalg,
+    multibox,
     nd_extras,
     nd_layout,
     nd_linalg,

@@ -23,11 +23,22 @@ def DeformableConvolution(data: Any, offset: Any, weight: Any, bias: Any = None,
     `num_deformable_group` groups of channels. `workspace` is only a hint."""
 def ModulatedDeformableConvolution(data: Any, offset: Any, mask: Any, weight: Any, bias: Any = None, *, kernel: Any, stride: Any = (), dilate: Any = (), pad: Any = (), num_filter: int, num_group: int = 1, num_deformable_group: int = 1, workspace: int = 1024, no_bias: bool = False, im2col_step: int = 64, layout: str | None = None, out: Any = None, name: Any = None) -> NDArray:
     """`DeformableConvolution` in which `mask` scales what each tap reads. `im2col_step` is only a hint."""
+def MultiBoxDetection(cls_prob: Any, loc_pred: Any, anchor: Any, clip: bool = True, threshold: float = 0.01, background_id: int = 0, nms_threshold: float = 0.5, force_suppress: bool = False, variances: Any = (0.1, 0.1, 0.2, 0.2), nms_topk: int = -1, out: Any = None, name: Any = None) -> NDArray:
+    """For each image, rows of a class, its probability and four corners, best first. Classes skip `background_id`.
+
+    Anchors below `threshold` leave rows of -1 at the end. A row gets class -1 if it is not among the `nms_topk` best,
+    or if a better one of its class, or with `force_suppress` of any class, overlaps it by `nms_threshold`."""
 def MultiBoxPrior(data: Any, sizes: Any = (1,), ratios: Any = (1,), clip: bool = False, steps: Any = (-1, -1), offsets: Any = (0.5, 0.5), out: Any = None, name: Any = None) -> NDArray:
     """The corners of anchor boxes around each pixel, as fractions of the image, in shape (1, boxes, 4).
 
     A pixel gets each size at the first ratio of width to height, and then the first size at each other ratio. `steps`
     is the distance between centres, down and across, by default one pixel; `offsets` places the first, in steps."""
+def MultiBoxTarget(anchor: Any, label: Any, cls_pred: Any, overlap_threshold: float = 0.5, ignore_label: float = -1, negative_mining_ratio: float = -1, negative_mining_thresh: float = 0.5, minimum_negative_samples: int = 0, variances: Any = (0.1, 0.1, 0.2, 0.2), out: Any = None, name: Any = None) -> Any:
+    """For each image and anchor, the offsets to its object, a mask of those that have one, and its class (0 for none).
+
+    An image's rows of `label` hold a class and four corners, until one has class -1. With a positive
+    `negative_mining_ratio`, only that many anchors for each match are background: those that `cls_pred` least expects
+    to be, of the ones that overlap no object by `negative_mining_thresh`. The rest get `ignore_label`."""
 def ROIAlign(data: Any, rois: Any, pooled_size: Any, spatial_scale: float, sample_ratio: int = -1, position_sensitive: bool = False, aligned: bool = False, out: Any = None, name: Any = None) -> NDArray:
     """Like `ROIPooling`, but the mean of `sample_ratio` squared bilinear samples in each cell, or of one per pixel.
 

@@ -83,11 +83,22 @@ def leaky_relu(data: Any, gamma: Any = None, act_type: str = 'leaky', slope: flo
     the slopes are its second result."""
 def log_softmax(data: Any, axis: int = -1, temperature: float | None = None, dtype: Any = None, use_length: bool = False, out: Any = None, name: Any = None) -> ndarray:
     """The logarithm of `softmax`, without its underflow."""
+def multibox_detection(cls_prob: Any, loc_pred: Any, anchor: Any, clip: bool = True, threshold: float = 0.01, background_id: int = 0, nms_threshold: float = 0.5, force_suppress: bool = False, variances: Any = (0.1, 0.1, 0.2, 0.2), nms_topk: int = -1, out: Any = None, name: Any = None) -> ndarray:
+    """For each image, rows of a class, its probability and four corners, best first. Classes skip `background_id`.
+
+    Anchors below `threshold` leave rows of -1 at the end. A row gets class -1 if it is not among the `nms_topk` best,
+    or if a better one of its class, or with `force_suppress` of any class, overlaps it by `nms_threshold`."""
 def multibox_prior(data: Any, sizes: Any = (1,), ratios: Any = (1,), clip: bool = False, steps: Any = (-1, -1), offsets: Any = (0.5, 0.5), out: Any = None, name: Any = None) -> ndarray:
     """The corners of anchor boxes around each pixel, as fractions of the image, in shape (1, boxes, 4).
 
     A pixel gets each size at the first ratio of width to height, and then the first size at each other ratio. `steps`
     is the distance between centres, down and across, by default one pixel; `offsets` places the first, in steps."""
+def multibox_target(anchor: Any, label: Any, cls_pred: Any, overlap_threshold: float = 0.5, ignore_label: float = -1, negative_mining_ratio: float = -1, negative_mining_thresh: float = 0.5, minimum_negative_samples: int = 0, variances: Any = (0.1, 0.1, 0.2, 0.2), out: Any = None, name: Any = None) -> Any:
+    """For each image and anchor, the offsets to its object, a mask of those that have one, and its class (0 for none).
+
+    An image's rows of `label` hold a class and four corners, until one has class -1. With a positive
+    `negative_mining_ratio`, only that many anchors for each match are background: those that `cls_pred` least expects
+    to be, of the ones that overlap no object by `negative_mining_thresh`. The rest get `ignore_label`."""
 def one_hot(indices: Any, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: Any = None, out: Any = None, name: Any = None) -> ndarray:
     """A new last axis that holds `on_value` at each index and `off_value` elsewhere. One out of range sets nothing."""
 def pick(data: Any, index: Any, axis: int = -1, keepdims: bool = False, mode: str = 'clip', out: Any = None, name: Any = None) -> ndarray:

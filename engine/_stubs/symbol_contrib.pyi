@@ -23,7 +23,7 @@ def DeformableConvolution(data: Any = ..., offset: Any = ..., weight: Any = ...,
     `num_deformable_group` groups of channels. `workspace` is only a hint."""
 def ModulatedDeformableConvolution(data: Any = ..., offset: Any = ..., mask: Any = ..., weight: Any = ..., bias: Any = None, *, kernel: Any = ..., stride: Any = (), dilate: Any = (), pad: Any = (), num_filter: int = ..., num_group: int = 1, num_deformable_group: int = 1, workspace: int = 1024, no_bias: bool = False, im2col_step: int = 64, layout: str | None = None, name: Any = None) -> Symbol:
     """`DeformableConvolution` in which `mask` scales what each tap reads. `im2col_step` is only a hint."""
-def MultiBoxDetection(cls_prob: Any = ..., loc_pred: Any = ..., anchor: Any = ..., clip: Any = True, threshold: Any = 0.01, background_id: Any = 0, nms_threshold: Any = 0.5, force_suppress: Any = False, variances: Any = (0.1, 0.1, 0.2, 0.2), nms_topk: Any = -1, name: Any = None) -> Symbol:
+def MultiBoxDetection(cls_prob: Any = ..., loc_pred: Any = ..., anchor: Any = ..., clip: bool = True, threshold: float = 0.01, background_id: int = 0, nms_threshold: float = 0.5, force_suppress: bool = False, variances: Any = (0.1, 0.1, 0.2, 0.2), nms_topk: int = -1, name: Any = None) -> Symbol:
     """For each image, rows of a class, its probability and four corners, best first. Classes skip `background_id`.
 
     Anchors below `threshold` leave rows of -1 at the end. A row gets class -1 if it is not among the `nms_topk` best,
@@ -33,7 +33,7 @@ def MultiBoxPrior(data: Any = ..., sizes: Any = (1,), ratios: Any = (1,), clip: 
 
     A pixel gets each size at the first ratio of width to height, and then the first size at each other ratio. `steps`
     is the distance between centres, down and across, by default one pixel; `offsets` places the first, in steps."""
-def MultiBoxTarget(anchor: Any = ..., label: Any = ..., cls_pred: Any = ..., overlap_threshold: Any = 0.5, ignore_label: Any = -1, negative_mining_ratio: Any = -1, negative_mining_thresh: Any = 0.5, minimum_negative_samples: Any = 0, variances: Any = (0.1, 0.1, 0.2, 0.2), name: Any = None) -> Symbol:
+def MultiBoxTarget(anchor: Any = ..., label: Any = ..., cls_pred: Any = ..., overlap_threshold: float = 0.5, ignore_label: float = -1, negative_mining_ratio: float = -1, negative_mining_thresh: float = 0.5, minimum_negative_samples: int = 0, variances: Any = (0.1, 0.1, 0.2, 0.2), name: Any = None) -> Symbol:
     """For each image and anchor, the offsets to its object, a mask of those that have one, and its class (0 for none).
 
     An image's rows of `label` hold a class and four corners, until one has class -1. With a positive

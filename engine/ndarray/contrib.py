@@ -6,15 +6,13 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from engine._arrays.multibox import multibox_detection as MultiBoxDetection
-from engine._arrays.multibox import multibox_target as MultiBoxTarget
 from engine._ops import elementwise, layout
 from engine._ops.errors import OperatorValueError
 from engine._ops.shapes import as_axis
 from engine._ops.spelling import export
 from engine.ndarray import lacking, random
 
-__all__ = ["MultiBoxDetection", "MultiBoxTarget", "boolean_mask", "cond", "foreach", "rand_zipfian", "while_loop"]
+__all__ = ["boolean_mask", "cond", "foreach", "rand_zipfian", "while_loop"]
 
 
 def _leaves(nested: Any) -> list[Any]:

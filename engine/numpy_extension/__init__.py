@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-from engine._arrays.multibox import multibox_detection, multibox_target
 from engine._ops.spelling import export
 from engine.context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
 from engine.device import Device, current_device
@@ -24,8 +23,6 @@ __all__ = [
     "is_np_array",
     "is_np_shape",
     "load",
-    "multibox_detection",
-    "multibox_target",
     "nonzero",
     "num_gpus",
     "random",
