@@ -24,15 +24,15 @@ class Cell:
         # Empty until first used. Two readers of a cell that nobody wrote may both add one; the first counts.
         self.blocks: list[Any] = []
         self.written: Mark | None = None
-        self.readers: set[Lane] = set()  # since then
+        self.readers: list[Lane] = []  # since then. A set would double the size of a cell.
         self.checks: tuple[Check, ...] = ()
         self.shared = False  # another library can reach the memory
 
     def address(self, lane: Lane) -> int:
-        """Allocates on first use. The lane must be current."""
+        """Allocates on first use. The lane's device must be current."""
         if not self.blocks:
-            block = self.device.allocate(self.nbytes)
-            self.readers.add(lane)  # the block's last owner may still be at work there
+            block = self.device.allocate(lane, self.nbytes)
+            self.readers.append(lane)  # the block's last owner may still be at work there
             self.blocks.append(block)
             if lane is not self.device.compute:
                 self.device.guard(self)
@@ -55,21 +55,28 @@ def acquire(lane: Lane, reads: Sequence[Cell], writes: Sequence[Cell]) -> None:
                 lane.follow(reader.end())
 
 
+def checks_of(sources: Sequence[Cell]) -> tuple[Check, ...]:
+    """What a result inherits. Its sources are all the cells that its task uses, but for those that it only fills."""
+    found: list[Check] = []
+    for cell in sources:
+        if cell.checks:
+            cell.checks = inherited(cell.checks)
+            found += cell.checks
+    return inherited(found) if found else ()
+
+
 def publish(
-    lane: Lane, reads: Sequence[Cell], writes: Sequence[Cell], fills: Sequence[Cell], check: Check | None = None
+    lane: Lane, reads: Sequence[Cell], writes: Sequence[Cell], passed_on: tuple[Check, ...], check: Check | None = None
 ) -> Mark:
-    """`fills` are those of the writes that owe nothing to their old contents."""
     mark = lane.record()
-    checks = [each for cell in (*reads, *writes) if cell.checks and cell not in fills for each in cell.checks]
-    checks += [each for cell in fills if cell.checks and cell in reads for each in cell.checks]
-    passed_on = inherited(checks) if checks else ()
     if check is not None:
         check.mark = mark
         lane.hold(check, check.close)
         passed_on += (check,)
     shared = False
     for cell in reads:
-        cell.readers.add(lane)
+        if lane not in cell.readers:
+            cell.readers.append(lane)
         shared |= cell.shared
         if lane is cell.device.compute and cell.written is not None and cell.written.lane is not lane:
             cell.written = mark  # which follows it, and spares the next reader an event

@@ -2,7 +2,8 @@
 
 The task has ended by then, and the host does not wait to hear. So a Check travels with the data instead: every result
 inherits the open Checks of its inputs, and whoever reads one on the host looks at them. A kernel that fails goes on
-with a harmless value.
+with a harmless value. What depends on it is skipped if the failure is known by then. Otherwise it runs for nothing, and
+any failure of its own is dropped, as if it had been skipped.
 """
 
 from __future__ import annotations
@@ -24,8 +25,8 @@ _failed: deque[Check] = deque(maxlen=64)
 class Check:
     """Words in pinned memory, which the kernels of one task write if they fail."""
 
-    def __init__(self, name: str, messages: Sequence[str]) -> None:
-        self.name, self._messages = name, messages
+    def __init__(self, name: str, messages: Sequence[str], causes: Sequence[Check]) -> None:
+        self.name, self._messages, self._causes = name, messages, causes
         self._words = cuda.pinned(ENTRY_BYTES * len(messages)).view(np.int64).reshape(-1, 2)
         self._words[:] = 0
         self.address = self._words.ctypes.data
@@ -35,14 +36,18 @@ class Check:
         self.seen = False
 
     def close(self) -> None:
-        """Read the words. The kernels must have run."""
+        """Read the words. The kernels must have run, and so then have those of the causes."""
         if self.open:
-            for message, (flag, detail) in zip(self._messages, self._words.tolist(), strict=True):
-                if flag:
-                    self.failure = message.replace("{}", str(detail))
-                    _failed.append(self)
-                    break
-            self.open = False
+            # A cause's own open causes are among these too, so there is no need to look further back.
+            causes = self._causes
+            if (failure := self._reported()) and not any(cause._reported() for cause in causes):
+                self.failure = failure
+                _failed.append(self)
+            self.open, self._causes = False, ()
+
+    def _reported(self) -> str | None:
+        rows = zip(self._messages, self._words.tolist(), strict=True)
+        return next((message.replace("{}", str(detail)) for message, (flag, detail) in rows if flag), None)
 
 
 def inherited(checks: Iterable[Check]) -> tuple[Check, ...]:

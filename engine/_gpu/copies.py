@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._gpu import cuda
-from engine._gpu.cells import Span, acquire, publish
+from engine._gpu.cells import Span, acquire, checks_of, publish
 from engine._gpu.checks import raise_failure
 from engine._gpu.lanes import Lane
 
@@ -37,7 +37,7 @@ def send(lane: Lane, target: int, values: NDArray[np.uint8]) -> None:
         lane.hold(staged)
 
 
-def receive(lane: Lane, target: NDArray[np.uint8], source: int) -> None:
+def _receive(lane: Lane, target: NDArray[np.uint8], source: int) -> None:
     """Waits until the values are there."""
     for start in range(0, target.size, PIECE_BYTES):
         staged = cuda.pinned(min(PIECE_BYTES, target.size - start))
@@ -63,7 +63,7 @@ def upload(values: NDArray[Any], target: Span, is_pinned: bool) -> None:
                 send(lane, address, _bytes_of(values))
         finally:
             lane.hold(cell.blocks)
-            mark = publish(lane, (), [cell], [cell] if values.nbytes == cell.nbytes else ())
+            mark = publish(lane, (), [cell], () if values.nbytes == cell.nbytes else cell.checks)
     if is_pinned:  # the task must keep writers away from the source until it has been read
         mark.event.synchronize()
 
@@ -78,7 +78,7 @@ def download(source: Span, values: NDArray[Any], is_pinned: bool) -> None:
             copy(lane, values.ctypes.data, cell.address(lane) + offset, values.nbytes)
             lane.record().event.synchronize()
         else:
-            receive(lane, _bytes_of(values), cell.address(lane) + offset)
+            _receive(lane, _bytes_of(values), cell.address(lane) + offset)
     raise_failure(cell.checks)
 
 
@@ -96,4 +96,4 @@ def cross(source: Span, target: Span, nbytes: int) -> None:
                 lane.stopwatch.run("copy between GPUs", copy_peer, *ends, nbytes, lane.stream.ptr)
         finally:
             lane.hold((origin.blocks, cell.blocks))
-            publish(lane, [origin], [cell], [cell] if nbytes == cell.nbytes else ())
+            publish(lane, [origin], [cell], checks_of([origin] if nbytes == cell.nbytes else [origin, cell]))

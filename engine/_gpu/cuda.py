@@ -13,7 +13,7 @@ from engine._runtime import lazy
 from engine._runtime.errors import MXNetError
 
 cupy: Any = None  # the module, once it is imported
-_forked = False  # from a process in which CUDA had started
+forked = False  # from a process in which CUDA had started
 
 _FORKED = (
     "this process was forked after CUDA had started, and CUDA cannot be used in such a child; "
@@ -40,12 +40,12 @@ def _survey() -> tuple[int, str]:
 
 
 def count() -> int:
-    return 0 if _forked else _survey()[0]
+    return 0 if forked else _survey()[0]
 
 
 def require(number: int) -> None:
     if number >= count():
-        raise MXNetError(f"cannot use gpu({number}): {_FORKED if _forked else _survey()[1]}")
+        raise MXNetError(f"cannot use gpu({number}): {_FORKED if forked else _survey()[1]}")
 
 
 def pinned(nbytes: int) -> NDArray[np.uint8]:
@@ -54,8 +54,8 @@ def pinned(nbytes: int) -> NDArray[np.uint8]:
 
 
 def _disown() -> None:
-    global _forked
-    _forked = cupy is not None
+    global forked
+    forked = cupy is not None
 
 
 os.register_at_fork(after_in_child=_disown)

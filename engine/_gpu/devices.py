@@ -8,6 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -25,8 +26,8 @@ _Result = TypeVar("_Result")
 
 
 class Device:
-    """CuPy's pool gives a freed block straight back to the stream that allocated it. So a block that other streams use
-    is held until they are done: by `Lane.hold` for a copy, and by `guard` for all that may follow.
+    """A freed block goes straight back to the pool of the lane that allocated it. So a block that other streams use is
+    held until they are done: by `Lane.hold` for a copy, and by `guard` for all that may follow.
     """
 
     def __init__(self, number: int) -> None:
@@ -37,20 +38,19 @@ class Device:
                 Lane(self.handle, api.Stream(non_blocking=True), name) for name in ("compute", "uploads", "downloads")
             ]
             self.outside = Lane(self.handle, api.Stream.null, "outside")  # where other libraries work by default
+        self.launch_kernel = api.driver.launchKernel
+        self.new_cell = partial(Cell, self)
         self._guarded: dict[weakref.ref[Cell], list[Any]] = {}
-        self._dead: deque[weakref.ref[Cell]] = deque()
+        self.dead: deque[weakref.ref[Cell]] = deque()
 
     def job(self, name: str, function: Callable[..., None], *args: Any) -> Job:
-        cuda.require(self.number)
+        if cuda.forked:
+            cuda.require(self.number)
         job = Job()
         job._call, job._label = (contextvars.Context(), function, args), name
         return job
 
     # ---- What the core asks for
-
-    def new_cell(self, nbytes: int) -> Cell:
-        cuda.require(self.number)
-        return Cell(self, nbytes)
 
     def job_to_read(self, cell: Cell, offset: int, destination: NDArray[Any]) -> Job:
         return self.job("reading an array", copies.download, (cell, offset), destination, False)
@@ -60,16 +60,17 @@ class Device:
 
     # ---- Memory
 
-    def allocate(self, nbytes: int) -> Any:
-        """A block for the current lane."""
-        self._sweep()
-        return self.with_room(cuda.cupy.get_default_memory_pool().malloc, nbytes)
+    def allocate(self, lane: Lane, nbytes: int) -> Any:
+        self.sweep()
+        return self.with_room(lane.pool.malloc, nbytes)
 
     def with_room(self, function: Callable[..., _Result], *args: Any) -> _Result:
         """Call a function that allocates. If memory runs out, free all that can be freed and call it once more."""
         shortage = cuda.cupy.cuda.memory.OutOfMemoryError
-        with suppress(shortage):
+        try:
             return function(*args)
+        except shortage:
+            pass  # its traceback would keep what the function had allocated
         self.empty_cache()
         try:
             return function(*args)
@@ -79,12 +80,13 @@ class Device:
     def guard(self, cell: Cell) -> None:
         """For memory that the compute lane did not allocate, or that other libraries use: outlive the cell."""
         # The callback runs no Python code, in which an interrupt could be lost.
-        self._guarded[weakref.ref(cell, self._dead.append)] = cell.blocks
+        self._guarded[weakref.ref(cell, self.dead.append)] = cell.blocks
 
-    def _sweep(self) -> None:
-        while self._dead:
+    def sweep(self) -> None:
+        """Hold the memory of guarded cells that have died, and let go of what the lanes have got past."""
+        while self.dead:
             with suppress(IndexError, KeyError):  # another thread was quicker, or the cell was guarded twice
-                blocks = self._guarded.pop(self._dead.popleft())
+                blocks = self._guarded.pop(self.dead.popleft())
                 self.compute.hold(blocks)
                 self.outside.hold(blocks)
         for lane in (self.compute, self.uploads, self.outside):
@@ -92,7 +94,7 @@ class Device:
                 lane.let_go()
 
     def finish(self) -> None:
-        self._sweep()
+        self.sweep()
         for lane in (self.compute, self.uploads):
             lane.finish()
 
@@ -102,7 +104,8 @@ class Device:
         if self.outside.held:
             self.outside.finish()
         with self.handle:
-            cuda.cupy.get_default_memory_pool().free_all_blocks()
+            for pool in (self.compute.pool, self.uploads.pool, cuda.cupy.get_default_memory_pool()):
+                pool.free_all_blocks()
 
     def memory_info(self) -> tuple[int, int]:
         with self.handle:

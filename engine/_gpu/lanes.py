@@ -20,13 +20,20 @@ _EVENTS = 512
 
 
 class Mark:
-    """A point in a lane."""
+    """A point in a lane. One that `Lane.reopen` made costs no event until something asks for that."""
 
-    __slots__ = ("event", "lane")
+    __slots__ = ("_event", "lane")
 
     def __init__(self, lane: Lane) -> None:
         self.lane = lane
-        self.event = cuda.cupy.cuda.Event(block=True, disable_timing=True)
+        self._event: Any = None
+
+    @property
+    def event(self) -> Any:
+        if self._event is None:
+            with self.lane.handle:
+                self.lane.record(self)
+        return self._event
 
 
 class _Held:
@@ -37,28 +44,36 @@ class _Held:
 
 
 class Lane:
-    """One stream of one device. `with lane:` makes both current, so that CuPy allocates and launches there."""
+    """One stream of one device, and the pool of the blocks that it allocates. `with lane:` makes the device current."""
 
     def __init__(self, handle: Any, stream: Any, name: str) -> None:
-        self.handle, self.stream, self.name = handle, stream, name
+        api = cuda.cupy.cuda
+        self.handle, self.stream, self.name, self.pool = handle, stream, name, api.MemoryPool()
         self.stopwatch = Stopwatch(f"gpu({handle.id}) {name}", handle, stream)
         self.held: list[_Held] = []
-        self._marks = [Mark(self) for _ in range(_EVENTS)]
+        self.open: Mark | None = None  # not yet recorded, so it lies after whatever work the stream already has
+        self._events = [api.Event(block=True, disable_timing=True) for _ in range(_EVENTS)]
         self._turns = count()
 
     def __enter__(self) -> Lane:
         self.handle.__enter__()
-        self.stream.__enter__()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.stream.__exit__(*exception)
         self.handle.__exit__(*exception)
 
-    def record(self) -> Mark:
-        """The end of the work so far. The lane's device must be current."""
-        mark = self._marks[next(self._turns) % _EVENTS]
-        mark.event.record(self.stream)
+    def reopen(self) -> Mark:
+        mark = self.open = Mark(self)
+        return mark
+
+    def record(self, mark: Mark | None = None) -> Mark:
+        """Put a mark at the end of the work so far. The lane's device must be current."""
+        mark = mark or self.open or Mark(self)
+        if mark is self.open:
+            self.open = None  # first, so that no later work is taken to lie before it
+        event = self._events[next(self._turns) % _EVENTS]
+        event.record(self.stream)
+        mark._event = event
         return mark
 
     def end(self) -> Mark:

@@ -41,7 +41,8 @@ def plan(
     specs = [kind.spec(shape) if isinstance(kind, Kind) else None for kind, shape in zip(kinds, shapes, strict=True)]
     specs += [output.spec if output.view_of is None else None for output in lowered.outputs]
     device: Device = next(spec.kind.gpu for spec in reversed(specs) if spec and spec.kind.gpu)
-    run = Routine(operator.name, device, lowered, inputs, [spec.nbytes if spec else None for spec in specs]).run
+    routine = Routine(operator.name, device, lowered, inputs, [spec.nbytes if spec else None for spec in specs])
+    run = routine.run_briefly if routine.is_brief else routine.run
     if len(contexts) > 1:
         source, target = specs[0], specs[-1]
         plain = operator.op is STORE.op and source and target and source.kind.dtype == target.kind.dtype

@@ -12,18 +12,22 @@ import numpy as np
 
 from engine._core.plan import Place, Plan
 from engine._gpu import copies, cuda
-from engine._gpu.cells import acquire, publish
-from engine._gpu.checks import ENTRY_BYTES, Check
+from engine._gpu.cells import acquire, checks_of, publish
+from engine._gpu.checks import ENTRY_BYTES, Check, raise_failure
 from engine._gpu.devices import Device
 from engine._gpu.elementwise import kernel_for
+from engine._gpu.launches import Launch
 from engine._gpu.source import Kernel
-from engine._gpu.steps import Launch, Tiles
+from engine._gpu.steps import Tiles
+from engine._runtime import timeline
+from engine._runtime.errors import KernelError
 
 # A graph costs two launches, one of them to fill its table. It is captured once a plan has shown that it repeats.
 _FEWEST_CAPTURED = 4
 _RUNS_BEFORE_CAPTURE = 2
 _RUNS_BEFORE_RETRY = 100
 _TABLE_PIECE = 64  # slots that one launch writes
+_BRIEF_BYTES = 8 << 20  # a GPU passes over this much in about the time that the host takes to launch a few kernels
 
 
 class Routine:
@@ -34,6 +38,8 @@ class Routine:
 
     def __init__(self, name: str, device: Device, plan: Plan, inputs: int, sizes: Sequence[int | None]) -> None:
         self._name, self._device, self._sizes, self._inputs = name, device, sizes, inputs
+        self._lane, self._current_device = device.compute, cuda.cupy.cuda.runtime.getDevice
+        self._only_lane = [self._lane]
         arrays = [slot for slot, size in enumerate(sizes) if size is not None]
         self._reads = [slot for slot in arrays if slot < inputs]
         self._writes = [slot for slot in arrays if slot >= inputs or slot in plan.updated]
@@ -51,10 +57,14 @@ class Routine:
         self._capturable = any(map(_is_worth_capturing, self._parts))
         self._runs = 0
         self._idle: list[tuple[Any, list[Any]]] = []  # tables with their graphs. A task takes one for itself.
+        launches_only = all(isinstance(step, Launch) for step in steps) and not self._messages
+        self.is_brief = launches_only and plan.arena + sum(filter(None, sizes)) <= _BRIEF_BYTES
+        bare = len(steps) == 1 and not (plan.arena or plan.constants or self._needs_table)
+        self._give = steps[0].run if launches_only and bare else self._enqueue
 
     def _prepared(self, step: Any, scalars: Collection[int]) -> Any:
         if isinstance(step, Tiles):
-            return Launch(kernel_for(*step, scalars), [each.place for each in step.memory])
+            return Launch(kernel_for(*step, scalars), [each.place for each in step.memory], self._device)
         table = len(self._sizes) + 2
         # Only elementwise kernels take scalars by value. The others find them in the table.
         places = [Place(table, 8 * place.slot) if place.slot in scalars else place for place in step.operands]
@@ -64,55 +74,91 @@ class Routine:
         if step.kernel.messages:
             places.append(Place(table + 1, ENTRY_BYTES * len(self._messages)))
             self._messages += step.kernel.messages
-        return Launch(step.kernel, places)
+        return Launch(step.kernel, places, self._device)
+
+    def run_briefly(self, operands: Sequence[Any], overlapping: Collection[int]) -> None:
+        """`run` for little work, whose cost is the host's. Cells that only the compute lane uses need no events."""
+        device, lane = self._device, self._lane
+        if overlapping or timeline.wants_streams or self._current_device() != device.number:
+            return self.run(operands, overlapping)
+        if device.dead:
+            device.sweep()
+        slots = []
+        for operand in operands:
+            if type(operand) is tuple:
+                cell, offset = operand
+                written, readers, blocks = cell.written, cell.readers, cell.blocks
+                if not readers:
+                    readers.append(lane)
+                if readers != self._only_lane or cell.shared or cell.checks or (written and written.lane is not lane):
+                    return self.run(operands, overlapping)
+                if not blocks:
+                    try:
+                        blocks.append(lane.pool.malloc(cell.nbytes))
+                    except MemoryError:
+                        return self.run(operands, overlapping)
+                operand = blocks[0].ptr + offset
+            slots.append(operand)
+        try:
+            self._give(slots)
+        finally:
+            mark = lane.open or lane.reopen()
+            for slot in self._writes:
+                operands[slot][0].written = mark
 
     def run(self, operands: Sequence[Any], overlapping: Collection[int]) -> None:
         reads = [operands[slot][0] for slot in self._reads]
         writes = [operands[slot][0] for slot in self._writes]
-        if any(cell.shared for cell in writes):  # two cells may lie over the same foreign memory
-            aliased = [slot for slot in self._reads if slot not in self._writes and operands[slot][0].shared]
-            overlapping = {*overlapping, *aliased}
-        fills = [
-            cell
-            for slot, cell in zip(self._writes, writes, strict=True)
-            if slot >= self._inputs and self._sizes[slot] == cell.nbytes
-        ]
-        with self._device.compute as lane:
+        sources = reads[:]
+        for slot, cell in zip(self._writes, writes, strict=True):
+            if self._sizes[slot] != cell.nbytes:
+                sources.append(cell)
+            if cell.shared:  # two cells may lie over the same foreign memory
+                aliased = [slot for slot in self._reads if slot not in self._writes and operands[slot][0].shared]
+                overlapping = {*overlapping, *aliased}
+        with self._lane as lane:
+            if lane.open:
+                lane.record()  # so that readers of brief work need not wait for this
             slots = [x if type(x) is int else x[0].address(lane) + x[1] for x in operands]
-            check = None
-            if self._messages:
+            causes, check = checks_of(sources), None
+            skipped = bool(causes and causes[0].failure)
+            if self._messages and not skipped:
                 lane.let_go()
-                check = Check(self._name, self._messages)
+                check = Check(self._name, self._messages, causes)
             acquire(lane, reads, writes)
             try:
-                lane.stopwatch.run(self._name, self._enqueue, slots, overlapping, check)
+                if not skipped:
+                    lane.stopwatch.run(self._name, self._enqueue, slots, overlapping, check)
+            except KernelError:  # a library has waited for the device, and found fault with its input
+                raise_failure([*causes, check] if check else causes)
+                raise
             finally:
-                publish(lane, reads, writes, fills, check)
+                publish(lane, reads, writes, causes, check)
 
-    def _enqueue(self, slots: list[int], overlapping: Collection[int], check: Check | None) -> None:
-        device = self._device
+    def _enqueue(self, slots: list[int], overlapping: Collection[int] = (), check: Check | None = None) -> None:
+        device, lane = self._device, self._lane
         blocks = []  # the pool may have them back once the steps are in the stream, since their next user follows there
         for slot in overlapping:
-            blocks.append(device.allocate(nbytes := self._sizes[slot] or 0))
-            copies.copy(device.compute, blocks[-1].ptr, slots[slot], nbytes)
+            blocks.append(device.allocate(lane, nbytes := self._sizes[slot] or 0))
+            copies.copy(lane, blocks[-1].ptr, slots[slot], nbytes)
             slots[slot] = blocks[-1].ptr
-        arena = device.allocate(self._arena) if self._arena else None
+        arena = device.allocate(lane, self._arena) if self._arena else None
         slots += [arena.ptr if arena else 0, self._constants_address(), 0, check.address if check else 0]
 
         replay = self._take_replay()
-        table, graphs = replay or (device.allocate(8 * len(slots)) if self._needs_table else None, None)
+        table, graphs = replay or (device.allocate(lane, 8 * len(slots)) if self._needs_table else None, None)
         try:
             if table is not None:
                 slots[-2] = table.ptr
-                _fill_table(table.ptr, slots)
+                _fill_table(device, table.ptr, slots)
             for position, part in enumerate(self._parts):
                 if graphs and graphs[position]:
-                    graphs[position].launch(device.compute.stream)
+                    graphs[position].launch(lane.stream)
                 elif type(part) is list:
                     for launch in part:
                         launch.run(slots)
                 else:
-                    part[0].run(device, [slots[slot] + offset for slot, offset in part[1]], check)
+                    part[0].run(device, [slots[slot] + offset for slot, offset in part[1]])
         finally:
             if replay:
                 self._idle.append(replay)
@@ -122,8 +168,8 @@ class Routine:
         if not self._constants.size:
             return 0
         if not self._constants_block:
-            block = self._device.allocate(self._constants.size)
-            copies.send(self._device.compute, block.ptr, self._constants)
+            block = self._device.allocate(self._lane, self._constants.size)
+            copies.send(self._lane, block.ptr, self._constants)
             self._constants_block.append(block)
         return self._constants_block[0].ptr
 
@@ -133,7 +179,7 @@ class Routine:
             return None
         with suppress(IndexError):
             return self._idle.pop()
-        table = self._device.allocate(8 * (len(self._sizes) + 4))
+        table = self._device.allocate(self._lane, 8 * (len(self._sizes) + 4))
         try:
             return table, [_is_worth_capturing(part) and _captured(part, table.ptr) for part in self._parts]
         except RuntimeError:  # CUDA ends every capture when any thread synchronizes the whole device
@@ -147,25 +193,25 @@ def _is_worth_capturing(part: Any) -> bool:
 
 def _captured(launches: Sequence[Launch], table: int) -> Any:
     # A stream of its own, so that the work of other tasks is not caught in it.
-    with cuda.cupy.cuda.Stream(non_blocking=True) as stream:
-        stream.begin_capture()
-        try:
-            for launch in launches:
-                launch.run_through(table)
-        finally:
-            graph = stream.end_capture()
+    stream = cuda.cupy.cuda.Stream(non_blocking=True)
+    stream.begin_capture()
+    try:
+        for launch in launches:
+            launch.run_through(table, stream.ptr)
+    finally:
+        graph = stream.end_capture()
     return graph
 
 
 @cache
-def _table_writer(length: int) -> Launch:
+def _table_writer(device: Device, length: int) -> Launch:
     places = {"words": "i64*", **{f"w{i}": "i64" for i in range(length)}}
     kernel = Kernel("table", " ".join(f"words[{i}] = w{i};" for i in range(length)), places, {}, 1)
-    return Launch(kernel, [Place(slot) for slot in range(length + 1)])
+    return Launch(kernel, [Place(slot) for slot in range(length + 1)], device)
 
 
-def _fill_table(table: int, slots: Sequence[int]) -> None:
+def _fill_table(device: Device, table: int, slots: Sequence[int]) -> None:
     """A launch takes its arguments at once, so unlike a copy this needs no memory that outlives the task."""
     for start in range(0, len(slots), _TABLE_PIECE):
         piece = slots[start : start + _TABLE_PIECE]
-        _table_writer(len(piece)).run([table + 8 * start, *piece])
+        _table_writer(device, len(piece)).run([table + 8 * start, *piece])

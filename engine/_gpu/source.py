@@ -8,14 +8,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from engine._gpu import cuda
+from engine._gpu.launches import OFFSET_BITS, THREADS
 from engine._ops.dtypes import DType
 
-OFFSET_BITS = 44
-THREADS = 256
 _MOST_BLOCKS = 1 << 20
 _SMALL = 1 << 30  # below this, positions are 32-bit integers, which a GPU divides far more quickly
 
@@ -32,6 +31,7 @@ __device__ inline i64 at(i64 table, i64 place) {{
 
 # Device functions, by name. A kernel gets those that it calls. Each may call those that were defined before it.
 _functions: dict[str, str] = {}
+_loaded: dict[tuple[str, int], Any] = {}  # never replaced, since a handle dies with its object
 
 
 def define(source: str) -> None:
@@ -71,7 +71,15 @@ class Kernel:
         self.name, self.messages = f"engine_{name}", messages
         self.source = _source(self.name, body, tuple(places.items()), ("count", *numbers), small)
         self.numbers = (count, *map(int, numbers.values()))
-        self.grid = (min(-(-count // THREADS), _MOST_BLOCKS),)
+        self.blocks = min(-(-count // THREADS), _MOST_BLOCKS)
+
+    def load(self, device: int) -> int:
+        """The driver's handle of the function on this device, which must be current. CuPy keeps binaries on disk."""
+        key = self.source, device
+        if key not in _loaded:
+            # Without contraction, fused operators give the same bits as they do apart.
+            _loaded.setdefault(key, cuda.cupy.RawKernel(self.source, self.name, ("--fmad=false",)).kernel)
+        return _loaded[key].ptr
 
 
 @lru_cache(maxsize=4096)
@@ -87,13 +95,6 @@ def _source(name: str, body: str, places: tuple[tuple[str, str], ...], numbers: 
     lines += ["for (idx i = (idx)blockIdx.x * blockDim.x + threadIdx.x; i < count; i += (idx)gridDim.x * blockDim.x) {"]
     head = f"{_BASE}typedef {'i32' if small else 'i64'} idx;\n{used.removesuffix(body)}"
     return head + "\n".join([*lines, body.strip(), "}}\n"])
-
-
-@cache
-def compiled(name: str, source: str) -> Any:
-    """CuPy compiles it at its first launch, and keeps the binary on disk."""
-    # Without contraction, fused operators give the same bits as they do apart.
-    return cuda.cupy.RawKernel(source, name, options=("--fmad=false",))
 
 
 def merged(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> list[list[int]]:

@@ -15,7 +15,7 @@ from engine._ops.primitives import lapack
 from engine._ops.products import product
 from engine._ops.reductions import prod_
 from engine._ops.shapes import Shape, broadcast_shapes
-from engine._ops.tracing import Value, assign, empty
+from engine._ops.tracing import Value, assign, empty, native
 
 
 def matrices(x: Value, square: bool = True) -> Value:
@@ -132,7 +132,8 @@ def _(dy: Value, y: Value, x: Value) -> Value:
     return solve_triangular(transposed(y), transposed(half), lower=False) * 0.5
 
 
-def _signed_pivots(x: Value) -> Value:
+@native
+def signed_pivots(x: Value) -> Value:
     """Numbers whose product is the determinant, as float64."""
     factors, rows = lapack.pivoted(x)
     pivots = matrix_diagonal(factors).astype(FLOAT64)
@@ -143,14 +144,14 @@ def _signed_pivots(x: Value) -> Value:
 def det(x: Value) -> Value:
     """The determinant of each matrix."""
     x = matrices(x)
-    return (prod_(_signed_pivots(x), axis=-1) + 0.0).astype(x.dtype)
+    return (prod_(signed_pivots(x), axis=-1) + 0.0).astype(x.dtype)
 
 
 @op(name="linalg_slogdet")
 def slogdet(x: Value) -> tuple[Value, Value]:
     """The sign of each determinant, and the logarithm of its absolute value."""
     x = matrices(x)
-    pivots = _signed_pivots(x)
+    pivots = signed_pivots(x)
     return (prod_(sign(pivots), axis=-1) + 0.0).astype(x.dtype), log(abs(pivots)).sum(-1).astype(x.dtype)
 
 

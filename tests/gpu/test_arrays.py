@@ -117,7 +117,7 @@ def test_training_on_two_contexts_matches_the_cpu(hybridize):
 
 class Noisy(gluon.HybridBlock):
     def hybrid_forward(self, F, x, rows):
-        return F.softmax(F.take(x, rows, mode="raise") + F.random.uniform(shape=(2, 3)))
+        return F.softmax(F.dot(F.take(x, rows, mode="raise"), x) + F.random.uniform(shape=(2, 3)))
 
 
 def test_a_graph_serves_new_arrays_keys_and_failures():
@@ -141,7 +141,7 @@ def test_a_hybridized_block_replays_as_one_graph(double):
     for _ in range(4):
         double.streams.counts.clear()
         block(*inputs).wait_to_read()
-    assert double.streams.counts == {"graphs": 1, "kernels": 1}
+    assert double.streams.counts["graphs"] == double.streams.counts["kernels"] == 1
 
 
 def test_a_capture_that_fails_costs_only_the_graph(double, monkeypatch):

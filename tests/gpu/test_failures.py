@@ -67,7 +67,7 @@ def test_wait_all_raises_an_unseen_failure_once():
     engine.wait_all()
 
 
-def test_failures_of_round_trips_and_of_cusolver():
+def test_failures_of_solvers():
     matrices = nd.array([np.eye(2), np.zeros((2, 2))], GPU)
     for result, message in (
         (nd.linalg.trsm(matrices, matrices), "trsm failed: matrix 1 is singular"),
@@ -76,6 +76,50 @@ def test_failures_of_round_trips_and_of_cusolver():
     ):
         with pytest.raises(engine.MXNetError, match=message):
             (result + 1).asnumpy()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: nd.ctc_loss(nd.ones((2, 1, 3)), nd.array([[7]])),
+        lambda: nd.ctc_loss(nd.ones((2, 1, 3)), nd.array([[1]]), nd.array([3]), use_data_lengths=True),
+        lambda: nd.ctc_loss(nd.ones((2, 1, 3)), nd.array([[1]]), nd.array([-1]), use_label_lengths=True),
+        lambda: nd.contrib.ROIAlign(nd.ones((1, 1, 2, 2)), nd.array([[0] * 5, [1] * 5]), (1, 1), 1),
+        lambda: nd.contrib.ROIAlign(nd.ones((1, 1, 2, 2)), nd.array([[0, 0, 0, 1e9, 1]]), (1, 1), 1),
+    ],
+)
+def test_kernels_fail_in_the_same_words_as_on_the_cpu(call):
+    said = []
+    for context in (GPU, engine.cpu()):
+        with context, pytest.raises(engine.MXNetError) as caught:
+            call().asnumpy()
+        said.append(str(caught.value))
+    assert said[0] == said[1]
+
+
+def test_what_follows_from_a_failure_has_none_of_its_own():
+    bad = out_of_range()
+    followers = [nd.take(nd.ones(2, GPU), bad + 5, mode="raise"), nd.random.poisson(-1 - bad)]
+    with pytest.raises(engine.MXNetError, match=r"^take failed: index 9 is out of range$"):
+        engine.wait_all()
+    for array in (*followers, nd.linalg.potrf(nd.diag(bad) * 0)):
+        with pytest.raises(engine.MXNetError, match="index 9"):
+            array.asnumpy()
+
+
+def test_a_solver_blames_the_failure_before_it():
+    with pytest.raises(engine.MXNetError, match="index 9"):
+        nd.linalg.potrf(nd.diag(out_of_range()) * 0).asnumpy()
+
+
+def test_what_follows_from_a_known_failure_is_skipped(double):
+    bad = out_of_range()
+    with pytest.raises(engine.MXNetError):
+        bad.asnumpy()
+    double.streams.counts.clear()
+    with pytest.raises(engine.MXNetError, match="index 9"):
+        (bad * 2 + 1).asnumpy()
+    assert not double.streams.counts["kernels"]
 
 
 def test_running_out_of_memory_leaves_the_engine_usable():

@@ -1,10 +1,9 @@
-"""Each loop, form and round trip against the CPU. `make test-gpu` also runs the CPU's own operator tests on the GPU.
+"""Each loop and form against the CPU. `make test-gpu` also runs the CPU's own operator tests on the GPU.
 
 All the GPU's work is pushed before any is read, so that the double can compile it in one go.
 """
 
 import ctypes
-import re
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import pytest
 
 import engine
 from engine import autograd, nd
-from engine._gpu import forms
+from engine._gpu.forms import FORMS, products
 from engine._ops import loops
 from engine._ops.declare import Op
 from engine._ops.dtypes import BOOL, DTYPES
@@ -100,6 +99,73 @@ def factors():
     return [abs(each) for each in found]
 
 
+def large_products():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(products, "MOST_OF_OUR_OWN", 0)
+        return with_gradients(
+            lambda a, b: [nd.batch_dot(a, b, transpose_a=True), nd.dot(a[0].T, b[1])], *[(2, 6, 4)] * 2
+        )()
+
+
+def triangular_solves(a, b):
+    a = a + 4 * nd.eye(3, dtype="float64")
+    return nd.linalg.trsm(a, b), nd.linalg.trsm(a[0], b[0].T, rightside=True, lower=False)
+
+
+def determinants():
+    singular, huge = nd.array([[1, 2], [2, 4]]), nd.eye(40, dtype="float64") * -1e30
+    found = with_gradients(lambda x: [nd.linalg.det(x), *nd.linalg.slogdet(x)], (4, 3, 3))()
+    return *found, nd.linalg.det(singular), *nd.linalg.slogdet(singular), *nd.linalg.slogdet(huge)
+
+
+def alignments(x):
+    """Among them a repeated symbol, an empty label, no steps, and a label that is too long for its steps."""
+    labels = nd.array([[1, 2, 2], [3, 0, 0], [0, 0, 0], [1, 1, 1], [2, 1, 3]])
+    lengths = nd.array([6, 3, 5, 4, 0]), nd.array([3, 2, 0, 3, 1])
+    given = nd.ctc_loss(x, labels, *lengths, use_data_lengths=True, use_label_lengths=True)
+    return nd.ctc_loss(x, labels), nd.ctc_loss(x, labels - 1, blank_label="last"), given
+
+
+def regions(x):
+    rois = nd.array([[0, 0, 1, 3, 4], [1, -4, -3, 2.5, 9], [1, 4, 4, 4, 4], [0, 20, 20, 30, 30], [-1, 0, 0, 2, 2]])
+    choices = {}, {"sample_ratio": 2, "aligned": True}, {"position_sensitive": True}
+    return nd.ROIPooling(x, rois, (2, 3), 0.8), *[nd.contrib.ROIAlign(x, rois, (2, 3), 0.8, **each) for each in choices]
+
+
+def labelled_boxes(*shape):
+    """A class, a score and four corners."""
+    x = np.random.default_rng(1).random((*shape, 6))
+    x[..., 0], x[..., 4:] = x[..., 0] // 0.34, x[..., 2:4] + x[..., 4:] / 2
+    return nd.array(x, dtype="float64")
+
+
+def suppressions():
+    x, suppress = labelled_boxes(2, 600), nd.contrib.box_nms  # of three blocks
+    x.attach_grad()
+    with autograd.record():
+        y = suppress(x, 0.3, 0.1, id_index=0)
+    y.backward()
+    return y, x.grad, suppress(x, 0.9), suppress(x, 0.1, topk=256), suppress(x[:, :1], valid_thresh=2)
+
+
+def matchings():
+    """With ties, and with more pairs than a round has threads."""
+    match, x = nd.contrib.bipartite_matching, numbers(2, 600, 9).round()
+    choices = {"threshold": -99}, {"threshold": 8}, {"threshold": 0, "is_ascend": True, "topk": 3}
+    return [y for each in choices for y in match(x, **each)] + match(x[0, :0], threshold=0)
+
+
+def multibox():
+    anchors = nd.contrib.MultiBoxPrior(nd.zeros((1, 1, 4, 5), dtype="float64"), (0.31, 0.53), (1, 2))
+    rows, scores = labelled_boxes(2, 3), numbers(2, 4, 60, dtype="float64")
+    label = nd.concat(rows[:, :, :1], rows[:, :, 2:], dim=2)
+    label[1, 2] = -1
+    found = nd.contrib.MultiBoxDetection(
+        nd.softmax(scores, axis=1), numbers(2, 240, dtype="float64"), anchors, nms_topk=50
+    )
+    return found, *nd.contrib.MultiBoxTarget(anchors, label, scores, negative_mining_ratio=3)
+
+
 def samples():
     engine.random.seed(3, engine.current_context())
     draw = nd.random
@@ -111,7 +177,7 @@ def samples():
     )
 
 
-ON_DEVICE = {
+CASES = {
     **{f"loops of {dtype}": every_loop(dtype) for dtype in DTYPES},
     "strides": lambda: (numbers(40, 3, 50).transpose((2, 1, 0)) + numbers(3, 1))[::-2, 1:],
     "arange": lambda: (nd.arange(2, 9, 0.5), nd.arange(2**40, 2**40 + 3, dtype="int64")),
@@ -122,6 +188,11 @@ ON_DEVICE = {
     "running sums": lambda: (nd.cumsum(numbers(2, 700, 3, dtype="float64"), 1), nd.cumsum(numbers(9, dtype="int32"))),
     "orders": with_ties,
     "products": with_gradients(lambda a, b: nd.batch_dot(a, b, transpose_b=True), (2, 3, 4), (2, 5, 4)),
+    "deep products": with_gradients(
+        lambda a, b: [nd.dot(a, b.T), nd.dot(a.T.copy().T, b.T.copy())], (2, 700), (3, 700)
+    ),
+    "integer products": lambda: [nd.dot(*[numbers(5, 5, dtype=dtype) * 9] * 2) for dtype in ("int8", "int64")],
+    "large products": large_products,
     "gathers": with_gradients(lambda x: nd.take(x, nd.array([2, 0, 2, 7])), (3, 4)),
     "scatters": scattered,
     "softmax": with_gradients(lambda x: [nd.softmax(x), nd.log_softmax(x)], (3, 7)),
@@ -134,39 +205,30 @@ ON_DEVICE = {
     **{mode: recurrent(mode, gates) for mode, gates in {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}.items()},
     "samples": samples,
     "factors": factors,
+    "triangular solves": with_gradients(triangular_solves, (2, 3, 3), (2, 3, 4)),
+    "determinants": determinants,
+    "alignments": with_gradients(alignments, (6, 5, 4)),
+    "regions": with_gradients(regions, (2, 12, 5, 6)),
+    "suppressions": suppressions,
+    "matchings": matchings,
+    "multibox": multibox,
 }
-# By the kernels' module, as docs/gpu.md lists them.
-ON_HOST = {
-    "lapack": with_gradients(nd.linalg.det, (2, 3, 3)),
-    "alignments": with_gradients(lambda x: nd.ctc_loss(x, nd.array([[1, 2]], dtype="float64")), (5, 1, 4)),
-    "regions": with_gradients(
-        lambda x: nd.ROIPooling(x, nd.array([[0, 0, 1, 3, 4]], dtype="float64"), (2, 2), 1), (1, 2, 5, 5)
-    ),
-    "aligning": lambda: nd.contrib.ROIAlign(numbers(1, 2, 5, 5), nd.array([[0, 0, 1, 3, 4]]), (2, 2), 1),
-    "boxes": lambda: nd.contrib.box_nms(abs(numbers(5, 6))),
-}
-CASES = ON_DEVICE | ON_HOST
 
 
 @pytest.fixture(scope="module")
 def on_gpu():
-    """Each case's results, and whether it took a round trip."""
-    results, trips, round_trip = {}, [], forms.RoundTrip
+    results = {}
     with engine.gpu(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(forms, "RoundTrip", lambda *args: trips.append(args) or round_trip(*args))
         patch.setattr(engine._gpu.copies, "_MOST_HELD", 1000)
         for name, case in CASES.items():
-            trips.clear()
-            results[name] = as_list(case()), bool(trips)
+            results[name] = as_list(case())
             enqueued()
     return results
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_gpu_agrees_with_the_cpu(on_gpu, name):
-    results, took_a_trip = on_gpu[name]
-    assert took_a_trip == (name in ON_HOST)
-    for position, (ours, wanted) in enumerate(zip(results, as_list(CASES[name]()), strict=True)):
+    for position, (ours, wanted) in enumerate(zip(on_gpu[name], as_list(CASES[name]()), strict=True)):
         assert ours.context == engine.gpu()
         ours, wanted, message = ours.asnumpy(), wanted.asnumpy(), f"result {position}"
         if tolerance := TOLERANCES.get(wanted.dtype.name):
@@ -190,13 +252,20 @@ def test_a_permutation_has_each_number_once():
     assert sorted(first) == x.tolist() != first != second
 
 
-def test_the_manual_lists_the_kernels_that_run_on_the_host():
-    """A module of kernels is listed unless all have forms, or it serves only primitives that have."""
-    replaced = {"convolutions", "matmul", "panels", "planes", "recurrences", "reductions", "transpose", "winograd"}
-    with_forms = {"indexing", "loops", "moments", "samplers", "softmax", "sorting"}
-    modules = {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} - replaced - with_forms
-    listed = set(re.findall(r"^\| .* \| `(\w+)\.pyx` \|$", (ROOT / "docs/gpu.md").read_text(), re.MULTILINE))
-    assert listed == modules >= set(ON_HOST)
+def test_each_module_of_kernels_has_forms():
+    """Or else it serves only primitives that have. A new one needs forms, and a case above."""
+    replaced = "convolutions lapack matmul panels planes recurrences reductions transpose winograd"
+    with_forms = "aligning alignments boxes indexing loops moments regions samplers softmax sorting"
+    assert {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} == {
+        *replaced.split(),
+        *with_forms.split(),
+    }
+
+
+def test_a_kernel_with_no_form_is_refused_at_the_call(monkeypatch):
+    monkeypatch.delitem(FORMS, engine._core.kernels.boxes.MATCH)
+    with pytest.raises(engine.MXNetError, match=r"bipartite_matching: .* no form for a GPU"):
+        nd.contrib.bipartite_matching(nd.ones((2, 2), engine.gpu()), threshold=0)
 
 
 def test_nvrtc_compiles_the_kernels(on_gpu, double):

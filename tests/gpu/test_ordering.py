@@ -26,7 +26,7 @@ def delay(name, context=GPU):
     enqueued()
     cupy = sys.modules["cupy"]
     if not hasattr(cupy, "IS_DOUBLE"):
-        with getattr(devices.device(context.device_id), name):
+        with getattr(devices.device(context.device_id), name) as lane, lane.stream:
             cupy.RawKernel(SLEEP, "doze")((1,), (1,), ())
 
 
@@ -256,9 +256,32 @@ def test_tasks_do_not_wait_for_the_device(double):
         x = uploaded(1).copyto(other_gpu()) * 2
         y = nd.take(x, nd.array([0, 1], other_gpu()), mode="raise").copyto(GPU)
         z = nd.dot(y.reshape(2, 1), y.reshape(1, 2)).sum()
+        square = nd.diag(y)
+        z = z + nd.linalg.det(nd.linalg.trsm(square, square)) + nd.contrib.box_nms(square.tile((1, 3)))[0, 0]
+        z = z + nd.ctc_loss(square.reshape(1, 1, 4), y[:1].reshape(1, 1)) * 0
         x[:] = nd.ones(SIZE)
         enqueued()
-    assert z.item() == 16
+    assert z.item() == pytest.approx(17)
+
+
+def test_brief_work_records_no_events(double):
+    x = computed(0) + 1
+    x.wait_to_read()
+    double.streams.counts.clear()
+    for _ in range(9):
+        x = x + 1
+    enqueued()
+    assert double.streams.counts == {"kernels": 9}
+    holds(x, 10)
+
+
+def test_a_reader_of_brief_work_does_not_wait_for_long_work_after_it(double):
+    x = computed(1)
+    enqueued()
+    long = nd.zeros(1 << 22, GPU)
+    enqueued()
+    holds(x, 1)
+    assert not is_done(long)
 
 
 def test_a_copy_does_not_wait_for_unrelated_kernels(double):

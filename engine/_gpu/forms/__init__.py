@@ -1,7 +1,7 @@
 """What stands in for native code in a trace for a GPU. This module is what `Trace.forms` holds.
 
 A *form* replaces either a primitive that is marked `native`, or one kernel, whose operands and parameters it is given.
-It is traced like any operator's body, and may `launch` kernels and `call` CuPy. A kernel with no form runs on the host.
+It is traced like any operator's body, and may `launch` kernels and `call` CuPy.
 """
 
 from __future__ import annotations
@@ -9,11 +9,20 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from engine._gpu.forms import factors, indexing, products, recurrent, reductions, sampling, windows  # noqa: F401
+from engine._gpu.forms import (  # noqa: F401
+    alignments,
+    boxes,
+    factors,
+    indexing,
+    products,
+    recurrent,
+    reductions,
+    regions,
+    sampling,
+    windows,
+)
 from engine._gpu.forms.tools import FORMS
-from engine._gpu.steps import RoundTrip
 from engine._gpu.steps import Tiles as strided_step
-from engine._ops import tracing
 from engine._ops.tracing import Value
 
 __all__ = ["emit", "strided_step", "trace"]
@@ -24,8 +33,7 @@ def trace(primitive: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return FORMS[primitive](*args, **kwargs) if primitive in FORMS else NotImplemented
 
 
-def emit(kernel: int, reads: Sequence[Value], writes: Sequence[Value], params: Any, extent: int, scratch: int) -> None:
-    if kernel in FORMS:
-        FORMS[kernel](*reads, *writes, *params)
-    else:
-        tracing.emit(RoundTrip(kernel, reads, writes, params, extent, scratch), reads, writes, (), 1, 0)
+def emit(kernel: int, reads: Sequence[Value], writes: Sequence[Value], params: Any) -> None:
+    if kernel not in FORMS:
+        raise TypeError("one of its kernels has no form for a GPU")
+    FORMS[kernel](*reads, *writes, *params)

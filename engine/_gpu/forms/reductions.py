@@ -26,31 +26,36 @@ _CHUNK = 256  # of a running sum
 _FOLDS = {
     "sum": ("0", "total + value"),
     "sum_of_squares": ("0", "total + value * value"),
+    "products": ("0", "total + value * (W)factor[{factor}]"),
     "prod": ("1", "total * value"),
     "max": ("x[base + {first}]", "value > total || value != value ? value : total"),
     "min": ("x[base + {first}]", "value < total || value != value ? value : total"),
     "first": ("length", "value && r < total ? r : total"),
 }
-_CONTINUED = {"sum_of_squares": "sum", "first": "min"}
+_CONTINUED = {"sum_of_squares": "sum", "products": "sum", "first": "min"}
 
 
-def _position(index: str, prefix: str, axes: list[list[int]], itemsize: int, numbers: dict[str, int]) -> str:
+def _position(
+    index: str, prefix: str, axes: list[list[int]], itemsize: int, numbers: dict[str, int], operand: int = 0
+) -> str:
     """C for where the element of this number lies along these axes."""
     terms = []
-    for axis, (length, stride) in reversed(list(enumerate(axes))):
-        numbers[f"{prefix}_stride{axis}"] = stride // itemsize
+    for axis, (length, *strides) in reversed(list(enumerate(axes))):
+        numbers[f"{prefix}_stride{operand}_{axis}"] = strides[operand] // itemsize
         if axis:
             numbers[f"{prefix}_length{axis}"] = length
-        terms.append(f"{index}{f' % {prefix}_length{axis}' if axis else ''} * {prefix}_stride{axis}")
+        terms.append(f"{index}{f' % {prefix}_length{axis}' if axis else ''} * {prefix}_stride{operand}_{axis}")
         index += f" / {prefix}_length{axis}"
     return " + ".join(terms) or "0"
 
 
-def _folded(fold: str, x: Value, axes: Collection[int], dtype: DType) -> Value:
+def _folded(fold: str, x: Value, axes: Collection[int], dtype: DType, factor: Value | None = None) -> Value:
     """Several lanes share each result. They take turns along the axes, and another pass folds what they found."""
     shape = tuple([1 if axis in axes else length for axis, length in enumerate(x.shape)])
-    kept = merged(shape, [x.strides])
-    gone = merged([length if axis in axes else 1 for axis, length in enumerate(x.shape)], [x.strides])
+    reads = {"x": x} if factor is None else {"x": x, "factor": factor}
+    strides = [each.strides for each in reads.values()]
+    kept = merged(shape, strides)
+    gone = merged([length if axis in axes else 1 for axis, length in enumerate(x.shape)], strides)
     results, item = prod(shape), x.dtype.itemsize
     length = x.size // results
     along = bool(gone) and (not kept or abs(gone[-1][1]) < abs(kept[-1][1]))  # neighbours in memory share a result
@@ -63,6 +68,9 @@ def _folded(fold: str, x: Value, axes: Collection[int], dtype: DType) -> Value:
     ]
     start, step = _FOLDS[fold]
     wide = c_type(dtype) if fold in ("max", "min", "first") else "double" if dtype.kind == "f" else "u64"
+    if factor is not None:  # summed in its own precision, as cuBLAS would
+        terms = [_position(*each, item, numbers, 1) for each in (("own", "kept", kept), ("r", "gone", gone))]
+        step, wide = step.format(factor=" + ".join(terms)), "T" if dtype.kind == "f" else wide
     body = f"""
         typedef {wide} W;
         idx {"lane = i % lanes, own = i / lanes" if along else "own = i % results, lane = i / results"}, base = {base};
@@ -70,8 +78,13 @@ def _folded(fold: str, x: Value, axes: Collection[int], dtype: DType) -> Value:
         for (idx r = lane; r < length; r += lanes) {{ W value = x[base + {place}]; total = {step}; }}
         y[i] = total;"""
     y = empty((results, lanes) if along else (lanes, results), dtype)
-    launch("reduce", body, y.size, {"x": x}, {"y": y}, (), **numbers)
+    launch("reduce", body, y.size, reads, {"y": y}, (), **numbers)
     return packed(_folded(_CONTINUED.get(fold, fold), y, (int(along),), dtype) if lanes > 1 else y, shape)
+
+
+def summed_products(x: Value, factor: Value, axis: int) -> Value:
+    """Both have one shape, and the same dtype, which is not float16."""
+    return _folded("products", x, (axis,), x.dtype, factor)
 
 
 @form(primitive.reduce)

@@ -79,6 +79,7 @@ def cholesky(x: Value) -> Value:
     return converted(a, x.dtype)
 
 
+@native
 def solve_triangular(a: Value, b: Value, lower: bool) -> Value:
     """`x` such that `a @ x == b`, reading one triangle of `a`. Both have the same leading axes and dtype."""
     (n, count), x = b.shape[-2:], _columns(b)

@@ -138,7 +138,7 @@ def emit(
     for value in writes:
         _claim(trace, value)
     if extent and trace.forms is not None and isinstance(kernel, int):
-        trace.forms.emit(kernel, reads, writes, params, extent, scratch)
+        trace.forms.emit(kernel, reads, writes, params)
     elif extent:
         settings = params, extent, cost, scratch, uses_blas, trace.origin or "other"
         trace.effects.append(KernelCall(kernel, reads, writes, settings))

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from . import memory, streams
+from . import kernels, memory, streams
 from .kernels import RawKernel
 from .streams import current_stream
 
@@ -138,8 +138,15 @@ def _solver(function):
     return run
 
 
+def _slogdet(a):
+    results = [ndarray(a.shape[:-2], a.dtype) for _ in range(2)]
+    for part, result in enumerate(results):
+        _later(lambda y, a, part=part: np.copyto(y, np.linalg.slogdet(a)[part]), result, a)
+    return results
+
+
 _SOLVERS = "cholesky", "solve", "eigh", "qr", "svd"
-linalg = SimpleNamespace(**{name: _solver(getattr(np.linalg, name)) for name in _SOLVERS})
+linalg = SimpleNamespace(**{name: _solver(getattr(np.linalg, name)) for name in _SOLVERS}, slogdet=_slogdet)
 
 cuda = SimpleNamespace(
     Device=streams.Device,
@@ -147,11 +154,14 @@ cuda = SimpleNamespace(
     get_elapsed_time=streams.get_elapsed_time,
     Stream=streams.Stream,
     get_current_stream=current_stream,
+    MemoryPool=memory.MemoryPool,
+    driver=SimpleNamespace(launchKernel=kernels.launch),
     MemoryPointer=memory.MemoryPointer,
     UnownedMemory=memory.UnownedMemory,
     memory=memory,
     runtime=SimpleNamespace(
         CUDARuntimeError=streams.CUDARuntimeError,
+        getDevice=streams.current_device,
         getDeviceCount=streams.device_count,
         memGetInfo=memory.info,
         memcpyAsync=memory.copy,

@@ -4,6 +4,7 @@ import ctypes
 import re
 import subprocess
 import tempfile
+import weakref
 from pathlib import Path
 
 from . import streams
@@ -16,7 +17,7 @@ _HEAD = "\n".join(
     f"inline {real} {name}({', '.join(f'{real} {x}' for x in arguments)}) "
     f"{{ return __builtin_{name}{suffix}({', '.join(arguments)}); }}"
     for real, suffix in (("float", "f"), ("double", ""))
-    for names, arguments in ((_UNARY, "a"), ("copysign hypot fmod pow atan2", "ab"))
+    for names, arguments in ((_UNARY, "a"), ("copysign hypot fmax fmod pow atan2", "ab"))
     for name in names.split()
 )
 _HEAD += """
@@ -44,27 +45,42 @@ _CONVERSIONS = {
 
 sources = []  # of every kernel that was launched
 _waiting = []
+_functions = weakref.WeakValueDictionary()
+
+
+class _Function:
+    def __init__(self, kernel, device):
+        self._kernel, self._device, self.ptr = kernel, device, id(self)
+
+
+def launch(f, blocks, grid_y, grid_z, threads, block_y, block_z, shared_bytes, stream, kernel_params, extra, /):
+    kernel, stream = _functions[f]._kernel, streams.by_pointer(stream)
+    assert 0 < blocks < 2**31 and 0 < threads <= 1024 and grid_y == grid_z == block_y == block_z == 1
+    assert stream.ptr, "the engine has no business on the default stream"
+    assert _functions[f]._device == stream.device == streams.current_device() and not (shared_bytes or extra)
+    pointers = (ctypes.POINTER(ctypes.c_int64) * kernel.arguments).from_address(kernel_params)
+    words = (ctypes.c_int64 * kernel.arguments)(*[pointer[0] for pointer in pointers])
+    with streams.lock:
+        streams.counts["kernels"] += not stream.is_capturing()
+    stream.enqueue(lambda: kernel._run(blocks, threads, words))
 
 
 class RawKernel:
     def __init__(self, code, name, options):
-        self.code, self.name, self.options, self.loaded, self.function = code, name, options, False, None
+        assert type(options) is tuple
+        self.code, self.name, self.options, self.function = code, name, options, None
         self.arguments = re.search(rf"void {name}\((.*)\)", code)[1].count(",") + 1
+        assert self.arguments <= 512
 
-    def __call__(self, grid, block, args):
-        assert len(args) == self.arguments <= 512 and all(type(x) is int and -(2**63) <= x < 2**63 for x in args)
-        assert 0 < grid[0] < 2**31 and 0 < block[0] <= 1024
-        stream = streams.current_stream()
-        assert stream.ptr, "the engine has no business on the default stream"
+    @property
+    def kernel(self):
+        """The handle belongs to the current device, and lasts as long as this object."""
+        loaded = _Function(self, streams.current_device())
         with streams.lock:
-            if not self.loaded:
-                assert not stream.is_capturing()
-                self.loaded = True
-                _waiting.append(self)
-                sources.append((self.code, self.options))
-            streams.counts["kernels"] += not stream.is_capturing()
-        words = (ctypes.c_int64 * len(args))(*args)
-        stream.enqueue(lambda: self._run(grid[0], block[0], words))
+            _functions[loaded.ptr] = loaded
+            _waiting.append(self)
+            sources.append((self.code, self.options))
+        return loaded
 
     def _run(self, blocks, threads, words):
         if self.function is None:

@@ -79,21 +79,22 @@ class _Pool:
             return _Lease(free.pop() if free else _new_block(size, device), free)
 
 
-class _DevicePool(_Pool):
-    def malloc(self, nbytes):
-        return MemoryPointer(self._lease(nbytes, streams.current_device(), streams.current_stream().ptr), 0)
+class MemoryPool(_Pool):
+    def malloc(self, size):
+        return MemoryPointer(self._lease(size, streams.current_device(), streams.current_stream().ptr), 0)
 
     def free_all_blocks(self):
         with streams.lock:
-            freed = {free.pop().start for free in list(self._free.values()) for _ in range(len(free))}
+            own = [free for (device, *_), free in self._free.items() if device == streams.current_device()]
+            freed = {free.pop().start for free in own for _ in range(len(free))}
         streams.finish_everything()  # as cudaFree does
         with streams.lock:
             _blocks[:] = [block for block in _blocks if block.start not in freed]
 
 
 class _PinnedPool(_Pool):
-    def malloc(self, nbytes):
-        lease = self._lease(nbytes, None, None)
+    def malloc(self, size):
+        lease = self._lease(size, None, None)
         memory = _Pinned.__new__(_Pinned, (lease.block.size,), np.uint8, lease.block.storage)
         memory.lease = lease
         return memoryview(memory)
@@ -103,16 +104,16 @@ class _Pinned(np.ndarray):
     pass
 
 
-device_pool, pinned_pool = _DevicePool(), _PinnedPool()
+device_pool, pinned_pool = MemoryPool(), _PinnedPool()
 
 
-def copy(target, source, nbytes, kind, stream):
+def copy(target, source, nbytes, kind, stream, /):
     if nbytes:
         devices = {block_at(address, nbytes).device for address in (target, source)}
         assert devices - {None} == {streams.current_device()}
     streams.by_pointer(stream).enqueue(lambda: ctypes.memmove(target, source, nbytes))
 
 
-def copy_between(target, target_device, source, source_device, nbytes, stream):
+def copy_between(target, target_device, source, source_device, nbytes, stream, /):
     assert (block_at(target, nbytes).device, block_at(source, nbytes).device) == (target_device, source_device)
     streams.by_pointer(stream).enqueue(lambda: ctypes.memmove(target, source, nbytes))

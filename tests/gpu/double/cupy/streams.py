@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 
 lock = threading.RLock()
-counts = Counter()  # of the launches of kernels and of graphs, and of timing events made and recorded
+counts = Counter()  # of the launches of kernels and of graphs, of events recorded, and of timing events
 jitter = None  # a Random, to have every call let some stream get ahead as well
 
 _running = threading.Event()
@@ -79,8 +79,8 @@ def by_pointer(pointer):
 
 
 class Device:
-    def __init__(self, number):
-        self.id = number
+    def __init__(self, device):
+        self.id = device
 
     def __enter__(self):
         initialize()
@@ -109,7 +109,7 @@ def finish_everything():
 
 
 class Stream:
-    def __init__(self, non_blocking):
+    def __init__(self, *, non_blocking):
         initialize()
         assert non_blocking
         self.device, self.ptr, self._captured = current_device(), id(self), None
@@ -177,6 +177,7 @@ class Event:
         initialize()
         assert self._device == stream.queue.device and not stream.is_capturing()
         with lock:
+            counts["events"] += 1
             if self._timed:
                 counts["timings"] += 1
                 stream.enqueue(lambda: setattr(self, "_reached", time.monotonic_ns()))
