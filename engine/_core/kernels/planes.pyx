@@ -1,8 +1,8 @@
 # distutils: extra_compile_args = -Wno-psabi
 """Sliding windows that keep channels apart: pooling, depthwise convolution, and their gradients.
 
-A line's worth of planes is transposed so that each lane has one. Then a tap is a loop over whole lines, whatever the
-stride and however small the planes.
+A line's worth of planes is transposed so that each lane has one. Then all loops are over whole lines, whatever the
+stride and however small the planes. Windows are folded in registers, and the gradients go a tap at a time.
 """
 
 from cython cimport floating
@@ -29,6 +29,8 @@ cdef enum:
 
 cdef enum:
     HOT_LINES = 400  # which stay in the first-level cache from one tap to the next
+    GROUP = 8  # windows that are folded together, to hide the latency of each step
+    LISTED = 8 * GROUP
 
 cdef struct Axis:
     int64_t image
@@ -51,7 +53,7 @@ cdef struct Sliding:
     int64_t planes
     int64_t channels
     int64_t image_lines  # scratch has two buffers of this many lines,
-    int64_t result_lines  # then two of this many, then a line for each tap
+    int64_t result_lines  # then two of this many, then a line for each tap, then the Taps
     int64_t bands  # that many Bands follow
 
 cdef struct Stretch:
@@ -61,6 +63,163 @@ cdef struct Stretch:
     int64_t result_start
     int64_t image_step
     int64_t result_step
+
+cdef struct Clipping:
+    # Consecutive windows along an axis, [first, end), that have the same taps in the image, [low, high).
+    int64_t first
+    int64_t end
+    int64_t low
+    int64_t high
+
+cdef struct Tap:
+    # Offsets from a window's start, and in the weights.
+    int64_t image
+    int64_t weight
+
+cdef struct Folding:
+    Tap* taps
+    Tap* end
+    void* weights
+    (void*)[LISTED] starts  # of windows, in the image
+    (void*)[LISTED] results
+
+ctypedef const char* (*Folder)(Folding*, int64_t, int64_t) noexcept nogil
+
+cdef float[16] lowest_floats = [-INFINITY] * 16
+cdef double[8] lowest_doubles = [-INFINITY] * 8
+
+
+cdef inline bint next_clipping(const Axis* axis, Clipping* c) noexcept nogil:
+    """Start with zeros."""
+    cdef int64_t start = c.end * axis.stride - axis.pad, room = axis.count * axis.stride
+    if c.end >= axis.count:
+        return False
+    c.low, c.high = 0, axis.kernel
+    if start < 0:
+        c.low = (axis.dilate - 1 - start) // axis.dilate
+        room = -start - (c.low - 1) * axis.dilate
+    if start + (c.high - 1) * axis.dilate >= axis.image:
+        c.high = (axis.image - start + axis.dilate - 1) // axis.dilate
+    if c.high > 0:
+        room = min(room, axis.image - start - (c.high - 1) * axis.dilate)
+    c.first, c.end = c.end, min(c.end + (room + axis.stride - 1) // axis.stride, axis.count)
+    return True
+
+
+cdef inline int64_t list_taps(const Axis* axes, const Clipping* c, int64_t line, Tap* taps) noexcept nogil:
+    """Returns how many there are."""
+    cdef int64_t count = 0, a, b, j, row, first
+    for a in range(c[0].low, c[0].high):
+        for b in range(c[1].low, c[1].high):
+            row = (a * axes[0].dilate * axes[1].image + b * axes[1].dilate) * axes[2].image
+            first = (a * axes[1].kernel + b) * axes[2].kernel
+            for j in range(c[2].low, c[2].high):
+                taps[count] = Tap((row + j * axes[2].dilate) * line, (first + j) * line)
+                count += 1
+    return count
+
+
+cdef inline void fold_windows(
+    int form, int count, const Folding* p, int64_t first, int64_t lane, floating* _f, width* w
+) noexcept nogil:
+    """A vector of each of `count` windows."""
+    cdef int i
+    cdef const Tap* tap = p.taps
+    cdef (const floating*)[GROUP] starts
+    cdef Vector[floating, width] totals[GROUP]
+    cdef Vector[floating, width] x, total, weight
+    for i in range(count):
+        starts[i] = <floating*>p.starts[first + i] + lane
+        if form == MAXIMUM:
+            totals[i] = load(<floating*>lowest_floats if floating is float else <floating*>lowest_doubles, w)
+        else:
+            fill(&totals[i], 0)
+    while tap < p.end:
+        if form == CORRELATE:
+            weight = load(<floating*>p.weights + tap.weight + lane, w)
+        for i in range(count):
+            x, total = load(starts[i] + tap.image, w), totals[i]
+            if form == MAXIMUM:
+                totals[i] = choose(x, total, x, total)
+            elif form == SUM:
+                totals[i] = total + x
+            else:
+                totals[i] = total + x * weight
+        tap += 1
+    for i in range(count):
+        store(<floating*>p.results[first + i] + lane, totals[i], w)
+
+
+cdef const char* fold_listed(Folding* p, int64_t done, int64_t end, int form, floating* f, width* w) noexcept nogil:
+    """Compiled apart, since deep inside other loops it would be left too few registers."""
+    cdef int64_t lanes = sizeof(width) // sizeof(floating), vectors = LINE // sizeof(width), v
+    while done + GROUP <= end:
+        for v in range(vectors):
+            fold_windows(form, GROUP, p, done, v * lanes, f, w)
+        done += GROUP
+    while done < end:  # the last pair may overlap the one before
+        for v in range(vectors):
+            if end > 1:
+                fold_windows(form, 2, p, min(done, end - 2), v * lanes, f, w)
+            else:
+                fold_windows(form, 1, p, 0, v * lanes, f, w)
+        done += 2
+    return NULL
+
+
+# For float32 and then float64, by form.
+cdef size_t[2][3] folders
+folders[0][MAXIMUM] = fastest(
+    fold_listed[float, Bytes16], fold_listed[float, Bytes32], fold_listed[float, Bytes64], MAXIMUM
+)
+folders[0][SUM] = fastest(
+    fold_listed[float, Bytes16], fold_listed[float, Bytes32], fold_listed[float, Bytes64], SUM
+)
+folders[0][CORRELATE] = fastest(
+    fold_listed[float, Bytes16], fold_listed[float, Bytes32], fold_listed[float, Bytes64], CORRELATE
+)
+folders[1][MAXIMUM] = fastest(
+    fold_listed[double, Bytes16], fold_listed[double, Bytes32], fold_listed[double, Bytes64], MAXIMUM
+)
+folders[1][SUM] = fastest(
+    fold_listed[double, Bytes16], fold_listed[double, Bytes32], fold_listed[double, Bytes64], SUM
+)
+folders[1][CORRELATE] = fastest(
+    fold_listed[double, Bytes16], fold_listed[double, Bytes32], fold_listed[double, Bytes64], CORRELATE
+)
+
+
+cdef inline void fold_box(
+    Folder folder, Folding* p, const Axis* axes, const Clipping* c, floating* image, floating* results
+) noexcept nogil:
+    """The windows that are clipped alike."""
+    cdef int64_t line = LINE // sizeof(floating), listed = 0, a, b, j, start, result
+    p.end = p.taps + list_taps(axes, c, line, p.taps)
+    for a in range(c[0].first, c[0].end):
+        for b in range(c[1].first, c[1].end):
+            start = (a * axes[0].stride - axes[0].pad) * axes[1].image + b * axes[1].stride - axes[1].pad
+            start, result = start * axes[2].image - axes[2].pad, (a * axes[1].count + b) * axes[2].count
+            for j in range(c[2].first, c[2].end):
+                p.starts[listed] = image + (start + j * axes[2].stride) * line
+                p.results[listed] = results + (result + j) * line
+                listed += 1
+                if listed == LISTED:
+                    folder(p, 0, listed)
+                    listed = 0
+    folder(p, 0, listed)
+
+
+cdef inline void fold(int form, const Axis* axes, floating* image, floating* results, floating* weights) noexcept nogil:
+    cdef Clipping[3] c
+    cdef Folding p
+    p.weights, p.taps = weights, <Tap*>(<char*>weights + axes[0].kernel * axes[1].kernel * axes[2].kernel * LINE)
+    c[0].end = 0
+    while next_clipping(&axes[0], &c[0]):
+        c[1].end = 0
+        while next_clipping(&axes[1], &c[1]):
+            c[2].end = 0
+            while next_clipping(&axes[2], &c[2]):
+                fold_box(<Folder>folders[sizeof(floating) // 8][form], &p, axes, c, image, results)
 
 
 cdef inline void meet(
@@ -74,19 +233,13 @@ cdef inline void meet(
     cdef floating* element
     cdef floating* result
     fill(&nothing, 0)
-    tap = load(weight, w) if form == CORRELATE or form == SPREAD_WEIGHTED else nothing
+    tap = load(weight, w) if form == SPREAD_WEIGHTED else nothing
     for i in range(outer.count):
         element = image + outer.image_start + inner.image_start + i * outer.image_step
         result = results + outer.result_start + inner.result_start + i * outer.result_step
         for _j in range(inner.count):
             x, y = load(element, w), load(result, w)
-            if form == MAXIMUM:
-                store(result, choose(x, y, x, y), w)
-            elif form == SUM:
-                store(result, y + x, w)
-            elif form == CORRELATE:
-                store(result, y + x * tap, w)
-            elif form == SPREAD:
+            if form == SPREAD:
                 store(element, x + y, w)
             elif form == SPREAD_WEIGHTED:
                 store(element, x + y * tap, w)
@@ -188,18 +341,10 @@ cdef const char* slide(Call* call, int64_t begin, int64_t end, int _v, floating*
             for i in range(taps):
                 weight[i * line + lane] = data[1][(plane + lane) % p.channels * taps + i]
 
-        if form == MAXIMUM or form == ROUTE:
-            for i in range(windows * line):
-                results[i] = -INFINITY
-            sweep(MAXIMUM, p, axes, image, results, weight, w)
-        elif forward:
-            memset(results, 0, windows * LINE)
+        if forward or form == ROUTE:
+            fold(form if forward else <int64_t>MAXIMUM, axes, image, results, weight)
         # Each branch gets its own copy of the loops.
-        if form == SUM:
-            sweep(SUM, p, axes, image, results, weight, w)
-        elif form == CORRELATE:
-            sweep(CORRELATE, p, axes, image, results, weight, w)
-        elif form == SPREAD:
+        if form == SPREAD:
             sweep(SPREAD, p, axes, image, results, weight, w)
         elif form == SPREAD_WEIGHTED:
             sweep(SPREAD_WEIGHTED, p, axes, image, results, weight, w)

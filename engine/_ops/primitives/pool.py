@@ -6,11 +6,12 @@ from math import prod
 
 from engine._core.kernels.panels import LINE_BYTES
 from engine._core.kernels.planes import FORMS, KERNELS
+from engine._ops.primitives.gather import put_along
 from engine._ops.primitives.layout import packed
 from engine._ops.primitives.panels import evenly, pieces
-from engine._ops.primitives.reduce import reduce
+from engine._ops.primitives.reduce import locate, reduce
 from engine._ops.primitives.windows import Windows
-from engine._ops.tracing import Value, contiguous, emit, empty, native
+from engine._ops.tracing import Value, assign, contiguous, emit, empty, native
 from engine._ops.tracing.epilogues import TAKE_EPILOGUES
 
 TAKE_EPILOGUES.update(KERNELS.values())
@@ -45,7 +46,12 @@ def spread(y: Value, windows: Windows, weight: Value | None = None) -> Value:
 def route(y: Value, x: Value, windows: Windows) -> Value:
     """An image that sums `y` at the first maximum of each window of `x`."""
     result = empty(x.shape, y.dtype)
-    _slide("route", [y, x], result, windows, _bands_of_image(windows))
+    if _is_global(windows) and x.size:
+        shape = (y.size, prod(windows.image))
+        assign(result, 0)
+        put_along(packed(result, shape), locate("max", packed(x, shape), 1), packed(y, (y.size, 1)), 1)
+    else:
+        _slide("route", [y, x], result, windows, _bands_of_image(windows))
     return result
 
 
@@ -107,5 +113,5 @@ def _slide(form: str, reads: list[Value], result: Value, windows: Windows, bands
     params += [number for band in bands for number in band]
     units = pieces(planes, lanes) * len(bands)
     cost = units * (100 + 2 * image_lines + result_lines * (2 + 0.4 * taps))
-    scratch = (2 * image_lines + 2 * result_lines + taps) * LINE_BYTES
+    scratch = (2 * image_lines + 2 * result_lines + taps) * LINE_BYTES + 16 * taps
     emit(KERNELS[result.dtype.name], [contiguous(x) for x in reads], [result], params, units, cost, scratch)
