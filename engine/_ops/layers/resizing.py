@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import prod
 from operator import index
 from typing import Any
 
@@ -102,7 +103,15 @@ def _interpolated(x: Value, axis: int, count: int, align_corners: bool) -> Value
     else:
         places = np.clip((np.arange(count) + 0.5) * length / count - 0.5, 0, length - 1)
     low, high = [gather(x, constant(side(places), INT64), axis=axis) for side in (np.floor, np.ceil)]
-    return low + (high - low) * along_axis(constant(places % 1, x.dtype), axis, 4)
+    return low + (high - low) * along_axis(constant(places % 1, x.dtype), axis, x.ndim)
+
+
+def _widened(x: Value, count: int, align_corners: bool) -> Value:
+    """Transposed meanwhile, so that whole rows are gathered and not single pixels."""
+    if count == x.shape[3]:
+        return x
+    columns = laid_out(x.reshape((prod(x.shape[:3]), x.shape[3])).T)
+    return laid_out(_interpolated(columns, 0, count, align_corners).T).reshape((*x.shape[:3], count))
 
 
 def _resized_side(mode: str, length: int, given: int, scale: float | None) -> int:
@@ -148,6 +157,8 @@ def bilinear_resize(
         size = like.shape[2], like.shape[3]
     if min(size) < 1:
         raise ValueError(f"the new size must be positive, not {size}")
-    return _interpolated(_interpolated(working(x), 3, size[1], align_corners), 2, size[0], align_corners).astype(
-        x.dtype
-    )
+    if size[0] < x.shape[2]:  # the width changes where there are fewer rows
+        y = _widened(_interpolated(working(x), 2, size[0], align_corners), size[1], align_corners)
+    else:
+        y = _interpolated(_widened(working(x), size[1], align_corners), 2, size[0], align_corners)
+    return y.astype(x.dtype)
