@@ -140,7 +140,7 @@ relu.gradient(lambda dy, y, x: where(y > 0, dy, 0))
 @op(nd="sigmoid", npx="sigmoid", method=True, elementwise=True)
 def sigmoid(x: Value) -> Value:
     """The logistic function, `1 / (1 + exp(-x))`."""
-    return 1 / (1 + exp(-x))
+    return looped("sigmoid", x) if x.dtype is FLOAT32 else 1 / (1 + exp(-x))
 
 
 sigmoid.gradient(lambda dy, y, x: dy * y * (1 - y))
@@ -158,7 +158,7 @@ hard_sigmoid.gradient(lambda dy, y, x, alpha, beta: where((y > 0) & (y < 1), dy 
 @op(elementwise=True)
 def softrelu(x: Value) -> Value:
     """`log(1 + exp(x))`, without overflow."""
-    return maximum(x, 0) + log1p(exp(-abs(x)))
+    return looped("softrelu", x) if x.dtype is FLOAT32 else maximum(x, 0) + log1p(exp(-abs(x)))
 
 
 softrelu.gradient(lambda dy, y, x: dy * sigmoid(x))

@@ -10,8 +10,8 @@ from engine._ops.dtypes import as_dtype, floating
 from engine._ops.elementwise import where
 from engine._ops.functions import exp
 from engine._ops.gathering import pick, positions
+from engine._ops.primitives import softmax as kernels
 from engine._ops.primitives.layout import replaced
-from engine._ops.primitives.softmax import softmax as kernel
 from engine._ops.shapes import as_axis
 from engine._ops.tracing import Value
 
@@ -19,14 +19,25 @@ from engine._ops.tracing import Value
 @op()
 def normalized_exp(x: Value, *, axis: int, logarithm: bool = False) -> Value:
     """Softmax or its logarithm, of floats."""
-    return kernel(x, as_axis(axis, x.ndim), logarithm)
+    return kernels.softmax(x, as_axis(axis, x.ndim), logarithm)
 
 
-@normalized_exp.gradient
-def _(dy: Value, y: Value, x: Value, *, axis: int, logarithm: bool) -> Value:
+@op()
+def normalized_exp_gradient(dy: Value, y: Value, *, axis: int, logarithm: bool) -> Value:
+    """`y * (dy - sum(dy * y))`, or for the logarithm `dy - exp(y) * sum(dy)`."""
+    return kernels.gradient(dy, y, as_axis(axis, y.ndim), logarithm)
+
+
+normalized_exp.gradient(lambda dy, y, x, **form: normalized_exp_gradient(dy, y, **form))
+
+
+@normalized_exp_gradient.gradient
+def _(head: Value, dx: Value, dy: Value, y: Value, *, axis: int, logarithm: bool) -> tuple[Value, Value]:
     if logarithm:
-        return dy - exp(y) * dy.sum(axis, keepdims=True)
-    return y * (dy - (dy * y).sum(axis, keepdims=True))
+        share = head * exp(y)
+        return head - share.sum(axis, keepdims=True), -share * dy.sum(axis, keepdims=True)
+    mean_head, mean_dy = [(each * y).sum(axis, keepdims=True) for each in (head, dy)]
+    return y * (head - mean_head), head * (dy - mean_dy) - dy * mean_head
 
 
 def _softmax(

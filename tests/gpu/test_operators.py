@@ -202,6 +202,8 @@ CASES = {
         lambda x: [nd.Pooling(x, (3, 2), kind, stride=(2, 1), pad=(1, 0)) for kind in ("max", "avg")], (2, 2, 6, 5)
     ),
     "normalization": with_gradients(nd.LayerNorm, (3, 20), (20,), (20,)),
+    "responses": with_gradients(lambda x: nd.LRN(x, nsize=3, alpha=2), (2, 5, 3, 2)),
+    "activations": lambda: [nd.Activation(numbers(3, 7), kind) for kind in ("sigmoid", "softrelu")],
     **{mode: recurrent(mode, gates) for mode, gates in {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}.items()},
     "samples": samples,
     "factors": factors,
@@ -255,7 +257,7 @@ def test_a_permutation_has_each_number_once():
 def test_each_module_of_kernels_has_forms():
     """Or else it serves only primitives that have. A new one needs forms, and a case above."""
     replaced = "convolutions lapack matmul panels planes recurrences reductions transpose winograd"
-    with_forms = "aligning alignments boxes indexing loops moments regions samplers softmax sorting"
+    with_forms = "activations aligning alignments boxes indexing loops moments regions responses samplers softmax sorting"
     assert {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} == {
         *replaced.split(),
         *with_forms.split(),

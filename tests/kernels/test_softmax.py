@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from engine import MXNetError, nd
+from engine import MXNetError, autograd, nd
 
 
 def log_softmax(x, axis):
@@ -49,6 +49,21 @@ def test_options(rng):
 @pytest.mark.parametrize("function", [nd.softmax, nd.log_softmax, nd.softmin])
 def test_gradients(check_gradient, function, options):
     check_gradient(lambda x: function(x, **options), (3, 4))
+
+
+@pytest.mark.parametrize("shape", [(300, 10), (3, 2500)], ids=str)
+def test_gradients_of_long_and_many_rows(rng, shape):
+    x, dy = rng.standard_normal((2, *shape)).astype(np.float32)
+    array, y = nd.array(x), np.exp(log_softmax(x, 1))
+    array.attach_grad()
+    for function, expected in (
+        (nd.softmax, y * (dy - (dy * y).sum(1, keepdims=True))),
+        (nd.log_softmax, dy - y * dy.sum(1, keepdims=True)),
+    ):
+        with autograd.record():
+            result = function(array)
+        result.backward(nd.array(dy))
+        assert_allclose(array.grad.asnumpy(), expected, rtol=1e-4, atol=1e-5 * abs(expected).max())
 
 
 def test_gradient_with_lengths(check_gradient):

@@ -39,7 +39,7 @@ CASES = [
         "BatchNorm",
         batch_norm,
         lambda x, g, b: standardized(x, (0, *range(2, x.ndim)), 1e-3) * channels(g, x) + channels(b, x),
-        with_vectors(1, (9, 3), (4, 3, 5), (3, 2, 7, 11)),
+        with_vectors(1, (9, 3), (4, 3, 5), (3, 2, 7, 11), (7, 3, 2, 2)),
     ),
     Case(
         "BatchNorm on the last axis",
@@ -73,7 +73,12 @@ CASES = [
         group_norm,
         [[(3, 4, 9), (2,), (2,)], [(3, 4, 2, 2), (4,), (4,)]],
     ),
-    Case("LRN", lambda x: nd.LRN(x, nsize=3, alpha=0.9), local_response_norm, [[(2, 5, 3, 2)]]),
+    Case(
+        "LRN",
+        lambda x: nd.LRN(x, nsize=3, alpha=0.9),
+        local_response_norm,
+        [[(2, 5, 3, 2)], [(2, 4, 17, 16)], [(1, 1, 2, 2)]],
+    ),
     *[
         Case(
             f"L2Normalization by {mode}",

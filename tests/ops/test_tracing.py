@@ -82,7 +82,7 @@ def plan_of(function, *inputs, out=None, **options):
 
 @pytest.mark.main_memory
 def test_an_elementwise_operator_has_one_plan_for_all_shapes():
-    x = nd.ones(3)
+    x = nd.ones(3, dtype="float64")
     plan = plan_miss(sigmoid.operator({}), (x,), x)
     assert isinstance(plan, FlatPlan)
     assert len(plan.program.instructions) == 4

@@ -1,1 +1,2 @@
 KERNELS: dict[str, dict[str, int]]  # by dtype, then by operation
+GRADIENTS: dict[str, dict[str, int]]

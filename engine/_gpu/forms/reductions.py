@@ -7,7 +7,7 @@ from functools import partial
 from math import prod
 from typing import Any
 
-from engine._core.kernels import moments, reductions, softmax
+from engine._core.kernels import moments, reductions, responses, softmax
 from engine._gpu.forms.tools import form, launch
 from engine._gpu.source import c_type, merged
 from engine._ops.dtypes import BOOL, FLOAT64, INT64, DType
@@ -15,6 +15,7 @@ from engine._ops.elementwise import looped
 from engine._ops.primitives import reduce as primitive
 from engine._ops.primitives.layout import comparable, from_comparable, packed, replaced, widened
 from engine._ops.primitives.reduce import reduce
+from engine._ops.primitives.softmax import gradient_in_passes
 from engine._ops.tracing import Value, assign, converted, empty
 
 _THREADS = 1 << 17  # about as many as keep a GPU busy
@@ -138,9 +139,27 @@ def _softmax(logarithm: bool, x: Value, y: Value, length: int, *_: int) -> None:
     assign(y, shifted - looped("log", total) if logarithm else powers / total)
 
 
-for _kernels in softmax.KERNELS.values():
-    form(_kernels["softmax"])(partial(_softmax, False))
-    form(_kernels["log_softmax"])(partial(_softmax, True))
+def _softmax_gradient(logarithm: bool, dy: Value, y: Value, dx: Value, length: int, *_: int) -> None:
+    dy, y, dx = [packed(each, (y.size // length, length)) for each in (dy, y, dx)]
+    assign(dx, gradient_in_passes(dy, y, 1, logarithm))
+
+
+for _function, _table in ((_softmax, softmax.KERNELS), (_softmax_gradient, softmax.GRADIENTS)):
+    for _kernels in _table.values():
+        form(_kernels["softmax"])(partial(_function, False))
+        form(_kernels["log_softmax"])(partial(_function, True))
+
+
+@form(*responses.KERNELS.values())
+def _damp(x: Value, terms: Value, y: Value, channels: int, plane: int, reach: int) -> None:
+    body = f"""
+        idx channel = i / plane % channels;
+        {c_type(x.dtype)} total = 0;
+        for (idx c = channel < reach ? -channel : -reach; c <= reach && channel + c < channels; c++)
+            total += x[i + c * plane] * x[i + c * plane];
+        total = sqrt(terms[1] + terms[0] * total);
+        y[i] = x[i] / (total * sqrt(total));"""
+    launch("damp", body, x.size, {"x": x, "terms": terms}, {"y": y}, (), channels=channels, plane=plane, reach=reach)
 
 
 @form(*moments.KERNELS.values())

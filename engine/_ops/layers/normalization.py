@@ -12,11 +12,12 @@ from engine._ops.functions import exp, rsqrt, sqrt
 from engine._ops.layers.arguments import along_axis, require_axes, require_choice, require_shape, working
 from engine._ops.layout import laid_out
 from engine._ops.primitives.moments import centred_sums, is_one_pass
+from engine._ops.primitives.responses import damp
 from engine._ops.reductions import sum_of_squares
 from engine._ops.shapes import as_axis
 from engine._ops.tracing import Value, assign, empty
 
-# LayerNorm transposes lines that are shorter, so that its vectors run across them.
+# Vectors run across lines that are shorter, and not along them.
 _SHORT_LINE = 64
 
 # These three keep the statistics of each position along the axes `kept`, which are adjacent, in a shape that broadcasts
@@ -78,6 +79,13 @@ def _vectors(length: int, like: Value, **named: Value) -> list[Value]:
     return [working(vector).astype(like.dtype) for vector in named.values()]
 
 
+def _pooled_moments(means: Value, variances: Value, axes: tuple[int, ...]) -> tuple[Value, Value]:
+    """Those of a whole, from those of its parts of equal size."""
+    parts = prod(means.shape[axis] for axis in axes)
+    mean = means.sum(axes, keepdims=True) / parts
+    return mean, (variances + (means - mean) * (means - mean)).sum(axes, keepdims=True) / parts
+
+
 @op(name="BatchNorm", nd="BatchNorm BatchNorm_v1", npx="batch_norm", own_dtype=True, indices="moving_mean moving_var")
 def batch_norm(
     x: Value,
@@ -105,14 +113,24 @@ def batch_norm(
     channels, kept = x.shape[axis], range(axis, axis + 1)
     vectors = _vectors(channels, source, gamma=gamma, beta=beta, moving_mean=moving_mean, moving_var=moving_var)
     gamma, beta, mean, variance = [along_axis(vector, axis, x.ndim) for vector in vectors]
-    if training and not use_global_stats and x.size:
+    from_batch = training and not use_global_stats and x.size
+    # Arithmetic on small planes goes along whole examples, with each channel's numbers repeated over its plane.
+    by_pixel = from_batch and 1 < prod(x.shape[axis + 1 :]) < min(_SHORT_LINE, prod(x.shape[:axis]))
+    if by_pixel:
+        kept = range(axis, x.ndim)
+    if from_batch:
         mean, variance = channel_moments(source, kept=kept)
+        if by_pixel:
+            mean, variance = _pooled_moments(mean, variance, tuple(kept[1:]))
         _update(moving_mean, mean.reshape((channels,)), momentum=float(momentum))
         _update(moving_var, variance.reshape((channels,)), momentum=float(momentum))
     else:
         mean, variance = stop_gradient(mean), stop_gradient(variance)
     inverse = rsqrt(variance + float(eps))
-    y = rescaled(source, mean, inverse if fix_gamma else inverse * gamma, beta, kept=kept).astype(x.dtype)
+    terms = [mean, inverse if fix_gamma else inverse * gamma, beta]
+    if by_pixel:
+        terms = [laid_out(term.broadcast_to((1,) * axis + x.shape[axis:])) for term in terms]
+    y = rescaled(source, *terms, kept=kept).astype(x.dtype)
     return (y, mean.reshape((channels,)), inverse.reshape((channels,))) if output_mean_var else y
 
 
@@ -207,6 +225,20 @@ def neighbour_sum(x: Value, *, reach: int) -> Value:
 neighbour_sum.gradient(lambda dy, y, x, reach: neighbour_sum(dy, reach=reach))
 
 
+@op()
+def damped(x: Value, *, reach: int, scale: float, shift: float) -> Value:
+    """`LRN` with the usual exponent, for which roots are quicker than logarithms."""
+    return damp(x, reach, scale, shift)
+
+
+@damped.gradient
+def _(dy: Value, y: Value, x: Value, *, reach: int, scale: float, shift: float) -> Value:
+    base = shift + scale * neighbour_sum(x * x, reach=reach)
+    root = sqrt(base)
+    direct = dy / (root * sqrt(root))
+    return direct - 1.5 * scale * x * neighbour_sum(direct * x / base, reach=reach)
+
+
 @op(name="LRN", nd="LRN")
 def local_response_norm(x: Value, *, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2, nsize: int) -> Value:
     """`data / (knorm + alpha / nsize * s) ** beta`, where `s` sums the squares of the `nsize` nearest channels."""
@@ -215,11 +247,10 @@ def local_response_norm(x: Value, *, alpha: float = 1e-4, beta: float = 0.75, kn
         raise ValueError(f"nsize must be odd and positive, got {nsize}")
     if not x.size:
         return x
-    source = working(x)
-    base = float(knorm) + alpha / nsize * neighbour_sum(source * source, reach=min(nsize // 2, x.shape[1] - 1))
-    if beta == 0.75:  # the usual one, for which roots are quicker
-        root = sqrt(base)
-        return (source / (root * sqrt(root))).astype(x.dtype)
+    source, reach = working(x), min(nsize // 2, x.shape[1] - 1)
+    if beta == 0.75:
+        return damped(source, reach=reach, scale=alpha / nsize, shift=float(knorm)).astype(x.dtype)
+    base = float(knorm) + alpha / nsize * neighbour_sum(source * source, reach=reach)
     return (source * exp(-float(beta) * log(base))).astype(x.dtype)
 
 

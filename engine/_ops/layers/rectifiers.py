@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import pi, sqrt
 
 from engine._ops.declare import op
-from engine._ops.elementwise import filled, looped, where
+from engine._ops.elementwise import filled, looped, maximum, where
 from engine._ops.functions import exp
 from engine._ops.layers.arguments import along_axis, require_choice, working
 from engine._ops.sampling import uniform
@@ -39,6 +39,15 @@ def elu(x: Value, *, alpha: float) -> Value:
 
 
 elu.gradient(lambda dy, y, x, alpha: dy * where(x > 0, 1, y + alpha))
+
+
+@op(elementwise=True)
+def leaky(x: Value, *, slope: float) -> Value:
+    """`x` above 0, and else `slope * x`."""
+    return maximum(x, x * slope) if 0 < slope <= 1 else where(x > 0, x, x * slope)
+
+
+leaky.gradient(lambda dy, y, x, slope: where(x > 0, dy, dy * slope))
 
 
 def _learned_slope(x: Value, gamma: Value) -> Value:
@@ -84,6 +93,8 @@ def leaky_relu(
         else:
             slopes = filled(x.shape, (lower_bound + upper_bound) / 2, x.dtype)
         return where(x > 0, x, x * slopes), slopes
+    elif gamma is None:
+        y = leaky(source, slope=float(slope))
     else:
-        y = where(source > 0, source, source * (float(slope) if gamma is None else _learned_slope(x, gamma)))
+        y = where(source > 0, source, source * _learned_slope(x, gamma))
     return y.astype(x.dtype)

@@ -1,0 +1,1 @@
+LOOPS: dict[str, tuple[int, int]]  # the address and the last argument
