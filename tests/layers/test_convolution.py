@@ -46,6 +46,10 @@ def test_random_geometries(check, seed):
         ((3, 64, 21, 18), 100, {"kernel": 3, "pad": (2, 0)}),
         ((1, 150, 7, 7), 170, {"kernel": 3, "pad": 1}),  # with few tiles
         ((1, 200, 12, 11), 130, {"kernel": 3, "pad": 1}),
+        ((2, 90, 22, 33), 100, {"kernel": 3, "dilate": (2, 3), "pad": (2, 1)}),  # by phases
+        ((2, 80, 24, 24), 90, {"kernel": 3, "dilate": 2, "pad": 2}),
+        ((2, 48, 4, 12, 11), 60, {"kernel": 3, "pad": 1}),  # by slices
+        ((1, 48, 8, 14, 14), 70, {"kernel": (2, 3, 3), "stride": (3, 1, 1), "dilate": (2, 1, 1), "pad": (1, 0, 0)}),
         ((1, 301, 7, 7), 107, {"kernel": 1}),  # unfolded, with a loose window
         ((2, 35, 13, 12), 170, {"kernel": 3, "stride": 2, "pad": 1, "dtype": "float64"}),
         ((1, 70, 5, 15), 150, {"kernel": 1}),  # with none

@@ -494,8 +494,19 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
     return NULL
 
 
+cdef const char* tell_few(int* most, int64_t _b, int64_t _e, int _v, width* _w) noexcept nogil:
+    """The most tiles for which WITH_FEW_TILES pays. It needs registers."""
+    most[0] = 16 if width is Bytes64 else 4
+    return NULL
+
+
+cdef int few_tiles
+(<const char* (*)(int*, int64_t, int64_t) noexcept nogil>fastest(
+    tell_few[Bytes16], tell_few[Bytes32], tell_few[Bytes64], 0
+))(&few_tiles, 0, 0)
+
 CONVOLVE = fastest(convolve[float, Bytes16], convolve[float, Bytes32], convolve[float, Bytes64], 0)
 JOBS = {"tiles": TILES, "filters": FILTERS, "with tiles": WITH_TILES, "with filters": WITH_FILTERS, "match": MATCH}
 JOBS["with few tiles"] = WITH_FEW_TILES
-FEW_CHUNK = FEW_CHANNELS
+FEW_CHUNK, FEW_TILES = FEW_CHANNELS, few_tiles
 FILTER_STRIP_BYTES = 9 * FILTER_RUN * PANEL

@@ -5,8 +5,10 @@ from __future__ import annotations
 from math import prod
 
 from engine._core.kernels.panels import LINE_BYTES, PANEL_BYTES
-from engine._core.kernels.winograd import CONVOLVE, FEW_CHUNK, FILTER_STRIP_BYTES, JOBS
+from engine._core.kernels.winograd import CONVOLVE, FEW_CHUNK, FEW_TILES, FILTER_STRIP_BYTES, JOBS
 from engine._ops.dtypes import FLOAT32
+from engine._ops.primitives.flatten import flattening
+from engine._ops.primitives.layout import packed
 from engine._ops.primitives.panels import COST, evenly, pieces
 from engine._ops.primitives.windows import Windows
 from engine._ops.tracing import Value, contiguous, emit, empty
@@ -18,11 +20,12 @@ _POINTS, _ITEM = 36, FLOAT32.itemsize
 _LINE, _WIDE = LINE_BYTES // _ITEM, PANEL_BYTES // _ITEM
 # A transform costs about as much as this many multiplications at each point.
 _TILE_TRANSFORM, _FILTER_TRANSFORM = 20, 8
+_MOVE = 100  # and rearranging an element, as much as this many in all
 # The most tiles in a block and channels in a chunk, for stored filters and for stored tiles. With them, what a unit
 # works on is about the size of a second-level cache.
 _SIZES = {"filters": (48, 128), "tiles": (64, 64)}
-# Up to this many tiles, filters are transformed in registers. A tile then costs about that many multiplications.
-_FEW_TILES, _FEW_TILES_PRODUCT = 16, 60
+# What a tile costs in multiplications, when there are so few that filters are transformed in registers.
+_FEW_TILES_PRODUCT = 60
 _SOME_UNITS = 8
 # Blocks in a part of a weight's gradient. Rounding builds up in a long one.
 _SHORTEST_PART, _LONGEST_PART = 2, 64
@@ -33,7 +36,7 @@ def _tiles(x: Value, windows: Windows) -> int:
 
 
 def _has_few_tiles(x: Value, filters: int, windows: Windows) -> bool:
-    return _tiles(x, windows) <= min(_FEW_TILES, filters - 1)
+    return _tiles(x, windows) <= min(FEW_TILES, filters - 1)
 
 
 def _multiplications(x: Value, filters: int, windows: Windows, few: bool) -> int:
@@ -43,10 +46,13 @@ def _multiplications(x: Value, filters: int, windows: Windows, few: bool) -> int
 
 
 def is_faster(x: Value, filters: int, windows: Windows, matching: bool = False) -> bool:
+    direct, own = x.shape[0] * prod(windows.counts) * x.shape[1] * filters * prod(windows.kernel), 0
+    if flat := flattening(x, windows):
+        x, windows = empty(flat.shape, x.dtype), flat.windows
+        own = _MOVE * (x.size + x.shape[0] * filters * prod(windows.counts))
     if x.dtype is not FLOAT32 or (windows.kernel, windows.stride, windows.dilate) != ((3, 3), (1, 1), (1, 1)):
         return False
-    own = _multiplications(x, filters, windows, not matching and _has_few_tiles(x, filters, windows))
-    return own < 9 * x.shape[0] * prod(windows.counts) * x.shape[1] * filters
+    return own + _multiplications(x, filters, windows, not matching and _has_few_tiles(x, filters, windows)) < direct
 
 
 class _Layout:
@@ -86,6 +92,8 @@ class _Layout:
 
 def correlate(x: Value, weight: Value, windows: Windows) -> Value:
     filters = weight.shape[0]
+    if flat := flattening(x, windows):
+        return flat.restored(correlate(flat.image(x), packed(weight, (filters, flat.shape[1], 3, 3)), flat.windows))
     stored = "tiles" if _tiles(x, windows) < filters else "filters"
     most_tiles, most_channels = _SIZES[stored]
     few = _has_few_tiles(x, filters, windows)
@@ -105,6 +113,8 @@ def correlate(x: Value, weight: Value, windows: Windows) -> Value:
 
 def match(x: Value, y: Value, windows: Windows) -> Value:
     """Parts of the weight's gradient, along a new first axis."""
+    if flat := flattening(x, windows):
+        return match(flat.image(x), flat.results(y), flat.windows)
     layout = _Layout(x, y.shape[1], windows, _SIZES["filters"][0], _WIDE)
     units = layout.chunks * layout.panels
     part = min(max(pieces(layout.blocks, pieces(_SOME_UNITS, units)), _SHORTEST_PART), _LONGEST_PART)
