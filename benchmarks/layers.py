@@ -1,6 +1,7 @@
 """Times single layer operators on one thread, forward and backward, and prints MXNet's time over ours, worst first.
 
-MXNet's interpreter imports this too, so it needs only NumPy.
+MXNET_ORACLE_PYTHON names MXNet's interpreter, which imports this too. MXNet does most of the backward work of CTCLoss,
+Dropout and topk in their forward passes, so judge those by both together. Dropout's results differ by chance.
 """
 
 from __future__ import annotations
