@@ -14,7 +14,8 @@ from engine._graph import CompiledGraph, layers
 from engine._graph.definitions import array_class
 from engine._graph.nodes import VARIABLE, Graph, entries_of
 from engine._ops.autodiff.backward import BackwardPass
-from engine._ops.autodiff.tape import GRAD_REQS, STORE, bare, filled, mark, node_of
+from engine._ops.autodiff.nodes import bare, node_of
+from engine._ops.autodiff.tape import GRAD_REQS, STORE, filled, mark
 from engine._ops.declare import Op, bind
 from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._ops.tracing import Value, assign

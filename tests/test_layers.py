@@ -1,23 +1,23 @@
 import re
+import tomllib
 from importlib.util import resolve_name
 from pathlib import Path
 
-import engine
-
-PACKAGE = Path(engine.__file__).parent
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "engine"
 
 
 def layers_imported_by(path):
-    package = ".".join(path.relative_to(PACKAGE.parent).parts[:-1])
+    package = ".".join(path.relative_to(ROOT).parts[:-1])
     names = re.findall(r"^\s*(?:from|c?import) (engine\b[\w.]*|\.[\w.]*)", path.read_text(), re.MULTILINE)
-    return {".".join(resolve_name(name, package).split(".")[:2]) for name in names}
+    return {resolve_name(name, package).split(".")[1] for name in names}
 
 
-def test_cython_modules_import_only_the_core_and_their_own_layer():
+def test_cython_modules_import_only_their_own_layer_and_lower_ones():
+    (contract,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    depth = {name: at for at, layer in enumerate(contract["layers"]) for name in re.findall(r"\w+", layer)}
     sources = [path for suffix in ("pyx", "pxd", "pxi") for path in PACKAGE.rglob(f"*.{suffix}")]
-    imported = {
-        layer
-        for path in sources
-        for layer in layers_imported_by(path) - {f"engine.{path.relative_to(PACKAGE).parts[0]}"}
-    }
-    assert imported == {"engine._core"}
+    assert sources
+    for path in sources:
+        own = path.relative_to(PACKAGE).parts[0]
+        assert all(depth[layer] > depth[own] for layer in layers_imported_by(path) - {own}), path

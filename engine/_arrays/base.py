@@ -15,6 +15,7 @@ from engine._core.handles import Array, Spec
 from engine._ops import elementwise, layout
 from engine._ops.autodiff import tape
 from engine._ops.autodiff.backward import BackwardPass
+from engine._ops.autodiff.nodes import Leaf, node_of
 from engine._ops.declare import Op, Operator, bind
 from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorValueError
@@ -139,7 +140,7 @@ class BaseArray(ArrayBase):
         """A view with another shape of the same size."""
         if not recording.get():
             return abi.view(self, spec, 0)
-        return layout.reshape(self, newshape=spec.shape) if tape.node_of(self) else tape.untracked_view(self, spec, 0)
+        return layout.reshape(self, newshape=spec.shape) if node_of(self) else tape.untracked_view(self, spec, 0)
 
     # ---- Copying
 
@@ -198,7 +199,7 @@ class BaseArray(ArrayBase):
     @property
     def grad(self) -> Any:
         """The array that receives this one's gradient, or None."""
-        return getattr(self._node, "grad", None)
+        return tape.grad_of(self._node)
 
     @property
     def _fresh_grad(self) -> bool:
@@ -207,7 +208,7 @@ class BaseArray(ArrayBase):
 
     @_fresh_grad.setter
     def _fresh_grad(self, fresh: bool) -> None:
-        if self.grad is not None:
+        if type(self._node) is Leaf:
             self._node.fresh = fresh
 
     def detach(self) -> Self:

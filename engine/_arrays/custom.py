@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from engine._core.handles import Array, Handle, Var
-from engine._ops.autodiff.tape import STORE, Leaf, attach, bare, copy_as, filled, node_of
+from engine._ops.autodiff.nodes import Leaf, bare, node_of
+from engine._ops.autodiff.tape import STORE, attach, copy_as, filled
 from engine._ops.calls import as_tuple
 from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorTypeError, OperatorValueError

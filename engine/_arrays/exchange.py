@@ -12,7 +12,8 @@ import numpy as np
 
 from engine._arrays import making
 from engine._core.handles import Array
-from engine._ops.autodiff.tape import bare, recast
+from engine._ops.autodiff.nodes import bare
+from engine._ops.autodiff.tape import recast
 from engine._runtime import gpus
 from engine._runtime.context import Context
 from engine._runtime.frontend import abi

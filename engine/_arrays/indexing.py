@@ -17,7 +17,9 @@ import numpy as np
 from engine._arrays.making import converted
 from engine._core.handles import Array, Spec
 from engine._ops import layout, selection
-from engine._ops.autodiff.tape import STORE, node_of, recast, refuse_in_place, untracked_view
+from engine._ops.autodiff.nodes import node_of
+from engine._ops.autodiff.recorder import refuse_in_place
+from engine._ops.autodiff.tape import STORE, recast, untracked_view
 from engine._ops.declare import Operator
 from engine._ops.dtypes import BOOL, INT64
 from engine._ops.errors import REFUSALS, refusal

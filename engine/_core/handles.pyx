@@ -189,11 +189,13 @@ cdef class Array(Handle):
 
     @property
     def _node(self):
-        return self.node
+        with cython.critical_section(self):
+            return self.node
 
     @_node.setter
     def _node(self, node):
-        self.node = node
+        with cython.critical_section(self):
+            self.node = node
         if node is not None:
             track(self)
 

@@ -17,6 +17,7 @@ from engine._graph import control, layers
 from engine._graph.definitions import array_class, definition_of
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node
 from engine._ops import calls
+from engine._ops.autodiff.nodes import Vertex
 from engine._ops.declare import Operator
 from engine._ops.dtypes import INT64, as_dtype
 from engine._ops.errors import REFUSALS, OperatorValueError, refusal
@@ -39,11 +40,10 @@ class Untraceable(BaseException):
     op = ""
 
 
-class _Traced:
+class _Traced(Vertex):
     """The `_node` of a stand-in."""
 
     __slots__ = ("value",)
-    live = True
 
     def __init__(self, value: Value) -> None:
         self.value = value

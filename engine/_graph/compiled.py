@@ -13,7 +13,8 @@ from engine._graph.nodes import Graph
 from engine._graph.program import Program
 from engine._graph.segments import segments
 from engine._graph.stages import Stages, parts_around
-from engine._ops.autodiff.tape import Leaf, OperatorNode, Port, bare
+from engine._ops.autodiff.nodes import Leaf, bare
+from engine._ops.autodiff.recorder import link
 from engine._ops.errors import OperatorTypeError
 from engine._runtime import launcher
 from engine._runtime.context import for_results, usable
@@ -74,25 +75,9 @@ class CompiledGraph:
         if not program.wanted:
             return list(results)
 
-        values, saved = operands + results, []
-        versions: list[int | None] = []
-        for position in program.held:
-            value = values[position]
-            if type(value) is int:
-                saved.append(value)
-                versions.append(None)
-            else:
-                saved.append(abi.view(value, value._spec, 0))
-                versions.append(value._version)
-        call = OperatorNode()
-        call.edges = [arrays[position]._node for position in program.wanted]
-        call.live, call.saved, call.derivative = True, (saved, versions), program  # type: ignore[assignment]
         outputs = list(results[: program.results]) if out is None else list(map(bare, out))
-        if program.results == 1:
-            outputs[0]._node = call
-        else:
-            for index, array in enumerate(outputs):
-                array._node = Port(call, index)
+        edges = [arrays[position]._node for position in program.wanted]
+        link(program, edges, operands + results, program.held, outputs)
         return outputs
 
     @property

@@ -15,6 +15,7 @@ from engine._core.handles import Array, Spec
 from engine._graph.branches import serial_cost
 from engine._graph.capture import Capture
 from engine._graph.nodes import Graph
+from engine._ops.autodiff.nodes import bare
 from engine._ops.autodiff.pullback import pullback, taped
 from engine._ops.declare import Home, Op, Operator, bind
 from engine._ops.dtypes import UINT8, as_dtype
@@ -81,6 +82,7 @@ class Program:
 
     name = "graph"
     passed = ()
+    selects_window = False
 
     @collector_paused()
     def __init__(self, graph: Graph, specs: Sequence[Spec], home: Home, train_mode: bool, wanted: list[int]) -> None:
@@ -113,6 +115,7 @@ class Program:
         self.pack_specs = [kind_of(UINT8, *home).spec((self._pack_size,))] if self._parts else []
         self.forward = bind(Op(self._forward, name="graph", own_dtype=True), {}, home=home)
         self.operator = bind(Op(self._backward, name="graph_backward", own_dtype=True), {}, home=home)
+        self.taken = len(self.kept)
         self.held = self.kept + [at for at in range(len(self._operands)) if at not in self.kept]
         # Every call in training changes the auxiliary states, which matters only if a gradient reads them.
         self.unread = {at for at, name in enumerate(graph.variables) if name in graph.auxiliary} - {*self.kept}
@@ -120,6 +123,13 @@ class Program:
     @cached_property
     def retraced(self) -> Operator:
         return bind(Op(self._both_passes, name="graph_backward", own_dtype=True), {}, home=self._home)
+
+    def differentiable(self, node: Any, saved: list[Any], versions: list[Any], edges: list[Any]) -> tuple[Any, ...]:
+        """As Derivative's. The operator traces the forward pass again, from the inputs."""
+        nodes = dict(zip(self.wanted, edges, strict=True))
+        places = [(at, self.held.index(at)) for at in range(self.inputs + self.keys)]
+        operands = [bare(saved[place], nodes[at]) if at in nodes else saved[place] for at, place in places]
+        return self.retraced, operands, [None if at in self.unread else versions[place] for at, place in places]
 
     def spec(self, index: int, head: Array) -> Spec:
         return self._specs[self.wanted[self.computed[index]]]

@@ -16,7 +16,8 @@ import numpy as np
 
 from engine._arrays import making
 from engine._core.handles import Array, Spec
-from engine._ops.autodiff.tape import node_of, refuse_in_place
+from engine._ops.autodiff.nodes import node_of
+from engine._ops.autodiff.recorder import refuse_in_place
 from engine._ops.dtypes import DTYPES
 from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._runtime.errors import MXNetError, lacking

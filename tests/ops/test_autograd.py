@@ -8,6 +8,7 @@ import pytest
 
 import engine as mx
 from engine import autograd, nd
+from engine._core import hooks
 from engine._ops.declare import Op
 from engine._ops.tracing import assign, copied
 
@@ -277,3 +278,50 @@ def test_a_heads_gradient_needs_only_its_size():
         y = x * 2
     y.backward(nd.array([3, 4], dtype=x.dtype))
     assert x.grad.tolist() == [[6], [8]]
+
+
+@pytest.mark.parametrize("req", ["write", "add"])
+@pytest.mark.parametrize("whole_too", [False, True])
+def test_the_gradients_of_slices_add_up(req, whole_too):
+    values = np.arange(24, dtype="float32").reshape(6, 4)
+    keys = [0, 0, 5, slice(1, 4), (slice(None), 2), (slice(None, None, -2), slice(1, None)), (2, 3)]
+    x, expected = variable(values, req), np.full(values.shape, 3.0 * whole_too)
+    with autograd.record():
+        doubled = x * 2
+        parts = [(doubled[key] ** 2).sum() for key in keys] + [doubled.slice_axis(1, 0, 2).sum()]
+        if whole_too:
+            parts.insert(3, (doubled * 1.5).sum())
+        total = nd.add_n(*parts)
+    for key in keys:
+        expected[key] += 8 * values[key]
+    expected[:, :2] += 2
+    for passes in (1, 2):
+        total.backward(retain_graph=True)
+        np.testing.assert_array_equal(x.grad.asnumpy(), expected * (passes if req == "add" else 1))
+
+
+def test_a_slices_gradient_leaves_a_shared_gradient_alone():
+    x, y = variable(np.ones((2, 2))), variable(np.ones((2, 2)))
+    with autograd.record():
+        total = x[0].sum() + (x + y).sum() + x[1].sum()
+    total.backward()
+    assert x.grad.tolist() == [[2, 2], [2, 2]]
+    assert y.grad.tolist() == [[1, 1], [1, 1]]
+
+
+def test_a_loop_over_rows_makes_one_gradient_of_the_whole(monkeypatch):
+    x = variable(np.ones((50, 3)))
+    with autograd.record():
+        total = nd.add_n(*[row * 2 for row in x])
+    whole_gradients = []
+    plan_miss = hooks.plan_miss
+
+    def counted(operator, inputs, out):
+        plan = plan_miss(operator, inputs, out)
+        whole_gradients.extend(y for y in plan.outputs if getattr(y, "spec", None) is x._spec)
+        return plan
+
+    monkeypatch.setattr(hooks, "plan_miss", counted)
+    total.backward()
+    assert not whole_gradients
+    assert (x.grad.asnumpy() == 2).all()

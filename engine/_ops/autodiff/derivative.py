@@ -7,16 +7,18 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from engine._core.handles import Array, Kind
+from engine._ops.autodiff.nodes import Port, bare
 from engine._ops.autodiff.pullback import pullback, taped
-from engine._ops.calls import ANY_SHAPE, coerce, evaluate, has_one_shape, symbolic
+from engine._ops.calls import ANY_SHAPE, coerce, evaluate, symbolic
 from engine._ops.declare import Op, Operator, bind
 from engine._ops.dtypes import DType
 from engine._ops.errors import REFUSALS
 from engine._ops.families import recalled
+from engine._ops.layout import getitem, reshape
 from engine._ops.shapes import Shape
 from engine._ops.tracing.fusion import live_effects
 from engine._ops.tracing.lowering import deliver
-from engine._ops.tracing.record import Elementwise, Trace, copied, empty
+from engine._ops.tracing.record import Elementwise, Trace, assign, copied, empty
 from engine._ops.tracing.value import Value
 
 _MAX_DERIVATIVES = 1024  # for each operator
@@ -36,6 +38,7 @@ class _Recipe(NamedTuple):
     inputs: int
     wanted: tuple[int, ...]
     saved: tuple[int, ...]
+    selects_window: bool = False
     updated: tuple[int, ...] = ()
     computed: tuple[int, ...] = ()
     passed: tuple[int, ...] = ()
@@ -47,13 +50,17 @@ class Derivative:
     A call's *values* are its inputs and then its results. `operator` takes one gradient for each result (0.0 if there
     is none) and then the `saved` values, and returns the gradients at the positions `computed` of `wanted`. Those at
     the positions `passed` are the result's gradient itself, and the rest are zero. The forward call changes the inputs
-    that are `updated`.
+    that are `updated`. A compiled graph's Program has the same members.
     """
 
-    saved: tuple[int, ...]
-    updated: tuple[int, ...]
-    computed: tuple[int, ...]
-    passed: tuple[int, ...]
+    saved: tuple[int, ...] = ()
+    taken = 0  # how many of the saved values `operator` takes
+    updated: tuple[int, ...] = ()
+    computed: tuple[int, ...] = ()
+    passed: tuple[int, ...] = ()
+    selects_window = False  # the call only slices its one input
+    failure: str | None = None  # why there is no gradient; it matters only if one is asked for
+    _accumulator: Operator | None = None
 
     def __init__(
         self, forward: Operator, values: Sequence[Any], inputs: int, wanted: Sequence[int], flat: bool
@@ -62,7 +69,6 @@ class Derivative:
         self.wanted = wanted = tuple(wanted)
         self.inputs = inputs
         self.results = len(values) - inputs
-        self.failure: str | None = None  # why there is no gradient; it matters only if one is asked for
         self._flat = flat
 
         kinds = tuple([x._spec.kind if isinstance(x, Array) else type(x) for x in values])
@@ -71,9 +77,10 @@ class Derivative:
         try:
             recipe = recalled(forward.families, call, forward.attributes, shapes, partial(_analysed, *call))
         except REFUSALS as error:
-            self.failure, self.saved, self.updated, self.computed, self.passed = str(error), (), (), (), ()
+            self.failure = str(error)
             return
-        self.saved, self.updated, self.computed, self.passed = recipe[-4:]
+        self.saved, self.selects_window, self.updated, self.computed, self.passed = recipe[-5:]
+        self.taken = len(self.saved)
         self._specs = [values[wanted[position]]._spec for position in self.computed]
         first: Kind = values[wanted[0]]._spec.kind
         attributes = {"recipe": recipe, "attributes": forward.attributes, "shapes": shapes}
@@ -83,6 +90,21 @@ class Derivative:
     def spec(self, index: int, head: Array) -> Any:
         """The Spec of one of `operator`'s results."""
         return self._specs[index].kind.spec(head.shape) if self._flat else self._specs[index]
+
+    def accumulator(self) -> Operator:
+        """If it `selects_window`: given a gradient of the input and one of the result, it adds the second in place."""
+        if self._accumulator is None:
+            own = self.operator
+            self._accumulator = bind(_add_to_window, own.attributes, True, own.home, own.families)
+        return self._accumulator
+
+    def differentiable(self, node: Any, saved: list[Any], versions: list[Any], edges: list[Any]) -> tuple[Any, ...]:
+        """For a recorded backward pass: the operator, its saved values with the nodes they had, and their versions."""
+        nodes = dict(zip(self.wanted, edges, strict=True))
+        for index in range(self.results):
+            nodes[self.inputs + index] = node if self.results == 1 else Port(node, index)
+        saved = [bare(x, nodes[slot]) if slot in nodes else x for slot, x in zip(self.saved, saved, strict=True)]
+        return self.operator, saved, versions
 
 
 def _analysed(
@@ -99,7 +121,8 @@ def _analysed(
     """Trace the backward pass with every value at hand, to see what it computes and which values it reads."""
     operands = symbolic(kinds, shapes)
     numpy_semantics, dtypes = kinds[wanted[0]].array_class._numpy_semantics, tuple([x.dtype for x in operands])
-    recipe = _Recipe(op, zero_dim, numpy_semantics, flat, dtypes, inputs, wanted, tuple(range(len(kinds))), updated)
+    recipe = _Recipe(op, zero_dim, numpy_semantics, flat, dtypes, inputs, wanted, tuple(range(len(kinds))))
+    recipe = recipe._replace(updated=updated)
     computed, passed = [], []
     with Trace() as trace:
         heads = [empty(y.shape, y.dtype, slot=-1) for y in operands[inputs:]]
@@ -120,7 +143,26 @@ def _analysed(
                 deliver(gradient, -1)
     live_effects(trace.effects)
     saved = tuple([slot for slot, value in enumerate(operands) if value.weak or value.buffer.uses])
-    return recipe._replace(saved=saved, computed=tuple(computed), passed=tuple(passed))
+    window = inputs == 1 == len(heads) and bool(computed) and _selects_window(operands[0], recipe, attributes)
+    return recipe._replace(saved=saved, selects_window=window, computed=tuple(computed), passed=tuple(passed))
+
+
+def _selects_window(like: Value, recipe: _Recipe, attributes: dict[str, Any]) -> bool:
+    if recipe.flat:
+        return False
+    with Trace():
+        x = empty(like.shape, like.dtype, 0)
+        (y,), tape = taped(lambda: evaluate(bind(recipe.op, attributes, recipe.zero_dim), [x], recipe.numpy_semantics))
+    ops = {entry[0] for entry in tape}
+    return y.buffer is x.buffer and getitem in ops and ops <= {getitem, reshape}
+
+
+def _accumulate(total: Value, dy: Value, *, recipe: _Recipe, attributes: dict[str, Any], shapes: object) -> None:
+    (window,) = evaluate(bind(recipe.op, attributes, recipe.zero_dim), [total], recipe.numpy_semantics)
+    assign(window, window + dy)
+
+
+_add_to_window = Op(_accumulate, name="slice_backward", own_dtype=True)
 
 
 def _gradients(
@@ -157,15 +199,11 @@ def _backward_op(name: str, flat: bool) -> Op:
 
 
 def derive(
-    operator: Operator, key: object, inputs: tuple[Any, ...], results: tuple[Array, ...], wanted: list[int]
+    operator: Operator, key: object, values: tuple[Any, ...], inputs: int, wanted: list[int], flat: bool
 ) -> Derivative:
     """The Derivative for this call, which is then cached under `key`."""
     cache = operator.derivatives
     if len(cache) >= _MAX_DERIVATIVES:
         cache.clear()
-    values = coerce(operator, inputs) + results
-    flat = operator.op.elementwise and has_one_shape([x for x in values if isinstance(x, Array)])
-    shared = (*[x._spec.kind if isinstance(x, Array) else type(x) for x in values], *wanted) if flat else key
-    derivative = cache.get(shared) or Derivative(operator, values, len(inputs), wanted, flat)
-    cache[key] = cache[shared] = derivative
+    derivative = cache[key] = Derivative(operator, coerce(operator, values), inputs, wanted, flat)
     return derivative

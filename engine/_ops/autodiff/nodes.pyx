@@ -1,0 +1,76 @@
+"""The graph of recorded calls.
+
+An array's `_node` says where it came from, and a node's `edges` are the nodes of its inputs. Nodes never refer to an
+array that has a node: they save bare views. So the graph has no cycles, and goes with the last array that can reach
+it. Edges are lists and tuples, which CPython frees through its trashcan, so any depth stays off the stack.
+"""
+
+cimport cython
+
+from engine._runtime.frontend import abi
+
+cdef object view = abi.view
+
+
+cdef class Vertex:
+    """What an array's `_node` holds."""
+
+    def __cinit__(self):
+        self.edges, self.alive = (), True
+
+    @property
+    def live(self):
+        return self.alive if self.origin is None else self.origin.alive
+
+
+@cython.final
+cdef class Leaf(Vertex):
+    """Marks an array whose gradient `backward` leaves in `grad`. A pass that reaches it sets `fresh`."""
+
+    def __init__(self, grad, str req):
+        self.grad, self.req, self.alive = grad, req, req != "null"
+
+
+cdef class Node(Vertex):
+    """One recorded call. It is live until a backward pass releases what it saved; its results are then constants."""
+
+    def __init__(self, edges, saved):
+        self.edges, self.saved = edges, saved
+
+    cdef void release(self) noexcept:
+        with cython.critical_section(self):
+            self.alive, self.edges, self.saved = False, (), None
+
+
+@cython.final
+cdef class OperatorNode(Node):
+    """`saved` is the derivative's saved values, and their versions. There is an edge for each wanted input."""
+
+
+@cython.final
+cdef class Port(Vertex):
+    """The node of one result of a call that has several."""
+
+    def __init__(self, Node node not None, Py_ssize_t index):
+        self.edges, self.origin, self.index = (node,), node, index
+
+
+@cython.final
+cdef class Recast(Vertex):
+    """The node of a view that has another array class than the array it views."""
+
+    def __init__(self, Vertex node not None, type source_class, type view_class):
+        self.edges, self.origin = (node,), node if node.origin is None else node.origin
+        self.source_class, self.view_class = source_class, view_class
+
+
+def node_of(operand):
+    """The node through which a gradient would reach this operand, or None."""
+    return vertex_of(<Array>operand) if isinstance(operand, Array) else None
+
+
+def bare(Array array not None, Vertex node=None):
+    """A view of the whole array, with no node or with this one."""
+    window = view(array, array._spec, 0)
+    window._node = node
+    return window
