@@ -13,6 +13,7 @@ PYTEST := $(PY) -m pytest -q
 SECONDS = 60
 CUDA = 12
 ON_ANY_CONTEXT := tests/ops tests/kernels tests/layers tests/np tests/gluon/test_optimizers.py
+FAULTS := $(addprefix tests/runtime/test_,custom_operators.py exit.py futures.py interrupts.py stalls.py tasks.py)
 STRESS = -m tests.stress --seconds $(SECONDS) $(if $(SEED),--seed $(SEED))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
@@ -64,7 +65,10 @@ test-gpu: build $(TESTING) $(if $(DOUBLE),,$(VENV)/with-cuda$(CUDA))
 	$(PY) -c 'import engine; print(engine.context.gpu_memory_info())'
 	ENABLE_CYTHON=1 $(PYTEST) tests/gpu
 	ENABLE_CYTHON=0 $(PYTEST) tests/gpu
-	$(PYTEST) --gpu --timeout 900 $(ON_ANY_CONTEXT)
+	$(PYTEST) --gpu tests/conformance/test_programs.py
+	ENABLE_CYTHON=1 $(PYTEST) --gpu --timeout 900 $(ON_ANY_CONTEXT) $(FAULTS)
+	ENABLE_CYTHON=0 $(PYTEST) --gpu --timeout 900 $(ON_ANY_CONTEXT) $(FAULTS)
+	$(PY) $(STRESS) --gpu --without fork
 
 conformance: build $(TESTING)
 	$(PYTEST) tests/conformance

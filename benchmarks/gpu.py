@@ -12,6 +12,7 @@ import torch
 
 import engine as mx
 from benchmarks.rows import networks
+from engine._gpu.forms.products import MOST_OF_OUR_OWN
 
 LINKS, CHAINS, ELEMENTS = 25, 200, 1024
 COPY_ELEMENTS, SIDE, ROUNDS = 1 << 24, 4096, 10
@@ -65,6 +66,13 @@ def overlap() -> tuple[float, float, float]:
     return best(lambda: work(True, False)), best(lambda: work(False, True)), best(lambda: work(True, True))
 
 
+def largest_own_product(ours: bool) -> float:
+    """Just below the size at which cuBLAS takes over, or just above."""
+    depth = MOST_OF_OUR_OWN // (64 * 128) + (0 if ours else 8)
+    left, right = mx.nd.ones((64, depth)), mx.nd.ones((128, depth))
+    return best(lambda: [mx.nd.dot(left, right, transpose_b=True) for _ in range(CHAINS)][-1].asnumpy(), CHAINS)
+
+
 def report(title: str, ours: float, peer: str, theirs: float, goal: str = "") -> None:
     print(f"{title:42} {ours * 1e6:10.1f} us  {peer:8} {theirs * 1e6:10.1f} us  {theirs / ours:6.2f}x  {goal}")
 
@@ -82,8 +90,9 @@ def main() -> None:
     for title, prepare, goal in (("MLP", networks.mlp, "goal 2x"), ("LeNet", networks.lenet, "")):
         report(f"{title} training step, batch 64", best(*prepare("engine")), "PyTorch", best(*prepare("torch")), goal)
     report("ResNet-18 inference, batch 8", resnet18("engine"), "PyTorch", resnet18("torch"))
-    copies, products, together = overlap()
-    report("Copies beside products", together, "in turn", copies + products)
+    report("The largest product of our own", largest_own_product(True), "cuBLAS", largest_own_product(False))
+    copying, multiplying, together = overlap()
+    report("Copies beside products", together, "in turn", copying + multiplying)
 
 
 if __name__ == "__main__":

@@ -12,16 +12,27 @@ import pytest
 import engine
 
 ROOT = Path(__file__).parent.parent
+# What the tests inherit may hold the double for CuPy.
+PATH = os.pathsep.join(map(os.path.abspath, [ROOT, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]))
+RUN_ON_GPU = "import runpy, sys, engine; engine.gpu().__enter__(); runpy.run_path(sys.argv[1], run_name='__main__')"
 ENGINE_TYPES = ["ThreadedEnginePerDevice", "ThreadedEngine", "NaiveEngine"]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--gpu", action="store_true", help="make gpu(0) the default context of every test")
+    parser.addoption(
+        "--gpu",
+        action="store_true",
+        help="make gpu(0) the default context of every test, and of the programs that it runs",
+    )
+
+
+@pytest.fixture
+def on_gpu(request):
+    return request.config.getoption("gpu") and not request.node.get_closest_marker("main_memory")
 
 
 @pytest.fixture(autouse=True)
-def _default_context(request):
-    on_gpu = request.config.getoption("gpu") and not request.node.get_closest_marker("main_memory")
+def _default_context(on_gpu):
     with engine.gpu() if on_gpu else nullcontext():
         yield
 
@@ -44,15 +55,15 @@ def engine_type(request):
 
 
 @pytest.fixture
-def run_program(tmp_path):
+def run_program(tmp_path, on_gpu):
     """Runs source text as a script in a process group of its own, with a deadline. Keywords set the environment."""
 
     def run(source, *, deadline=60, status=0, **environment):
         script = tmp_path / "program.py"
         script.write_text(textwrap.dedent(source))
         process = subprocess.Popen(
-            [sys.executable, "-X", "faulthandler", script],
-            env={**os.environ, "PYTHONPATH": str(ROOT), **{name: str(value) for name, value in environment.items()}},
+            [sys.executable, "-X", "faulthandler", *(["-c", RUN_ON_GPU] if on_gpu else []), script],
+            env={**os.environ, "PYTHONPATH": PATH, **{name: str(value) for name, value in environment.items()}},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engine._gpu.launches import Backlog
 from engine._runtime import lazy
 from engine._runtime.errors import MXNetError
 
@@ -48,9 +50,35 @@ def require(number: int) -> None:
         raise MXNetError(f"cannot use gpu({number}): {_FORKED if forked else _survey()[1]}")
 
 
+def backlog_of(stream: Any) -> Backlog:
+    return Backlog(_launch_kernel(), stream.ptr)
+
+
+@cache
+def _launch_kernel() -> int:
+    """CuPy has loaded the driver by now."""
+    return ctypes.cast(ctypes.CDLL("libcuda.so.1").cuLaunchKernel, ctypes.c_void_p).value or 0
+
+
 def pinned(nbytes: int) -> NDArray[np.uint8]:
     """Main memory that devices can reach, at the same address. It returns to its pool with the last reference."""
     return np.frombuffer(cupy.get_default_pinned_memory_pool().malloc(max(nbytes, 1)), np.uint8, nbytes)
+
+
+def prepare_handles(*libraries: str) -> None:
+    """Call this before CuPy uses "cublas" or "cusolver" on one of our threads.
+
+    CuPy keeps their handles for each thread, and destroys them with it. A fork ends all other threads, so the child
+    would call CUDA. The handles made here are destroyed only in the process that made them.
+    """
+    for name in libraries:
+        library = getattr(cupy.cuda, name)
+        cupy.cuda.Device()._get_handle(f"{name}_handles", library.create, partial(_destroy, library, os.getpid()))
+
+
+def _destroy(library: Any, process: int, handle: int) -> None:
+    if os.getpid() == process:  # threads end before any fork hook has run
+        library.destroy(handle)
 
 
 def _disown() -> None:

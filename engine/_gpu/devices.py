@@ -38,14 +38,12 @@ class Device:
                 Lane(self.handle, api.Stream(non_blocking=True), name) for name in ("compute", "uploads", "downloads")
             ]
             self.outside = Lane(self.handle, api.Stream.null, "outside")  # where other libraries work by default
-        self.launch_kernel = api.driver.launchKernel
         self.new_cell = partial(Cell, self)
         self._guarded: dict[weakref.ref[Cell], list[Any]] = {}
         self.dead: deque[weakref.ref[Cell]] = deque()
 
     def job(self, name: str, function: Callable[..., None], *args: Any) -> Job:
-        if cuda.forked:
-            cuda.require(self.number)
+        cuda.require(self.number)
         job = Job()
         job._call, job._label = (contextvars.Context(), function, args), name
         return job

@@ -57,7 +57,7 @@ def from_device(array_class: Any, source: Any, copy: bool | None) -> Any:
         source = cupy.from_dlpack(source)
         number = source.device.id
     gpu = device(number)
-    with gpu.handle:
+    with gpu.compute:
         # A CuPy array has its consumer follow the stream that is current, so that must still be the caller's.
         theirs = cupy.cuda.get_current_stream()
         memory = cupy.from_dlpack(source) if hasattr(source, "__dlpack__") else cupy.asarray(source)

@@ -6,6 +6,7 @@ a counter, and it is always safe to wait for a later point of a stream than the 
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
@@ -17,6 +18,14 @@ from engine._gpu.stopwatch import Stopwatch
 # A lane's events are recorded again in turn. So a task makes none, and none is ever destroyed, which a forked child
 # could not do. A Mark that is this many records old has moved on to a later point.
 _EVENTS = 512
+
+
+class _Thread(threading.local):
+    # A new thread counts as being on device 0, but the driver can launch nothing there until a device has been set.
+    is_bound = False
+
+
+this_thread = _Thread()
 
 
 class Mark:
@@ -31,7 +40,7 @@ class Mark:
     @property
     def event(self) -> Any:
         if self._event is None:
-            with self.lane.handle:
+            with self.lane:
                 self.lane.record(self)
         return self._event
 
@@ -50,13 +59,17 @@ class Lane:
         api = cuda.cupy.cuda
         self.handle, self.stream, self.name, self.pool = handle, stream, name, api.MemoryPool()
         self.stopwatch = Stopwatch(f"gpu({handle.id}) {name}", handle, stream)
+        self.backlog = cuda.backlog_of(stream)
         self.held: list[_Held] = []
-        self.open: Mark | None = None  # not yet recorded, so it lies after whatever work the stream already has
+        self.open: Mark | None = None  # not yet recorded, so it lies after whatever work the lane already has
         self._events = [api.Event(block=True, disable_timing=True) for _ in range(_EVENTS)]
         self._turns = count()
 
     def __enter__(self) -> Lane:
         self.handle.__enter__()
+        if not this_thread.is_bound:
+            self.handle.use()
+            this_thread.is_bound = True
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -71,6 +84,7 @@ class Lane:
         mark = mark or self.open or Mark(self)
         if mark is self.open:
             self.open = None  # first, so that no later work is taken to lie before it
+        self.backlog.flush()
         event = self._events[next(self._turns) % _EVENTS]
         event.record(self.stream)
         mark._event = event
@@ -78,7 +92,7 @@ class Lane:
 
     def end(self) -> Mark:
         """`record`, whichever device is current."""
-        with self.handle:
+        with self:
             return self.record()
 
     def follow(self, mark: Mark) -> None:

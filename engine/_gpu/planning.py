@@ -10,7 +10,8 @@ from typing import Any
 
 from engine._core.handles import Kind
 from engine._core.plan import GpuPlan, Plan
-from engine._gpu import copies, forms
+from engine._gpu import copies, cuda, forms
+from engine._gpu.calls import new_job
 from engine._gpu.cells import Span
 from engine._gpu.devices import Device
 from engine._gpu.routines import Routine
@@ -51,7 +52,7 @@ def plan(
         else:
             away = {slot: spec.nbytes for slot, spec in enumerate(specs) if spec and spec.kind.gpu is not device}
             run = partial(_run_abroad, run, device, inputs, away)
-    return GpuPlan(lowered.outputs, partial(device.job, operator.name, run), lowered.updated, lowered.may_alias)
+    return GpuPlan(lowered.outputs, partial(new_job, cuda, operator.name, run), lowered.updated, lowered.may_alias)
 
 
 def _move(source: Any, target: Any, nbytes: int) -> None:

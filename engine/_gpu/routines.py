@@ -16,6 +16,7 @@ from engine._gpu.cells import acquire, checks_of, publish
 from engine._gpu.checks import ENTRY_BYTES, Check, raise_failure
 from engine._gpu.devices import Device
 from engine._gpu.elementwise import kernel_for
+from engine._gpu.lanes import this_thread
 from engine._gpu.launches import Launch
 from engine._gpu.source import Kernel
 from engine._gpu.steps import Tiles
@@ -60,7 +61,7 @@ class Routine:
         launches_only = all(isinstance(step, Launch) for step in steps) and not self._messages
         self.is_brief = launches_only and plan.arena + sum(filter(None, sizes)) <= _BRIEF_BYTES
         bare = len(steps) == 1 and not (plan.arena or plan.constants or self._needs_table)
-        self._give = steps[0].run if launches_only and bare else self._enqueue
+        self._sole_launch = steps[0] if launches_only and bare else None
 
     def _prepared(self, step: Any, scalars: Collection[int]) -> Any:
         if isinstance(step, Tiles):
@@ -79,8 +80,11 @@ class Routine:
     def run_briefly(self, operands: Sequence[Any], overlapping: Collection[int]) -> None:
         """`run` for little work, whose cost is the host's. Cells that only the compute lane uses need no events."""
         device, lane = self._device, self._lane
-        if overlapping or timeline.wants_streams or self._current_device() != device.number:
+        if overlapping or timeline.wants_streams:
             return self.run(operands, overlapping)
+        if not this_thread.is_bound or self._current_device() != device.number:
+            with lane:
+                return self.run_briefly(operands, overlapping)
         if device.dead:
             device.sweep()
         slots = []
@@ -100,7 +104,10 @@ class Routine:
                 operand = blocks[0].ptr + offset
             slots.append(operand)
         try:
-            self._give(slots)
+            if self._sole_launch:
+                self._sole_launch.run(slots, operands)
+            else:
+                self._enqueue(slots, (), None)
         finally:
             mark = lane.open or lane.reopen()
             for slot in self._writes:
@@ -119,6 +126,7 @@ class Routine:
         with self._lane as lane:
             if lane.open:
                 lane.record()  # so that readers of brief work need not wait for this
+            lane.backlog.flush()  # another thread may have closed that mark, and not have flushed yet
             slots = [x if type(x) is int else x[0].address(lane) + x[1] for x in operands]
             causes, check = checks_of(sources), None
             skipped = bool(causes and causes[0].failure)
@@ -135,7 +143,7 @@ class Routine:
             finally:
                 publish(lane, reads, writes, causes, check)
 
-    def _enqueue(self, slots: list[int], overlapping: Collection[int] = (), check: Check | None = None) -> None:
+    def _enqueue(self, slots: list[int], overlapping: Collection[int], check: Check | None) -> None:
         device, lane = self._device, self._lane
         blocks = []  # the pool may have them back once the steps are in the stream, since their next user follows there
         for slot in overlapping:
@@ -152,14 +160,18 @@ class Routine:
                 slots[-2] = table.ptr
                 _fill_table(device, table.ptr, slots)
             for position, part in enumerate(self._parts):
-                if graphs and graphs[position]:
-                    graphs[position].launch(lane.stream)
-                elif type(part) is list:
+                graph = graphs and graphs[position]
+                if type(part) is list and not graph:
                     for launch in part:
                         launch.run(slots)
+                    continue
+                lane.backlog.flush()
+                if graph:
+                    graph.launch(lane.stream)
                 else:
                     part[0].run(device, [slots[slot] + offset for slot, offset in part[1]])
         finally:
+            lane.backlog.flush()  # before the pool has the blocks back, which it may free
             if replay:
                 self._idle.append(replay)
         self._runs += 1
@@ -194,10 +206,12 @@ def _is_worth_capturing(part: Any) -> bool:
 def _captured(launches: Sequence[Launch], table: int) -> Any:
     # A stream of its own, so that the work of other tasks is not caught in it.
     stream = cuda.cupy.cuda.Stream(non_blocking=True)
+    backlog = cuda.backlog_of(stream)
     stream.begin_capture()
     try:
         for launch in launches:
-            launch.run_through(table, stream.ptr)
+            launch.run_through(table, backlog)
+        backlog.flush()
     finally:
         graph = stream.end_capture()
     return graph

@@ -29,7 +29,8 @@ def to_host(array: Array) -> Any:
 
 
 def from_host(spec: Spec, values: NDArray[Any]) -> Any:
-    return submit(STORE, (host.from_host(_on_host(spec), values),), abi.new_array(spec))
+    source = host.from_host(_on_host(spec), values)
+    return submit(STORE, (source,), abi.new_array(spec))
 
 
 def run_on_host(name: str, function: Callable[..., Any], reads: Sequence[Array], writes: Sequence[Array]) -> None:

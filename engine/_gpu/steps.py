@@ -31,11 +31,12 @@ def view(device: Device, address: int, shape: Shape, dtype: Any, strides: Shape 
 class LibraryCall:
     """`function(cupy, *operands)`, which must be safe to repeat. CuPy refuses to capture cuBLAS."""
 
-    def __init__(self, function: Callable[..., None], operands: Sequence[Value]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., None], operands: Sequence[Value], libraries: Sequence[str]) -> None:
+        self._function, self._libraries = function, libraries
         self._layouts = [(x.shape, x.dtype, x.strides, x.buffer.nbytes - x.offset) for x in operands]
 
     def run(self, device: Device, addresses: Sequence[int]) -> None:
         views = [view(device, at, *layout, None) for at, layout in zip(addresses, self._layouts, strict=True)]
+        cuda.prepare_handles(*self._libraries)
         with device.compute.stream:
             device.with_room(self._function, cuda.cupy, *views)

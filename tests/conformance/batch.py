@@ -22,7 +22,7 @@ from engine._runtime import failures
 from engine._runtime.frontend import abi
 from engine._runtime.settings import settings
 from tests.conformance import faults
-from tests.conformance.driver import Trial, in_threads
+from tests.conformance.driver import Trial, in_threads, some_gpu
 from tests.conformance.model import Limits, Model
 from tests.conformance.programs import generate
 from tests.conformance.verdict import Verdict
@@ -51,12 +51,12 @@ def run_all(trial, seeds):
     return [f"{problem} (program {seed})" for seed in seeds for problem in trial.run(generate(seed))]
 
 
-def check(verdict, seeds, paused, traced):
+def check(verdict, seeds, context, paused, traced):
     """Runs the programs as one trial. Returns its trace."""
     baseline = engine.stats().live_variables
     if traced:
         abi.start_trace(TRACE_CAPACITY)
-    trial = Trial(paused)
+    trial = Trial(paused, context)
     try:
         shares = [partial(run_all, trial, seeds[first::THREADS]) for first in range(THREADS)]
         for problems in [run_all(trial, seeds)] if paused else in_threads(shares):
@@ -79,13 +79,13 @@ def check(verdict, seeds, paused, traced):
     return trace
 
 
-def run_paused(verdict, seeds):
+def run_paused(verdict, seeds, context):
     gc.disable()  # it would free variables at moments that depend on what the frontend allocates
     # Tasks run inside waits here, so a kept traceback would hold the waiting frames, which only ctypes has in Python.
     failures.TRACEBACKS_KEPT = 0
     for seed in seeds:
         abi.pause(True, seed)
-        trace = check(verdict, range(seed, seed + 1), paused=True, traced=True)
+        trace = check(verdict, range(seed, seed + 1), context, paused=True, traced=True)
         threads = {}
         rows = [(row[0], threads.setdefault(row[1], len(threads)), *row[2:]) for row in trace]
         # After the last entry come only frees. A free-threaded collector makes those in the order of their addresses.
@@ -95,10 +95,10 @@ def run_paused(verdict, seeds):
             break
 
 
-def run_live(verdict, seeds):
+def run_live(verdict, seeds, context):
     # The trace begins before any thread does. Its lock orders the threads and so could hide a race: half go without.
-    check(verdict, seeds[: len(seeds) // 2], paused=False, traced=True)
-    check(verdict, seeds[len(seeds) // 2 :], paused=False, traced=False)
+    check(verdict, seeds[: len(seeds) // 2], context, paused=False, traced=True)
+    check(verdict, seeds[len(seeds) // 2 :], context, paused=False, traced=False)
 
 
 def main(arguments=None):
@@ -107,6 +107,7 @@ def main(arguments=None):
     parser.add_argument("frontend", choices=["cython", "ctypes"], help="the one that must have loaded")
     parser.add_argument("first", type=int, help="seed")
     parser.add_argument("stop", type=int, help="the seed after the last")
+    parser.add_argument("--gpu", dest="context", action="store_const", const=some_gpu, default=engine.cpu)
     parser.add_argument("--plant", choices=faults.FAULTS)
     parser.add_argument("--save", type=Path, help="where to pickle the verdict, in place of printing it")
     options = parser.parse_args(arguments)
@@ -118,7 +119,7 @@ def main(arguments=None):
         faults.FAULTS[options.plant]()
     gc.collect()
     gc.freeze()
-    (run_paused if options.mode == "paused" else run_live)(verdict, range(options.first, options.stop))
+    (run_paused if options.mode == "paused" else run_live)(verdict, range(options.first, options.stop), options.context)
     if options.save:
         options.save.write_bytes(pickle.dumps(verdict))
     else:

@@ -9,12 +9,13 @@ PENDING_TASKS = 12
 
 
 @pytest.fixture
-def run_batch(run_program, tmp_path):
+def run_batch(run_program, tmp_path, on_gpu):
     """Runs programs in a new process, after the source text `prelude`, and returns the verdict."""
 
     def run(mode, frontend, seeds, *options, prelude="", **environment):
         saved = tmp_path / "verdict.pickle"
         arguments = [mode, frontend, str(seeds.start), str(seeds.stop), "--save", str(saved), *options]
+        arguments += ["--gpu"] * on_gpu
         defaults = {
             "ENABLE_CYTHON": FRONTEND_SETTINGS[frontend],
             "MXNET_CPU_WORKER_NTHREADS": 3,

@@ -52,12 +52,16 @@ def tags_in(error):
     return [int(tag) for tag in re.findall(r"\b1\d{9}\b", text)] + [p.CANCELLED] * ("cancelled" in text)
 
 
+def some_gpu(number):
+    return engine.gpu(number % engine.num_gpus())
+
+
 class Trial:
     """Programs that run in turn or on several threads at once, and what must hold of them together."""
 
     def __init__(self, paused=False, context=engine.cpu):
         self.paused, self.context, self.journal = paused, context, Journal()
-        self.array, self.cell = nd.array([0], dtype="int32"), Cell(engine.Var(), [0])
+        self.array, self.cell = nd.array([0], engine.cpu(), "int32"), Cell(engine.Var(), [0])
         self.errors = []
         self.expected = []  # (tally, raised) for each program
         self.seen, self.reported = set(), []  # tags of the failures that reads and wait_all have raised
@@ -132,7 +136,9 @@ class Driver:
             case _:
                 with self.declaring(statement) as declare:
                     names[statement.name] = self.make(statement, names)
-                    declare(Use.NONE, names[statement.name].var)
+                    made = names[statement.name].var
+                    uploaded = isinstance(statement, p.NewArray) and made.context.device_type == "gpu"
+                    declare(Use.OVERWRITE if uploaded else Use.NONE, made)
 
     def make(self, statement, names):
         match statement:

@@ -38,6 +38,8 @@ def _dot(nd, a, b, k):
 
 
 def _take_outside(nd, a, k):
+    if a.context.device_type == "gpu":  # the model has tasks skipped for a failure, so the host must find it
+        return _take_outside(nd, a.copyto(type(a.context)("cpu", a.context.device_id)), k).as_in_context(a.context)
     return nd.take(a, nd.array([k], a.context, "int32"), mode="raise")
 
 

@@ -46,9 +46,9 @@ def test_indexing_takes_indices_and_values_from_other_contexts():
     assert nd.random.uniform(1, 1, out=x) is x and x.tolist() == [1] * 5
 
 
-def test_mpi_gets_copies_in_main_memory(run_gpu_program):
+def test_mpi_gets_copies_in_main_memory(run_program):
     pytest.importorskip("mpi4py")
-    run_gpu_program("""
+    run_program("""
         from engine import gpu, nd
         from engine.kvstore.distributed import MPIWorkers
         workers, x = MPIWorkers(), nd.arange(3, ctx=gpu())

@@ -122,6 +122,18 @@ def test_what_follows_from_a_known_failure_is_skipped(double):
     assert not double.streams.counts["kernels"]
 
 
+def test_a_refused_launch_lets_no_result_be_read(double, run_program):
+    run_program("""
+        import cupy, pytest, engine
+        x = engine.nd.ones(3, engine.gpu())
+        launch, cupy.kernels._launch = cupy.kernels._launch, None
+        for array in (x + 1, x * 2):
+            with pytest.raises(engine.MXNetError, match="refused to launch a kernel"):
+                array.asnumpy()
+            cupy.kernels._launch = launch
+    """)
+
+
 def test_running_out_of_memory_leaves_the_engine_usable():
     total = engine.context.gpu_memory_info()[1]
     with pytest.raises(engine.MXNetError, match=r"gpu\(0\) is out of memory"):
@@ -160,8 +172,8 @@ def test_waits_time_out(double):
     assert x.tolist() == [1, 1, 1]
 
 
-def test_waits_can_be_interrupted(double, run_gpu_program):
-    run_gpu_program("""
+def test_waits_can_be_interrupted(double, run_program):
+    run_program("""
         import signal, cupy, engine
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         with cupy.streams.stalled():
@@ -177,17 +189,17 @@ def test_waits_can_be_interrupted(double, run_gpu_program):
     """)
 
 
-def test_exit_waits_for_the_device_and_reports_failures(run_gpu_program, engine_type):
+def test_exit_waits_for_the_device_and_reports_failures(run_program, engine_type):
     source = """
         from engine import gpu, nd
         nd.take(nd.ones(3, gpu()), nd.array([5], gpu()), mode="raise")
     """
-    said = run_gpu_program(source, MXNET_ENGINE_TYPE=engine_type).stderr
+    said = run_program(source, MXNET_ENGINE_TYPE=engine_type).stderr
     assert "nobody read its result" in said and "take failed: index 5 is out of range" in said
 
 
-def test_fork(run_gpu_program):
-    done = run_gpu_program("""
+def test_fork(run_program):
+    done = run_program("""
         import os, sys
         import numpy as np
         import engine
@@ -203,6 +215,8 @@ def test_fork(run_gpu_program):
         x = nd.ones(3, gpu())
         y = x + 1
         nd.ones(1, engine.cpu_pinned())
+        square = nd.eye(256, ctx=gpu())  # these leave handles of cuBLAS and cuSOLVER with the engine's threads
+        nd.linalg.det(nd.linalg.trsm(nd.linalg.potrf(nd.dot(square, square)), square))
 
         def refused():
             for call in (lambda: nd.ones(3, gpu()), lambda: x + 1, y.asnumpy, y.wait_to_read, y.__dlpack__):
@@ -231,7 +245,7 @@ def test_fork(run_gpu_program):
         ("os.environ['CUDA_VISIBLE_DEVICES'] = ''", "nvidia-smi"),
     ],
 )
-def test_with_no_gpu_the_error_names_the_fix(run_gpu_program, setup, cause):
+def test_with_no_gpu_the_error_names_the_fix(run_program, setup, cause):
     source = f"""
         import os, sys, engine
         assert "cupy" not in sys.modules and "engine._gpu" not in sys.modules
@@ -240,5 +254,5 @@ def test_with_no_gpu_the_error_names_the_fix(run_gpu_program, setup, cause):
         assert engine.nd.ones(1, engine.cpu_pinned()).item() == 1
         engine.nd.ones(1, engine.gpu())
     """
-    last_line = run_gpu_program(source, status=1).stderr.splitlines()[-1]
+    last_line = run_program(source, status=1).stderr.splitlines()[-1]
     assert "MXNetError: cannot use gpu(0)" in last_line and cause in last_line

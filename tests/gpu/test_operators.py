@@ -218,7 +218,7 @@ CASES = {
 
 
 @pytest.fixture(scope="module")
-def on_gpu():
+def gpu_results():
     results = {}
     with engine.gpu(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(engine._gpu.copies, "_MOST_HELD", 1000)
@@ -229,8 +229,8 @@ def on_gpu():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_the_gpu_agrees_with_the_cpu(on_gpu, name):
-    for position, (ours, wanted) in enumerate(zip(on_gpu[name], as_list(CASES[name]()), strict=True)):
+def test_the_gpu_agrees_with_the_cpu(gpu_results, name):
+    for position, (ours, wanted) in enumerate(zip(gpu_results[name], as_list(CASES[name]()), strict=True)):
         assert ours.context == engine.gpu()
         ours, wanted, message = ours.asnumpy(), wanted.asnumpy(), f"result {position}"
         if tolerance := TOLERANCES.get(wanted.dtype.name):
@@ -272,7 +272,7 @@ def test_a_kernel_with_no_form_is_refused_at_the_call(monkeypatch):
         nd.contrib.bipartite_matching(nd.ones((2, 2), engine.gpu()), threshold=0)
 
 
-def test_nvrtc_compiles_the_kernels(on_gpu, double):
+def test_nvrtc_compiles_the_kernels(gpu_results, double):
     """All as one program, since starting the compiler costs the most."""
     path = Path(pytest.importorskip("nvidia.cuda_nvrtc").__path__[0], "lib/libnvrtc.so.12")
     nvrtc, program, size = ctypes.CDLL(path), ctypes.c_void_p(), ctypes.c_size_t()

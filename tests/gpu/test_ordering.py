@@ -204,8 +204,26 @@ def imported_copy_outlives_its_reader():
     delay("compute")
     y = nd.from_dlpack(source[::2]) + 1
     enqueued()
+    devices.device(0).compute.end()  # which empties the backlog, and so lets go of the import
     cupy.asarray(np.zeros(SIZE, "float32")).get()
     holds(y, 37)
+
+
+def copy_of_an_overlapping_operand_follows_the_backlog():
+    x = computed(38)
+    x.wait_to_read()
+    x += 1
+    x[1:] += x[:-1]
+    holds(x[1:], 78)
+
+
+def library_follows_the_backlog():
+    holds((computed(40) + 1).sort(), 41)
+
+
+def graph_follows_the_backlog():
+    for step in range(42, 47):
+        holds(nd.softmax(nd.arange(SIZE, ctx=GPU) * step * 99)[-1], 1)
 
 
 SCENARIOS = list(globals().values())
@@ -232,7 +250,7 @@ def safeguards():
             lines = textwrap.dedent(inspect.getsource(function)).splitlines()
             for node in ast.walk(ast.parse("\n".join(lines))):
                 called = isinstance(node, ast.Expr) and getattr(getattr(node.value, "func", None), "attr", None)
-                if called in ("follow", "wait_event", "synchronize", "hold", "guard"):
+                if called in ("follow", "wait_event", "synchronize", "hold", "guard", "flush"):
                     without = [*lines[: node.lineno - 1], " " * node.col_offset + "pass", *lines[node.end_lineno :]]
                     yield pytest.param(function, "\n".join(without), id=f"{function.__name__}: {ast.unparse(node)}")
 
@@ -264,15 +282,24 @@ def test_tasks_do_not_wait_for_the_device(double):
     assert z.item() == pytest.approx(17)
 
 
-def test_brief_work_records_no_events(double):
+def test_brief_work_goes_in_batches_and_records_no_events(double):
     x = computed(0) + 1
     x.wait_to_read()
     double.streams.counts.clear()
-    for _ in range(9):
+    for _ in range(70):
         x = x + 1
     enqueued()
-    assert double.streams.counts == {"kernels": 9}
-    holds(x, 10)
+    assert double.streams.counts == {"kernels": 64}  # in two batches
+    holds(x, 71)
+
+
+def test_no_launch_outlives_its_temporaries(double):
+    x = computed(0)
+    x.wait_to_read()
+    double.streams.counts.clear()
+    x.sum()
+    enqueued()
+    assert double.streams.counts["kernels"] > 1
 
 
 def test_a_reader_of_brief_work_does_not_wait_for_long_work_after_it(double):

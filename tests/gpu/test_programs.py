@@ -6,19 +6,13 @@ from functools import partial
 import pytest
 
 import engine
-from tests.conformance import programs
 from tests.conformance.batch import run_all
 from tests.conformance.driver import Trial, in_threads
 from tests.gpu.support import other_gpu
 
 
 @pytest.mark.parametrize(("seed", "second"), [(0, other_gpu), (100, engine.cpu)], ids=["two GPUs", "GPU and CPU"])
-def test_programs_give_the_serial_results(cupy, monkeypatch, seed, second):
-    # The model has tasks skipped for a failure, so it must be one that the host finds. See test_failures for the rest.
-    on_host = programs.OPERATIONS["take_outside"]._replace(
-        on_engine=lambda nd, a, k: programs._take_outside(nd, a.copyto(engine.cpu()), k).as_in_context(a.context)
-    )
-    monkeypatch.setitem(programs.OPERATIONS, "take_outside", on_host)
+def test_programs_give_the_serial_results(cupy, seed, second):
     trial = Trial(context=lambda number: second() if number else engine.gpu())
     with cupy.streams.jittering(seed) if hasattr(cupy, "IS_DOUBLE") else nullcontext():
         found = in_threads([partial(run_all, trial, range(seed + first, seed + 9, 3)) for first in range(3)])

@@ -28,6 +28,7 @@ def custom(forward, backward=None, **description):
     return lambda *arrays, **options: nd.Custom(*arrays, op_type=name, **options)
 
 
+@pytest.mark.main_memory
 def test_shapes_types_attributes_and_named_inputs(no_leaks):
     seen = {}
     op = custom(

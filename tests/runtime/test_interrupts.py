@@ -93,6 +93,7 @@ def test_signal_handlers_and_finalizers_may_use_the_engine(run_program):
     run_program(PRELUDE + source)
 
 
+@pytest.mark.main_memory
 def test_an_interrupt_leaves_no_scope_open(run_program):
     source = """
         signal.signal(signal.SIGALRM, signal.default_int_handler)

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import engine
-from tests.conformance.driver import PATIENCE, Trial
+from tests.conformance.driver import PATIENCE, Trial, some_gpu
 from tests.stress import resources
 from tests.stress.scenarios import SCENARIOS, Round, interrupt
 
@@ -49,20 +49,22 @@ def play(names, seed, this_round):
     rng = random.Random(seed)
     for name in names:
         try:
-            SCENARIOS[name][0](rng, this_round)
+            with this_round.trial.context(0):
+                SCENARIOS[name][0](rng, this_round)
         except BaseException:
             fail(f"{name}\n{traceback.format_exc()}")
 
 
-def run_round(rng, scripts, counts):
+def run_round(rng, scripts, context, counts):
     """`scripts` has the scenarios' names for each thread."""
-    this_round = Round(Trial(), itertools.count(rng.getrandbits(32)), interrupted=rng.random() < 0.5)
+    this_round = Round(Trial(context=context), itertools.count(rng.getrandbits(32)), interrupted=rng.random() < 0.5)
     own_rng = random.Random(rng.random())  # how often this thread draws depends on timing
     with ThreadPoolExecutor(len(scripts)) as pool:
         players = [pool.submit(play, names, rng.random(), this_round) for names in scripts]
         while this_round.interrupted and not all(player.done() for player in players):
             try:
-                interrupt(own_rng)
+                with context(0):
+                    interrupt(own_rng)
             except AssertionError:
                 fail(f"interrupt\n{traceback.format_exc()}")
             counts["interrupts"] += 1
@@ -76,6 +78,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=random.getrandbits(32))
     parser.add_argument("--without", nargs="+", default=[], choices=SCENARIOS, help="scenarios to leave out")
+    parser.add_argument("--gpu", dest="context", action="store_const", const=some_gpu, default=engine.cpu)
     parser.add_argument("--hang-after", type=float, default=PATIENCE / 2, help="seconds that one round may take")
     options = parser.parse_args()
     print(f"stress: seed {options.seed}, {options.seconds:g} s, {engine.info()}", flush=True)
@@ -88,13 +91,14 @@ def main():
     weights = [SCENARIOS[name][1] for name in names]
     # One thread first, to finish the imports: Python's lock for one in progress does not survive a fork.
     with watchdog(options.hang_after):
-        run_round(rng, [names * 3], counts)
+        run_round(rng, [names * 3], options.context, counts)
     gc.collect()
     gc.freeze()
     deadline = time.monotonic() + options.seconds
     while time.monotonic() < deadline or len(samples) < resources.LEAST_SAMPLES:
         with watchdog(options.hang_after):
-            run_round(rng, [rng.choices(names, weights, k=SCENARIOS_PER_THREAD) for _ in range(THREADS)], counts)
+            scripts = [rng.choices(names, weights, k=SCENARIOS_PER_THREAD) for _ in range(THREADS)]
+            run_round(rng, scripts, options.context, counts)
         samples.append(tuple(resources.sample()))  # the collector does not count a plain tuple of numbers
 
     print(f"stress: {len(samples)} rounds:", ", ".join(f"{count} {name}" for name, count in counts.items()))

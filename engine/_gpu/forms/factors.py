@@ -59,7 +59,7 @@ def _each(function: Callable[..., Any], failure: str, inputs: Sequence[Value], *
                 if not attempt(slice(number, number + 1)):
                     raise KernelError(failure.format(number), None)
 
-    call(run, reads, results)
+    call(run, reads, results, "cublas", "cusolver")
     return tuple([converted(packed(y, (*batch, *y.shape[1:])), dtype) for y in results])
 
 
@@ -101,7 +101,7 @@ def _solve_triangular(a: Value, b: Value, lower: bool) -> Any:
         part = 0 if a.shape[0] == 1 else ...  # the batched routine is meant for small matrices
         x[part] = solve(a[part], b[part], lower=lower)
 
-    call(run, [triangles, sides], [x])
+    call(run, [triangles, sides], [x], "cublas")
     return converted(packed(x, b.shape), b.dtype)
 
 
@@ -116,7 +116,7 @@ def _signed_pivots(x: Value) -> Any:
         return NotImplemented
     matrices, n = _stacked(converted(x, FLOAT64)), x.shape[-1]
     found = [empty(matrices.shape[:1], FLOAT64) for _ in range(2)]
-    call(_slogdet, [matrices], found)
+    call(_slogdet, [matrices], found, "cublas", "cusolver")
     signs, logarithms = [packed(each, (*x.shape[:-2], 1)) for each in found]
     return looped("exp", logarithms / n) * where(positions(n) == 0, signs, 1)
 

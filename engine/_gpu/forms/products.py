@@ -40,5 +40,5 @@ def _multiply(left: Value, right: Value) -> Value:
         ]
         return packed(summed_products(x, factor, len(batch) + 1), shape)
     result = empty(shape, left.dtype)
-    call(_matmul, [copied(x) if min(x.strides) < 0 else x for x in (left, right)], [result])
+    call(_matmul, [copied(x) if min(x.strides) < 0 else x for x in (left, right)], [result], "cublas")
     return result

@@ -45,6 +45,6 @@ def launch(
     emit(kernel, list(reads.values()), list(writes.values()), (), count, 0)
 
 
-def call(function: Callable[..., None], reads: Sequence[Value], writes: Sequence[Value]) -> None:
-    """Run `function(cupy, *reads, *writes)` on CuPy's arrays. None may be empty."""
-    emit(LibraryCall(function, [*reads, *writes]), reads, writes, (), 1, 0)
+def call(function: Callable[..., None], reads: Sequence[Value], writes: Sequence[Value], *libraries: str) -> None:
+    """Run `function(cupy, *reads, *writes)` on CuPy's arrays. None may be empty. See `cuda.prepare_handles`."""
+    emit(LibraryCall(function, [*reads, *writes], libraries), reads, writes, (), 1, 0)

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from . import kernels, memory, streams
+from . import memory, streams
 from .kernels import RawKernel
 from .streams import current_stream
 
@@ -115,6 +115,7 @@ def asarray(source):
 
 def matmul(left, right, out):
     assert left.dtype == right.dtype == out.dtype
+    streams.use_library("cublas")
     _later(np.matmul, left, right, out)
 
 
@@ -132,6 +133,7 @@ sort, argsort = _sorter(np.sort, None), _sorter(np.argsort, np.int64)
 
 def _solver(function):
     def run(*arguments, **options):
+        streams.use_library("cusolver")
         found = function(*[x.get() if isinstance(x, ndarray) else x for x in arguments], **options)
         return tuple(map(asarray, found)) if isinstance(found, tuple) else asarray(found)
 
@@ -139,6 +141,7 @@ def _solver(function):
 
 
 def _slogdet(a):
+    streams.use_library("cublas")
     results = [ndarray(a.shape[:-2], a.dtype) for _ in range(2)]
     for part, result in enumerate(results):
         _later(lambda y, a, part=part: np.copyto(y, np.linalg.slogdet(a)[part]), result, a)
@@ -149,13 +152,14 @@ _SOLVERS = "cholesky", "solve", "eigh", "qr", "svd"
 linalg = SimpleNamespace(**{name: _solver(getattr(np.linalg, name)) for name in _SOLVERS}, slogdet=_slogdet)
 
 cuda = SimpleNamespace(
+    cublas=streams.library,
+    cusolver=streams.library,
     Device=streams.Device,
     Event=streams.Event,
     get_elapsed_time=streams.get_elapsed_time,
     Stream=streams.Stream,
     get_current_stream=current_stream,
     MemoryPool=memory.MemoryPool,
-    driver=SimpleNamespace(launchKernel=kernels.launch),
     MemoryPointer=memory.MemoryPointer,
     UnownedMemory=memory.UnownedMemory,
     memory=memory,

@@ -4,6 +4,7 @@ import ctypes
 import re
 import subprocess
 import tempfile
+import traceback
 import weakref
 from pathlib import Path
 
@@ -53,16 +54,48 @@ class _Function:
         self._kernel, self._device, self.ptr = kernel, device, id(self)
 
 
-def launch(f, blocks, grid_y, grid_z, threads, block_y, block_z, shared_bytes, stream, kernel_params, extra, /):
+def _launch(f, blocks, grid_y, grid_z, threads, block_y, block_z, shared_bytes, stream, kernel_params, extra):
     kernel, stream = _functions[f]._kernel, streams.by_pointer(stream)
     assert 0 < blocks < 2**31 and 0 < threads <= 1024 and grid_y == grid_z == block_y == block_z == 1
     assert stream.ptr, "the engine has no business on the default stream"
-    assert _functions[f]._device == stream.device == streams.current_device() and not (shared_bytes or extra)
+    assert _functions[f]._device == stream.device == streams.current_context() - 1 and not (shared_bytes or extra)
     pointers = (ctypes.POINTER(ctypes.c_int64) * kernel.arguments).from_address(kernel_params)
     words = (ctypes.c_int64 * kernel.arguments)(*[pointer[0] for pointer in pointers])
     with streams.lock:
         streams.counts["kernels"] += not stream.is_capturing()
     stream.enqueue(lambda: kernel._run(blocks, threads, words))
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, *[ctypes.c_uint] * 7, *[ctypes.c_void_p] * 3)
+def _launch_kernel(*arguments):
+    try:
+        _launch(*arguments)
+    except BaseException:
+        traceback.print_exc()
+        return 1
+    return 0
+
+
+def _library(source, *options):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "library.so")
+        command = ["g++", "-xc++", "-std=c++17", "-w", "-pipe", "-shared", "-fPIC", "-ffp-contract=off", "-o", path]
+        done = subprocess.run(
+            [*command, *options, "-", "-nostdlib", "-lgcc"], input=source, capture_output=True, text=True
+        )
+        assert not done.returncode, done.stderr[:3000]
+        return ctypes.CDLL(path)
+
+
+# Once a library with the driver's name is loaded, it is the one that the engine gets.
+_driver = _library(
+    """using P = void*; using U = unsigned;
+    extern "C" int cuLaunchKernel(P f, U a, U b, U c, U d, U e, U g, U h, P stream, P arguments, P extra) {
+      return ((decltype(&cuLaunchKernel))ADDRESS)(f, a, b, c, d, e, g, h, stream, arguments, extra);
+    }""",
+    f"-DADDRESS={ctypes.cast(_launch_kernel, ctypes.c_void_p).value}",
+    "-Wl,-soname,libcuda.so.1",
+)
 
 
 class RawKernel:
@@ -102,12 +135,6 @@ def _compile():
               for (blockIdx.x = blocks; blockIdx.x--;) for (threadIdx.x = threads; threadIdx.x--;)
                 {kernel.name}({arguments});
             }} }}""")
-    with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder, "kernels.so")
-        command = ["g++", "-xc++", "-std=c++17", "-w", "-pipe", "-shared", "-fPIC", "-ffp-contract=off", "-o", library]
-        command += ["-", "-nostdlib", "-lgcc"]
-        done = subprocess.run(command, input="\n".join([*parts, "}"]), capture_output=True, text=True)
-        assert not done.returncode, done.stderr[:3000]
-        loaded = ctypes.CDLL(library)
+    loaded = _library("\n".join([*parts, "}"]))
     for number, kernel in enumerate(kernels):
         kernel.function = loaded[f"run{number}"]

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter, deque
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -60,7 +61,8 @@ def jittering(seed):
 
 class _Current(threading.local):
     def __init__(self):
-        self.devices, self.streams = [0], []
+        self.devices, self.streams, self.handles = [0], [], {}
+        self.is_bound = False
 
 
 _current = _Current()
@@ -68,6 +70,12 @@ _current = _Current()
 
 def current_device():
     return _current.devices[-1]
+
+
+def current_context():
+    """A thread has none until it sets a device."""
+    initialize()
+    return _current.is_bound and 1 + current_device()
 
 
 def current_stream():
@@ -78,17 +86,42 @@ def by_pointer(pointer):
     return Stream.null if pointer in (None, 0, 1) else _streams[pointer].stream
 
 
+class _Handle:
+    def __init__(self, handle, destroy):
+        self.handle, self._destroy = handle, destroy
+
+    def __del__(self):
+        self._destroy(self.handle)
+
+
+library = SimpleNamespace(create=lambda: initialize() or 1, destroy=lambda handle: initialize())
+
+
+def use_library(name):
+    Device()._get_handle(f"{name}_handles", library.create, library.destroy)
+
+
 class Device:
-    def __init__(self, device):
-        self.id = device
+    def __init__(self, device=None):
+        self.id = current_device() if device is None else device
+
+    def _get_handle(self, name, create_func, destroy_func):
+        """It dies with the thread."""
+        if (name, self.id) not in _current.handles:
+            _current.handles[name, self.id] = _Handle(create_func(), destroy_func)
 
     def __enter__(self):
         initialize()
+        _current.is_bound |= self.id != current_device()
         _current.devices.append(self.id)
         return self
 
+    def use(self):
+        _current.devices[-1], _current.is_bound = self.id, True
+
     def __exit__(self, *exception):
         _current.devices.pop()
+        _current.is_bound = True
 
 
 class _Queue:

@@ -11,6 +11,7 @@ def solve_triangular(a, b, *, lower):
             x[..., row, :] = (b[..., row, :] - found) / a[..., row, row, None]
 
     assert a.dtype == b.dtype and a.dtype.char in "fd" and a.shape[:-1] == b.shape[:-1]
+    cupy.streams.use_library("cublas")
     result = cupy.ndarray(b.shape, b.dtype)
     cupy._later(substitute, result, a, b)
     return result
