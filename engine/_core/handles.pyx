@@ -108,7 +108,7 @@ cdef class Spec:
 
 cdef const char* static_text(str name) except NULL:
     # A failure or a profile may name an operator long after the operator is gone.
-    cdef bytes encoded = static_names.setdefault(name, name.encode())
+    cdef bytes encoded = static_names.get(name) or static_names.setdefault(name, name.encode())
     return encoded
 
 

@@ -92,7 +92,7 @@ cdef bint touches_gpu(tuple operands, object plan) except -1:
 
 cdef CachedPlan compile_plan(Operator operator, tuple operands, int inputs, object plan):
     cdef CachedPlan cached = CachedPlan.__new__(CachedPlan)
-    cdef int i, mode
+    cdef int i
     cached.program = new_program(operator.static_name)
     cached.outputs = list(plan.outputs)
     if isinstance(plan, GpuPlan):
@@ -103,11 +103,14 @@ cdef CachedPlan compile_plan(Operator operator, tuple operands, int inputs, obje
         compile_flat(cached.program, plan, operands)
     else:
         compile_steps(cached.program, plan, len(operands) + len(plan.outputs) + 2)
-    updated, may_alias = set(plan.updated), set(plan.may_alias)
+    cached.roles.reserve(len(operands))
     for i in range(len(operands)):
-        mode = OVERWRITE if i >= inputs else UPDATE if i in updated else READ
-        cached.roles.push_back(Role(mode, i in may_alias))
-        cached.writes_operands |= mode != READ
+        cached.roles.push_back(Role(OVERWRITE if i >= inputs else READ, False))
+    for i in plan.updated:
+        cached.roles.at(i).mode = UPDATE
+    for i in plan.may_alias:
+        cached.roles.at(i).may_alias = True
+    cached.writes_operands = len(operands) > inputs or len(plan.updated)
     return cached
 
 

@@ -9,10 +9,8 @@ from .kernel cimport Call, widest
 from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, SCRATCH, Instruction, TileCode
 from .tiles cimport aligned, encode, run_range, run_tile, size_tiles
 
-from array import array
-
 from .kernels.loops import COPY_LOOPS
-from .plan import MAX_DIMENSIONS, Step
+from .plan import Step
 
 cdef enum:
     LONG_ROW = 48  # shorter rows are gathered several to a tile
@@ -255,85 +253,137 @@ cdef const char* run_copy(Call* call, int64_t begin, int64_t end) noexcept nogil
     return NULL
 
 
-cdef list merge_axes(shape, memory):
-    """[length, stride of each register] for each axis that remains when those that step as one are joined."""
-    cdef list axes = [], axis, outer
-    cdef Py_ssize_t i, r
-    for i, length in enumerate(shape):
+cdef struct Axes:
+    # Those that remain when the ones that step as one are joined.
+    int count
+    int64_t lengths[DIMENSIONS]
+    int64_t strides[CAPACITY][DIMENSIONS]  # of each memory register
+
+
+cdef int merge_axes(Axes* axes, shape, list strides) except -1:
+    cdef int r, registers = len(strides)
+    cdef int64_t length
+    cdef int64_t own[CAPACITY]
+    cdef bint joins
+    axes.count = 0
+    for position in range(len(shape)):
+        length = shape[position]
         if length == 1:
             continue
-        axis = [length] + [operand.strides[i] for operand in memory]
-        outer = axes[len(axes) - 1] if axes else None
-        if outer is not None and all(outer[r] == axis[r] * length for r in range(1, len(axis))):
-            axis[0] *= axes.pop()[0]
-        axes.append(axis)
-    return axes or [[1] + [0] * len(memory)]
+        joins = axes.count > 0
+        for r in range(registers):
+            own[r] = strides[r][position]
+            joins = joins and axes.strides[r][axes.count - 1] == own[r] * length
+        if joins:
+            axes.count -= 1
+            length *= axes.lengths[axes.count]
+        elif axes.count == DIMENSIONS:
+            raise ValueError(f"elementwise operators are limited to {<int>DIMENSIONS} axes, got shape {shape}")
+        axes.lengths[axes.count] = length
+        for r in range(registers):
+            axes.strides[r][axes.count] = own[r]
+        axes.count += 1
+    if not axes.count:
+        axes.count, axes.lengths[0] = 1, 1
+        for r in range(registers):
+            axes.strides[r][0] = 0
+    return 0
 
 
-cdef bint is_dense(list axes, Py_ssize_t register, int64_t itemsize) except -1:
-    cdef int64_t span = itemsize
-    for axis in reversed(axes):
-        if axis[register + 1] != span:
+cdef bint steps_by(const Axes* axes, int register, int first_axis, int64_t step) noexcept:
+    """Whether the register's elements are this many bytes apart, from that axis inwards."""
+    cdef int axis
+    for axis in reversed(range(first_axis, axes.count)):
+        if axes.strides[register][axis] != step:
             return False
-        span *= axis[0]
+        step *= axes.lengths[axis]
     return True
 
 
-def strided_step(program, shape, memory):
-    cdef TileCode code
-    cdef list axes = merge_axes(shape, memory), layouts = [], uniform = [], moved = []
-    cdef Py_ssize_t r, inner = len(axes) - 1
-    cdef int slots = 0
-    cdef int64_t size = 1
-    cdef bint by_rows = inner == 0 or axes[inner][0] >= LONG_ROW
-    if len(axes) > MAX_DIMENSIONS:
-        raise ValueError(f"elementwise operators are limited to {MAX_DIMENSIONS} axes, got shape {shape}")
-    for axis in axes:
-        size *= axis[0]
-    written, read_first = set(), set()
+cdef bint is_plain_copy(program, const Axes* axes, int registers) except -1:
+    cdef int inner = axes.count - 1
+    if not (inner and registers == 2 == len(program.itemsizes) and len(program.instructions) == 1):
+        return False
+    cdef int64_t itemsize = program.itemsizes[0]
+    return (program.instructions[0].loop in COPY_LOOPS and axes.strides[0][inner] != 0 and axes.strides[1][inner] != 0
+            and steps_by(axes, 0, 0, itemsize) != steps_by(axes, 1, 0, itemsize))
+
+
+cdef int find_moves(int* moves, program) except -1:
+    """For each register, how it would pass through the scratch space."""
+    cdef int k, r
+    memset(moves, 0, CAPACITY * sizeof(int))
     for _, _, registers in program.instructions:
-        *inputs, output = registers
-        read_first.update([register for register in inputs if register not in written])
-        written.add(output)
+        for k in range(len(registers)):
+            r = registers[k]
+            if not 0 <= r < CAPACITY:
+                raise ValueError(f"bad registers in a tile program: {registers}")
+            if k == len(registers) - 1:
+                moves[r] |= SCATTER
+            elif not moves[r]:
+                moves[r] = GATHER
+    return 0
 
-    cdef bint plain_copy = (
-        len(memory) == 2 and len(program.itemsizes) == 2 and len(program.instructions) == 1
-        and program.instructions[0].loop in COPY_LOOPS and inner > 0
-        and is_dense(axes, 0, program.itemsizes[0]) != is_dense(axes, 1, program.itemsizes[1])
-        and axes[inner][1] != 0 and axes[inner][2] != 0
-    )
-    by_rows = by_rows and not plain_copy
-    for r in range(len(memory)):
-        strides = [axis[r + 1] for axis in axes]
-        uniform.append(r not in written and not (strides[inner] if by_rows else any(strides)))
-        if uniform[r] or is_dense(axes[inner:] if by_rows else axes, r, program.itemsizes[r]):
-            layouts.append(0)
-        else:
-            moved.append(r)
-            layouts.append((GATHER if r in read_first else 0) | (SCATTER if r in written else 0))
-        layouts += strides
 
-    memset(&code, 0, sizeof(TileCode))  # equal steps have equal bytes
+def strided_step(program, shape, memory):
+    cdef Axes axes
+    cdef TileCode code
+    cdef int moves[CAPACITY]
+    cdef int r, axis, registers = len(memory), slots = 0, moved = 0
+    cdef int64_t size = 1
+    cdef list uniform = []
+    if registers > CAPACITY:
+        raise ValueError(f"a tile program is limited to {<int>CAPACITY} operands")
+    merge_axes(&axes, shape, [operand.strides for operand in memory])
+    find_moves(moves, program)
+    for axis in range(axes.count):
+        size *= axes.lengths[axis]
+    cdef int inner = axes.count - 1
+    cdef bint plain_copy = is_plain_copy(program, &axes, registers)
+    cdef bint by_rows = not plain_copy and (inner == 0 or axes.lengths[inner] >= LONG_ROW)
+    cdef int first_axis = inner if by_rows else 0
+    itemsizes, constants = program.itemsizes, program.constants
+    for r in range(registers):
+        uniform.append(not moves[r] & SCATTER and steps_by(&axes, r, first_axis, 0))
+        if uniform[r] or steps_by(&axes, r, first_axis, itemsizes[r]):
+            moves[r] = 0
+        moved += moves[r] != 0
+
+    memset(&code, 0, <char*>code.instructions - <char*>&code)  # equal steps have equal bytes
     encode(&code, program, uniform)
     if moved:
         for r in range(code.register_count):
             slots = max(slots, code.registers[r].slot + 1)
-        for r in moved:
-            code.registers[r].slot = slots
-            slots += 1
+        for r in range(registers):
+            if moves[r]:
+                code.registers[r].slot = slots
+                slots += 1
         size_tiles(&code, slots)
-    head = [size, len(axes), len(memory), len(program.constants), by_rows] + [axis[0] for axis in axes]
-    params = b"".join([
-        array("q", head + layouts).tobytes(),
-        *[constant.ljust(8, b"\0") for constant in program.constants],
-        PyBytes_FromStringAndSize(<char*>&code, <char*>&code.instructions[code.instruction_count] - <char*>&code),
-    ])
-    rows = size / axes[inner][0] if size else 0
+
+    cdef Py_ssize_t code_bytes = <char*>&code.instructions[code.instruction_count] - <char*>&code
+    cdef Py_ssize_t word_count = axes.count + registers * (axes.count + 1) + len(constants)
+    cdef bytes params = PyBytes_FromStringAndSize(NULL, sizeof(Walk) + word_count * sizeof(int64_t) + code_bytes)
+    cdef Walk* walk = <Walk*><char*>params
+    cdef int64_t* words = <int64_t*>(walk + 1)
+    walk[0] = Walk(size, axes.count, registers, len(constants), by_rows)
+    memcpy(words, axes.lengths, axes.count * sizeof(int64_t))
+    words += axes.count
+    for r in range(registers):
+        words[0] = moves[r]
+        memcpy(words + 1, axes.strides[r], axes.count * sizeof(int64_t))
+        words += axes.count + 1
+    for constant in constants:
+        words[0] = 0
+        memcpy(words, <char*>constant, min(len(constant), 8))
+        words += 1
+    memcpy(words, &code, code_bytes)
+
+    cdef double each = program.cost, rows = size // axes.lengths[inner] if size else 0, cost
+    cdef size_t kernel = <size_t>run_strided if inner or moved else <size_t>run_line
     if plain_copy:
         kernel = <size_t>run_copy
-        cost = size * (program.cost if axes[inner][1] == axes[inner][2] else 0.25) + 3.0 * rows
+        cost = size * (each if axes.strides[0][inner] == axes.strides[1][inner] else 0.25) + 3 * rows
     else:
-        kernel = <size_t>run_strided if inner or moved else <size_t>run_line
-        cost = size * (program.cost + 0.5 * len(moved)) + 10.0 * rows
+        cost = size * (each + 0.5 * moved) + 10 * rows
     places = [operand.place for operand in memory]
-    return Step(kernel, places, params, (size + BLOCK - 1) // BLOCK, cost, infallible=True)
+    return Step(kernel, places, params, (size + BLOCK - 1) // BLOCK, cost, 0, False, "elementwise", True)

@@ -27,23 +27,27 @@ cdef int encode(TileCode* code, object program, list uniform) except -1:
     """`uniform` says which memory registers hold one element. The caller binds them, and then the constants."""
     cdef int r, k, bound = len(uniform) + len(program.constants)
     cdef Instruction* instruction
-    if len(program.itemsizes) > MAX_REGISTERS or len(program.instructions) > CAPACITY:
+    itemsizes = program.itemsizes
+    if len(itemsizes) > MAX_REGISTERS or len(program.instructions) > CAPACITY:
         raise ValueError(f"a tile program is limited to {MAX_REGISTERS} registers and {<int>CAPACITY} instructions")
-    code.register_count, code.instruction_count = len(program.itemsizes), 0
+    code.register_count, code.instruction_count = len(itemsizes), 0
     for r in range(code.register_count):
-        code.registers[r].itemsize = program.itemsizes[r]
+        code.registers[r].itemsize = itemsizes[r]
         code.registers[r].stride = code.registers[r].itemsize if r < len(uniform) and not uniform[r] else 0
         code.registers[r].slot = IN_MEMORY if r < bound else 0
     for loop, extra, registers in program.instructions:
-        if not 0 < len(registers) <= 4 or not 0 <= min(registers) <= max(registers) < code.register_count:
-            raise ValueError(f"bad registers in a tile program: {registers}")
+        if not 0 < len(registers) <= 4:
+            raise ValueError(f"an instruction has one to four registers, not {registers}")
         instruction = &code.instructions[code.instruction_count]
         code.instruction_count += 1
         memset(instruction, 0, sizeof(Instruction))
         instruction.loop, instruction.extra = <Loop><size_t>loop, <void*><size_t>extra
         instruction.count, instruction.uniform = len(registers), True
         for k in range(instruction.count):
-            r = instruction.registers[k] = registers[k]
+            r = registers[k]
+            if not 0 <= r < code.register_count:
+                raise ValueError(f"bad registers in a tile program: {registers}")
+            instruction.registers[k] = r
             if k == instruction.count - 1 and r >= bound:
                 code.registers[r].stride = 0 if instruction.uniform else code.registers[r].itemsize
             instruction.uniform = instruction.uniform and not code.registers[r].stride

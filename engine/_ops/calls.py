@@ -16,6 +16,7 @@ from engine._ops.declare import Home, Operator, bind, from_text
 from engine._ops.dtypes import BOOL, SCALAR_DTYPES, DType, as_dtype
 from engine._ops.errors import REFUSALS, OperatorTypeError, refusal
 from engine._ops.families import recalled
+from engine._ops.outlines import described
 from engine._ops.shapes import Shape
 from engine._ops.tracing.lowering import deliver, lower, lower_flat
 from engine._ops.tracing.record import Trace, assign, empty, scalar_operand
@@ -114,20 +115,17 @@ def has_one_shape(arrays: Sequence[Array]) -> bool:
 
 def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | FlatPlan | GpuPlan:
     operands, count = inputs if out is None else inputs + as_tuple(out), len(inputs)
-    kinds: list[Any] = []
-    shapes: list[Shape] = []
+    kinds, shapes = described(operands)
     on_gpu = out is None and operator.home is not None and operator.home[0].device_type == "gpu"
-    for x in operands:
-        kinds.append(x._spec.kind if isinstance(x, Array) else type(x))
-        shapes.append(x.shape if isinstance(x, Array) else ())
-        on_gpu = on_gpu or (isinstance(x, Array) and x._spec.kind.gpu is not None)
+    for kind in kinds:
+        on_gpu = on_gpu or (type(kind) is Kind and kind.gpu is not None)
     try:
         if out is not None and not all(isinstance(kind, Kind) for kind in kinds[count:]):
             raise TypeError(f"out must be an array or several, not {type(out).__name__}")
         if on_gpu:
             trace = partial(_build, operator, count, kinds, False, operator.attributes, shapes)
             return gpus.backend().plan(operator, count, kinds, shapes, trace)
-        key = operator.op, operator.zero_dim, operator.home, count, *kinds
+        key = operator.op, operator.zero_dim, operator.home, count, kinds
         if operator.op.elementwise and has_one_shape([x for x in operands if isinstance(x, Array)]):
             if key not in operator.flat_plans:
                 stand_ins = [ANY_SHAPE] * len(kinds)
@@ -137,8 +135,8 @@ def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | F
         build = partial(_build, operator, count, kinds, False)
         return recalled(operator.families, key, operator.attributes, shapes, build)
     except REFUSALS as error:
-        described = f" (inputs: {', '.join(map(repr, symbolic(kinds[:count], shapes[:count])))})" if inputs else ""
-        raise refusal(error, f"{operator.name}: {error}{described}") from None
+        given = f" (inputs: {', '.join(map(repr, symbolic(kinds[:count], shapes[:count])))})" if inputs else ""
+        raise refusal(error, f"{operator.name}: {error}{given}") from None
 
 
 @collector_paused()

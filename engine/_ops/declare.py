@@ -18,6 +18,7 @@ from __future__ import annotations
 
 import sys
 from ast import literal_eval
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from operator import index
@@ -48,7 +49,7 @@ class Operator(handles.Operator):
     zero_dim: bool  # mx.nd may return a 0-d array
     home: Home | None  # where the results go when no operand is an array
     flat_plans: dict[object, Any]  # by the operands' kinds
-    derivatives: dict[object, Any]  # autograd's cache
+    derivatives: OrderedDict[object, Any]  # autograd's cache
     families: dict[object, Any]  # see `families`; Operators may share the table
     defers = False  # it is a special method, which answers an operand of a foreign type with NotImplemented
 
@@ -63,7 +64,7 @@ def bind(
     """A new Operator. Its attributes must be hashable."""
     operator = Operator(op.label)
     operator.op, operator.attributes, operator.zero_dim, operator.home = op, attributes, zero_dim, home
-    operator.flat_plans, operator.derivatives = {}, {}
+    operator.flat_plans, operator.derivatives = {}, OrderedDict()
     operator.families = op.families if families is None else families
     return operator
 

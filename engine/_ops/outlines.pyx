@@ -1,4 +1,19 @@
-"""Taking the integers out of nested attributes, and putting others back in the same order."""
+"""Taking the integers out of a call, and putting others back in the same order."""
+
+from engine._core.handles cimport Array
+
+
+def described(tuple operands, tuple any_shape=None):
+    """The operands' Kinds and their shapes, or `any_shape` for every array. A number's kind is its type."""
+    cdef list kinds = [], shapes = []
+    for x in operands:
+        if isinstance(x, Array):
+            kinds.append((<Array>x)._spec.kind)
+            shapes.append(any_shape or (<Array>x)._spec.shape)
+        else:
+            kinds.append(type(x))
+            shapes.append(())
+    return tuple(kinds), tuple(shapes)
 
 
 cpdef outline(item, list numbers):

@@ -15,6 +15,7 @@ from engine._ops.dtypes import DType
 from engine._ops.errors import REFUSALS
 from engine._ops.families import recalled
 from engine._ops.layout import getitem, reshape
+from engine._ops.outlines import described
 from engine._ops.shapes import Shape
 from engine._ops.tracing.fusion import live_effects
 from engine._ops.tracing.lowering import deliver
@@ -63,7 +64,7 @@ class Derivative:
     _accumulator: Operator | None = None
 
     def __init__(
-        self, forward: Operator, values: Sequence[Any], inputs: int, wanted: Sequence[int], flat: bool
+        self, forward: Operator, values: tuple[Any, ...], inputs: int, wanted: Sequence[int], flat: bool
     ) -> None:
         self.name = forward.name
         self.wanted = wanted = tuple(wanted)
@@ -71,8 +72,7 @@ class Derivative:
         self.results = len(values) - inputs
         self._flat = flat
 
-        kinds = tuple([x._spec.kind if isinstance(x, Array) else type(x) for x in values])
-        shapes = tuple([(ANY_SHAPE if flat else x.shape) if isinstance(x, Array) else () for x in values])
+        kinds, shapes = described(values, ANY_SHAPE if flat else None)
         call = forward.op, forward.zero_dim, flat, kinds, inputs, wanted
         try:
             recipe = recalled(forward.families, call, forward.attributes, shapes, partial(_analysed, *call))
@@ -204,6 +204,6 @@ def derive(
     """The Derivative for this call, which is then cached under `key`."""
     cache = operator.derivatives
     if len(cache) >= _MAX_DERIVATIVES:
-        cache.clear()
+        cache.popitem(last=False)  # a cache that grew again and again would keep waking the cycle collector
     derivative = cache[key] = Derivative(operator, coerce(operator, values), inputs, wanted, flat)
     return derivative

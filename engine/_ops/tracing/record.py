@@ -102,9 +102,9 @@ def _encoded(data: Any, dtype: DType) -> bytes:
     return np.asarray(data, dtype).tobytes()
 
 
+@np.errstate(all="ignore")
 def _recoded(data: bytes, source: DType, target: DType) -> bytes:
-    with np.errstate(all="ignore"):
-        return np.frombuffer(data, source).astype(target).tobytes()
+    return np.frombuffer(data, source).astype(target).tobytes()
 
 
 def native(primitive: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
