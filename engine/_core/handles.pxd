@@ -11,11 +11,16 @@ cdef extern from *:
     """
     #ifdef Py_GIL_DISABLED
     #define ENGINE_HAS_GIL 0
+    #define engine_shared_item PyList_GetItemRef
     #else
     #define ENGINE_HAS_GIL 1
+    #define engine_shared_item(items, index) Py_NewRef(PyList_GET_ITEM(items, index))
     #endif
     """
     bint HAS_GIL "ENGINE_HAS_GIL"
+    # For a list that other threads assign to. Cython's unchecked `items[index]`, like its read of a cdef global, takes
+    # its reference a moment after the pointer, by when the object may be gone.
+    object shared_item "engine_shared_item"(list items, Py_ssize_t index)
 
 
 cdef class Kind:

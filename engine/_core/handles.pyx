@@ -94,7 +94,7 @@ cdef class Spec:
     cdef Spec rows(self, Py_ssize_t count):
         """The Spec of so many rows. Loops over an array seldom repeat an index, but do repeat this."""
         cdef Py_ssize_t slot = (self.identity * 7 + count) % RECENT_ROWS
-        cdef Rows entry = <Rows>recent_rows[slot]
+        cdef Rows entry = <Rows>shared_item(recent_rows, slot)
         if entry is None or entry.whole != self.identity or entry.count != count:
             entry = Rows.__new__(Rows)
             entry.whole, entry.count = self.identity, count

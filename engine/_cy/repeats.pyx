@@ -17,7 +17,7 @@ from libcpp.atomic cimport atomic, memory_order_relaxed
 from libcpp.vector cimport vector
 
 from engine._core cimport abi
-from engine._core.handles cimport Array, array_destructor
+from engine._core.handles cimport Array, array_destructor, shared_item
 
 from .arrays cimport run
 from .watch cimport (
@@ -82,7 +82,7 @@ cdef object recording = hooks.recording
 cdef object dtype_class = dtype
 cdef list recipes = [None] * SLOTS  # a Recipe never changes once it is here
 cdef atomic[uint64_t] sightings[SLOTS]  # the last digest that missed, plus how often it has
-cdef tuple last_context = (None, 0)  # and its hash, which takes a Python call
+cdef list last_context = [(None, 0)]  # and its hash, which takes a Python call
 
 
 @cython.final
@@ -206,7 +206,6 @@ cdef inline bint add_array(Key* key, Array array) except -1:
 
 
 cdef bint add_other(Key* key, item, Repeater owner) except -1:
-    global last_context
     cdef double real
     cdef tuple known
     if type(item) is float:
@@ -232,9 +231,9 @@ cdef bint add_other(Key* key, item, Repeater owner) except -1:
     if type(item) is str:
         return PyUnicode_CHECK_INTERNED(item) and add_address(key, item)
     if type(item) is owner.context_class:
-        known = last_context
+        known = <tuple>shared_item(last_context, 0)
         if known[0] is not item:
-            known = last_context = item, hash(item)
+            known = last_context[0] = item, hash(item)
         add_word(key, CONTEXT)
         add_word(key, <Py_ssize_t>known[1])
         return True
@@ -295,9 +294,9 @@ cdef object call(PyObject* callee, PyObject** arguments, size_t count, PyObject*
         if read_call(&key, <Repeater>callee, arguments, PyVectorcall_NARGS(count), names):
             digest = digest_of(&key)
             slot = digest >> (64 - SLOT_BITS)
-            recipe = <Recipe>recipes[slot]
+            recipe = <Recipe>shared_item(recipes, slot)
             if not matches(recipe, &key):
-                recipe = <Recipe>recipes[slot ^ 1]
+                recipe = <Recipe>shared_item(recipes, slot ^ 1)
                 if not matches(recipe, &key):
                     recipe = None
             if recipe is None:
@@ -363,7 +362,7 @@ cdef object learn(Repeater owner, PyObject** arguments, size_t count, PyObject* 
         recipe.steps = steps_of(calls, &key) if ends_with(recipe, calls, result) else ()
     finally:
         release(&key)
-    recipes[slot ^ 1], recipes[slot] = recipes[slot] or recipes[slot ^ 1], recipe
+    recipes[slot ^ 1], recipes[slot] = shared_item(recipes, slot) or shared_item(recipes, slot ^ 1), recipe
     return result
 
 
