@@ -7,9 +7,12 @@ ORACLE := .venv-mxnet
 CLIENT := .venv-gluonts
 GLUONTS := gluonts==0.17.0
 PEERS := MXNET_ORACLE_PYTHON=$(abspath $(ORACLE))/bin/python GLUONTS_PYTHON=$(abspath $(CLIENT))/bin/python
-TESTING := $(VENV)/with-test
+NUMPY_WANTED := 'numpy$(if $(NUMPY),==$(NUMPY).*,>=2.0)'
+TESTING := $(VENV)/with-test $(if $(NO_IMAGES),,$(VENV)/with-image)
 NATIVE := $(shell find engine -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
-PYTEST := $(PY) -m pytest -q
+# A package that the tests use may ask a free-threaded Python for the GIL back.
+NO_GIL = $(shell $(PY) -c 'import sys; print("PYTHON_GIL=0" if "t" in sys.abiflags else "")')
+PYTEST = $(NO_GIL) $(PY) -m pytest -q $(if $(NO_IMAGES),--no-images)
 SECONDS = 60
 CUDA = 12
 ON_ANY_CONTEXT := tests/ops tests/kernels tests/layers tests/np tests/gluon/test_optimizers.py
@@ -25,12 +28,12 @@ build: $(VENV)/built
 
 $(VENV)/tools:
 	test -x $(PY) || $(PYTHON) -m venv $(VENV)
-	$(PY) -m pip install -q 'setuptools>=77' 'Cython>=3.1' 'numpy>=2.0'
+	$(PY) -m pip install -q 'setuptools>=77' 'Cython>=3.3' $(NUMPY_WANTED)
 	touch $@
 
 # pip would compile in a temporary folder, and all over again for each extra.
 $(VENV)/with-%: $(VENV)/tools pyproject.toml
-	SKIP_EXTENSIONS=1 $(PY) -m pip install -q --no-build-isolation -e '.[$*]'
+	SKIP_EXTENSIONS=1 $(PY) -m pip install -q --no-build-isolation -e '.[$*]' $(NUMPY_WANTED)
 	touch $@
 
 $(VENV)/built: $(VENV)/tools setup.py $(NATIVE)

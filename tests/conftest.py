@@ -24,6 +24,15 @@ def pytest_addoption(parser):
         action="store_true",
         help="make gpu(0) the default context of every test, and of the programs that it runs",
     )
+    parser.addoption("--no-images", action="store_true", help="skip the tests that turn out to need OpenCV")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and item.config.getoption("no_images") and "No module named 'cv2'" in report.longreprtext:
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, "needs OpenCV")
+    return report
 
 
 @pytest.fixture
