@@ -20,6 +20,8 @@ class Loop(NamedTuple):
     copies: bool = False
 
 
+CPU_FEATURES: dict[str, bool] = __cpu_features__
+
 # The allow-list, by rough cost in float32. A listed loop never allocates, fails or takes the GIL.
 _NUMPY_COSTS = {
     0.1: "add subtract multiply negative absolute square sign maximum minimum fmax fmin floor ceil trunc rint "
@@ -34,7 +36,7 @@ _OWN_COSTS = {"divide": 0.25, "truncated_divide": 2.0, "power": 4.0, "erf": 12.0
 _OWN_COSTS |= {"elu": 0.2, "gelu": 0.3, "gelu_slope": 0.3}
 _OWN_COSTS |= dict.fromkeys(("gamma", "gammaln", "digamma", "trigamma"), 30.0)
 _COSTS = {name: cost for cost, names in _NUMPY_COSTS.items() for name in names.split()}
-if __cpu_features__.get("AVX512_SKX"):  # NumPy has vector forms of these only there, ten times quicker
+if CPU_FEATURES.get("AVX512_SKX"):  # NumPy has vector forms of these only there, ten times quicker
     _VECTORISED = (
         "exp log tanh exp2 expm1 log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh arcsinh arccosh arctanh "
         "cbrt power arctan2"

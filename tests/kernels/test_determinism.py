@@ -12,6 +12,8 @@ PROGRAM = """
     picked.backward(nd.random.uniform_like(picked))
     results = [x.sum(), x.sum(axis=0), x.norm(), x.argmax(axis=0), nd.cumsum(x, axis=0), x.softmax(), x.argsort()]
     results += [x.grad, nd.dot(x, x, transpose_b=True), nd.dot(x[:64], x[64:192], transpose_b=True)]
+    tall = x.reshape((7000, 110)).astype("float32")
+    results += [nd.dot(tall, tall[:20], transpose_b=True), nd.dot(tall[:20], tall, transpose_b=True)]
     results += [nd.random.gamma(0.5, shape=50_000), nd.random.poisson(20, shape=50_000)]
     for result in results:
         print(hashlib.sha256(result.asnumpy().tobytes()).hexdigest())
@@ -20,5 +22,5 @@ PROGRAM = """
 
 def test_results_do_not_depend_on_the_number_of_workers(run_program):
     outputs = [run_program(PROGRAM, MXNET_CPU_WORKER_NTHREADS=workers).stdout.split() for workers in (1, 2, 5)]
-    assert len(outputs[0]) == 12
+    assert len(outputs[0]) == 14
     assert outputs[0] == outputs[1] == outputs[2]

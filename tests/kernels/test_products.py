@@ -2,11 +2,12 @@ from itertools import product
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from engine import MXNetError, nd
 from engine._ops import products
 from engine._ops.declare import Op
+from engine._ops.primitives import matmul
 
 FLAGS = [{"transpose_a": a, "transpose_b": b} for a, b in product((False, True), repeat=2)]
 
@@ -27,6 +28,27 @@ def test_blocks_and_transposes(run, numbers, sizes):
     for flags in FLAGS:
         result = run(products.product, a.T if flags["transpose_a"] else a, b.T if flags["transpose_b"] else b, **flags)
         assert_array_equal(result, a @ b, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_panels_on_any_processor(run, numbers, rng, dtype, monkeypatch):
+    monkeypatch.setattr(matmul, "_suits_panels", lambda *_: True)
+    sizes = [(16, 300, 512), (3, 70, 1000), (1700, 1100, 20), (200, 520, 600), (5, 2, 3), (40, 4200, 16)]
+    for rows, depth, columns in sizes + rng.integers(2, 150, (12, 3)).tolist():
+        batch = (2,) if rows * depth * columns < 10**6 else ()
+        a, b = numbers((*batch, rows, depth), dtype), numbers((*batch[:1], depth, columns), dtype)
+        for flags in FLAGS:
+            inputs = [x.mT if flag else x for x, flag in zip((a, b), flags.values(), strict=True)]
+            fresh = Op(lambda a, b, flags=flags: products.product(a, b, **flags), name="fresh")
+            assert_array_equal(run(fresh, *inputs), a @ b, strict=True)
+    a, b = numbers((150, 90), dtype), numbers((90, 200), dtype)
+    windows = Op(lambda a, b: products.matmul(a[1:, 3:80], b[5:82, 7:190]), name="windows")
+    assert_array_equal(run(windows, a, b), a[1:, 3:80] @ b[5:82, 7:190])
+
+
+def test_rounding_does_not_build_up_over_a_deep_product(run):
+    a, b = np.full((20, 50_000), 0.1, np.float32), np.ones((50_000, 70), np.float32)
+    assert_allclose(run(products.matmul, a, b), 5000, rtol=2e-5)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,2 @@
-MULTIPLY: int
+BY_LOOP: int
+BY_PANELS: int

@@ -1,4 +1,4 @@
-# The routines that convolutions and recurrences are made of. Strides and offsets count elements.
+# The routines that products, convolutions and recurrences are made of. Strides and offsets count elements.
 
 from libc.stdint cimport int64_t
 
@@ -51,13 +51,13 @@ cdef inline void fetch_line(Upcoming* u) noexcept nogil:
 
 
 # result = initial + left @ panel, where `initial` may be `result`, or have no data. The rows of all but `left` are
-# read and written in whole lines. Each element is summed in order of depth, however the rows are cut.
+# read and written in whole lines. Each element is summed in order, DEPTH terms at a time, however the rows are cut.
 cdef void multiply(
     int itemsize, Rows result, Rows initial, Scattered left, Rows panel, int64_t rows, int64_t depth, int64_t columns
 ) noexcept nogil
 
-# The same, while what is upcoming is fetched.
-cdef void multiply_fetching(
+# The same, while what is upcoming is fetched. Returns what is left of that.
+cdef Upcoming multiply_fetching(
     int itemsize, Rows result, Rows initial, Scattered left, Rows panel, int64_t rows, int64_t depth, int64_t columns,
     Upcoming upcoming
 ) noexcept nogil
@@ -67,6 +67,9 @@ cdef void dot_rows(int itemsize, Rows result, Rows left, void* vector, int64_t r
 
 # target[j, i] = source[i, j]. Touches nothing beyond those elements.
 cdef void transpose(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil
+
+# target[i, j] = source[i, j], likewise.
+cdef void copy_rows(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil
 
 # `operands` are those of a kernel from its first stage's on.
 cdef Epilogue epilogue_of(int64_t stages, char** operands, int64_t channels) noexcept nogil

@@ -77,11 +77,6 @@ cdef inline void multiply_tile(
         left[r] = <const floating*>p.left.data + (p.left.rows[own] if p.left.rows else own * p.left.row_stride)
         for v in range(vectors):
             fill(&sums[r * vectors + v], 0)
-    if p.initial.data:
-        for r in range(height):
-            offset = min(row + r, end - 1) * p.initial.stride + column
-            for v in range(vectors):
-                sums[r * vectors + v] = load(<floating*>p.initial.data + offset + v * lanes, w)
     if upcoming.rows:
         for d in range(p.depth):
             fetch_line(&upcoming)
@@ -90,6 +85,11 @@ cdef inline void multiply_tile(
     else:
         for d in range(p.depth):
             add_products(p, d, &sums[0], &left[0], right, height, vectors, w)
+    if p.initial.data:  # last, so that rounding does not build up over a long sum
+        for r in range(height):
+            offset = min(row + r, end - 1) * p.initial.stride + column
+            for v in range(vectors):
+                sums[r * vectors + v] = sums[r * vectors + v] + load(<floating*>p.initial.data + offset + v * lanes, w)
     cdef floating* result = <floating*>p.result.data + row * p.result.stride + column
     cdef int64_t stride = p.result.stride
     for r in range(height):
@@ -104,9 +104,10 @@ cdef inline void multiply_strip(
     while end - row > tall - low:
         multiply_tile(p, row, end, column, tall, vectors, f, w)
         row += tall
-    while row < end:
+    if tall > 2 * low and end - row > low:
+        multiply_tile(p, row, end, column, 2 * low, vectors, f, w)
+    elif row < end:
         multiply_tile(p, row, end, column, low, vectors, f, w)
-        row += low
 
 
 cdef const char* multiply_rows(Operands* p, int64_t begin, int64_t end, int _v, floating* f, width* w) noexcept nogil:
@@ -348,7 +349,7 @@ cdef void multiply(
     multiply_fetching(itemsize, result, initial, left, panel, rows, depth, columns, Upcoming(NULL, 0, 0, 0, 0))
 
 
-cdef void multiply_fetching(
+cdef Upcoming multiply_fetching(
     int itemsize, Rows result, Rows initial, Scattered left, Rows panel, int64_t rows, int64_t depth, int64_t columns,
     Upcoming upcoming
 ) noexcept nogil:
@@ -364,6 +365,7 @@ cdef void multiply_fetching(
         (<Multiplier>multipliers[itemsize // 8])(&p, 0, rows)
         p.initial = result
         done += DEPTH
+    return p.upcoming
 
 
 cdef void dot_rows(int itemsize, Rows result, Rows left, void* vector, int64_t rows, int64_t depth) noexcept nogil:
@@ -375,6 +377,11 @@ cdef void dot_rows(int itemsize, Rows result, Rows left, void* vector, int64_t r
 cdef void transpose(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil:
     cdef Transposition p = Transposition(target, source, columns, Epilogue(0, NULL, target.data, 0), 0)
     (<Transposer>transposers[itemsize // 8])(&p, 0, rows)
+
+
+cdef void copy_rows(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil:
+    cdef Transposition p = Transposition(target, source, rows, Epilogue(0, NULL, target.data, 0), 0)
+    (<Transposer>copiers[itemsize // 8])(&p, 0, columns)
 
 
 cdef Epilogue epilogue_of(int64_t stages, char** operands, int64_t channels) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Matrix products, through NumPy's matmul loop.
+"""Matrix products, through our kernel for panels or NumPy's matmul loop.
 
 That loop allocates, and takes the GIL if that fails, only for a matrix whose strides BLAS cannot take. It never gets
 one: each matrix has one axis of adjacent elements, and steps over a whole line along the other.
@@ -12,10 +12,13 @@ from math import prod
 import numpy as np
 
 from engine._core.kernels import loops
-from engine._core.kernels.matmul import MULTIPLY
+from engine._core.kernels.matmul import BY_LOOP, BY_PANELS
+from engine._core.kernels.panels import LINE_BYTES, PANEL_BYTES, PANEL_DEPTH
 from engine._ops.dtypes import FLOAT16, FLOAT32, DType, promote
 from engine._ops.elementwise import filled
+from engine._ops.loops import CPU_FEATURES
 from engine._ops.primitives.layout import packed
+from engine._ops.primitives.panels import COST, evenly, pieces, rounded_up
 from engine._ops.primitives.reduce import reduce
 from engine._ops.shapes import broadcast_shapes
 from engine._ops.tracing import Value, converted, copied, emit, empty, native
@@ -24,11 +27,20 @@ from engine._ops.tracing import Value, converted, copied, emit, empty, native
 # such blocks is faster in pieces even on one core, whereas each cut of a larger one repeats some packing.
 _UNPACKED = 10**6
 _FEW_BLOCKS = 12
+_UNPACKED_DOTS = 1200  # and only up to this many results, if both operands lie along the depth
 # The shortest side that is halved: to get any split at all, to get _SOME_UNITS, and whatever the number of units.
 _NARROW, _WIDE, _VERY_WIDE = 64, 512, 1024
 _SOME_UNITS = 8
 # A product this deep whose result is too small to cut is summed from shallower ones.
 _DEEP = 2**17
+
+# With narrower vectors our kernel uses only 16 registers, and has not been shown to beat BLAS.
+_HAS_WIDE_VECTORS = CPU_FEATURES.get("AVX512_SKX", False)
+_FEW_LANES = 12
+_MOST_ROWS, _MOST_PANELS, _JOINED_ROWS = 384, 4, 1536
+_SLAB_BYTES = 2**18  # stays in the second cache
+# So few rows pass over a slab quickly. It is shallow then, and the next is fetched meanwhile.
+_FEW_ROWS, _SHALLOW_SLAB = 128, 64
 
 
 def matmul(left: Value, right: Value) -> Value:
@@ -65,21 +77,74 @@ def _for_blas(x: Value) -> Value:
 
 @native
 def _multiply(left: Value, right: Value) -> Value:
-    (rows, depth), columns, dtype = left.shape[-2:], right.shape[-1], left.dtype
     batch = broadcast_shapes((left.shape[:-2], right.shape[:-2]))
-    matrices, result = prod(batch), empty((*batch, rows, columns), dtype)
-    block_rows, block_columns = _block(matrices, rows, depth, columns)
-    params = [*_loop(dtype), dtype.itemsize, rows, depth, columns, block_rows, block_columns]
-    params += [*left.strides[-2:], *right.strides[-2:], len(batch)]
+    result = empty((*batch, left.shape[-2], right.shape[-1]), left.dtype)
+    (_by_panels if _suits_panels(left, right, prod(batch)) else _by_loop)(left, right, result)
+    return result
+
+
+def _describe(left: Value, right: Value, result: Value, block: tuple[int, int]) -> tuple[list[int], int, float]:
+    """The kernels' Product, the number of units, and the cost."""
+    (rows, depth), columns, batch, dtype = left.shape[-2:], right.shape[-1], result.shape[:-2], result.dtype
+    params = [dtype.itemsize, rows, depth, columns, *block, *left.strides[-2:], *right.strides[-2:], len(batch)]
     strides = [x.strides_over(batch + x.shape[-2:]) for x in (left, right)]
     for axis in reversed(range(len(batch))):
         params += [batch[axis], strides[0][axis], strides[1][axis]]
-    units = matrices * -(-rows // block_rows) * -(-columns // block_columns)
-    uses_blas = dtype.kind == "f"
-    each = 0.0025 * dtype.itemsize if uses_blas else 0.5
-    cost = 50 * units + matrices * depth * (each * rows * columns + 0.1 * (rows + columns))
-    emit(MULTIPLY, [left, right], [result], params, units, cost, uses_blas=uses_blas)
-    return result
+    units = prod(batch) * pieces(rows, block[0]) * pieces(columns, block[1])
+    each = COST * dtype.itemsize if dtype.kind == "f" else 0.5
+    return params, units, 50 * units + prod(batch) * depth * (each * rows * columns + 0.1 * (rows + columns))
+
+
+def _by_loop(left: Value, right: Value, result: Value) -> None:
+    block = _block(prod(result.shape[:-2]), left.shape[-2], left.shape[-1], right.shape[-1])
+    params, units, cost = _describe(left, right, result, block)
+    emit(BY_LOOP, [left, right], [result], [*_loop(left.dtype), *params], units, cost, uses_blas=left.dtype.kind == "f")
+
+
+def _suits_panels(left: Value, right: Value, matrices: int) -> bool:
+    """Our kernel wins wherever OpenBLAS would pack both operands, if there is a side to fill its vectors."""
+    (rows, depth), columns, item = left.shape[-2:], right.shape[-1], left.dtype.itemsize
+    if not _HAS_WIDE_VECTORS or left.dtype.kind != "f" or min(rows, columns) == 1 or max(rows, columns) < _FEW_LANES:
+        return False
+    results = prod(_block(matrices, rows, depth, columns))
+    by_dots = left.strides[-1] == right.strides[-2] == item
+    return results * depth > _UNPACKED or (by_dots and results > _UNPACKED_DOTS)
+
+
+def _effort(left: Value, right: Value) -> int:
+    """Of a product by panels, in multiplications. Packing costs as much as some more rows, and reading as columns."""
+    (rows, depth), columns, item = left.shape[-2:], right.shape[-1], left.dtype.itemsize
+    return depth * (rows + 10) * (rounded_up(columns, LINE_BYTES // item) + (2 if left.strides[-1] == item else 14))
+
+
+def _by_panels(left: Value, right: Value, result: Value) -> None:
+    """See ByPanels in the kernel. It computes the transpose if that is less effort, so the small side is packed."""
+    item, flipped = result.dtype.itemsize, (right.swapaxes(-1, -2), left.swapaxes(-1, -2))
+    if flips := _effort(*flipped) + 16 * prod(result.shape[-2:]) < _effort(left, right):
+        left, right = flipped
+    (rows, depth), columns, wide = left.shape[-2:], right.shape[-1], PANEL_BYTES // item
+    block = _panel_block(prod(result.shape[:-2]), rows, columns, wide)
+    width = rounded_up(min(block[1], columns) * item, LINE_BYTES)
+    slab, packs = _SLAB_BYTES // width // PANEL_DEPTH * PANEL_DEPTH, True
+    if right.strides[-1] == item and rows <= _FEW_ROWS:
+        # Lines that lie a multiple of half a page apart evict each other before the next rows come to them.
+        slab, packs = _SHALLOW_SLAB, rows > _FEW_LANES and right.strides[-2] % 2048 == 0
+    slab, joined = min(slab, depth), pieces(min(rows, _JOINED_ROWS), block[0])
+    scratch = slab * width + min(rows, joined * block[0]) * (width if flips else min(width, PANEL_BYTES))
+    params, units, cost = _describe(left, right, result, block)
+    emit(BY_PANELS, [left, right], [result], [slab, joined, packs, flips, slab * width, *params], units, cost, scratch)
+
+
+def _panel_block(matrices: int, rows: int, columns: int, wide: int) -> tuple[int, int]:
+    """Each block packs its own columns, so tall ones are cheap. A few are made an even number, to share well."""
+    panels = pieces(columns, wide)
+    down = pieces(rows, _MOST_ROWS)
+    block_columns = evenly(panels, min(max(matrices * down * panels // _SOME_UNITS, 1), _MOST_PANELS)) * wide
+    others = matrices * pieces(columns, block_columns)
+    down = max(down, min(pieces(_SOME_UNITS, others), rows // _FEW_ROWS))
+    if down * others % 2 and down * others < 2 * _SOME_UNITS and rows >= _NARROW:
+        down += 1
+    return rounded_up(pieces(rows, down), 6 if min(block_columns, columns) >= wide else 8), block_columns
 
 
 def _multiply_deep(left: Value, right: Value) -> Value:
