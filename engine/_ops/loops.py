@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
-from engine._core.kernels import activations
+from engine._core.kernels import activations, comparisons
 from engine._core.kernels import loops as native
 from engine._ops.dtypes import DTYPES, FLOAT16, FLOAT32, FLOAT64, DType
 
@@ -70,6 +70,8 @@ def _search(name: str, dtype: DType) -> Loop:
         return Loop(*own, vector_cost or _OWN_COSTS.get(name, 0.1))
     if dtype is FLOAT32 and name in activations.LOOPS:
         return Loop(*activations.LOOPS[name], 0.2)
+    if own := comparisons.LOOPS.get(dtype.name, {}).get(name):
+        return Loop(*own, 0.1)
     # NumPy's integer power takes the GIL on a negative exponent; ours was found above.
     if name in _COSTS:
         ufunc = getattr(np, name)

@@ -257,9 +257,8 @@ def test_a_permutation_has_each_number_once():
 def test_each_module_of_kernels_has_forms():
     """Or else it serves only primitives that have. A new one needs forms, and a case above."""
     replaced = "convolutions lapack matmul panels planes recurrences reductions transpose winograd"
-    with_forms = (
-        "activations aligning alignments boxes indexing loops moments regions responses samplers softmax sorting"
-    )
+    with_forms = "activations aligning alignments boxes comparisons indexing loops moments regions responses samplers"
+    with_forms += " softmax sorting"
     assert {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} == {
         *replaced.split(),
         *with_forms.split(),

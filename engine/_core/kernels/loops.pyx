@@ -6,14 +6,14 @@ with its element type, and the unused last argument carries a second type: a cas
 
 cimport numpy as cnp
 from libc.math cimport (
-    INFINITY, M_LOG2E, M_PI, M_SQRT1_2, NAN, copysign, erf, erfc, exp, expm1, fabs, fabsf, floor, log, sin, sqrt, tan,
-    tgamma,
+    INFINITY, M_PI, M_SQRT1_2, NAN, copysign, erf, erfc, exp, expm1, fabs, fabsf, floor, log, sin, sqrt, tan, tgamma
 )
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove
 from libcpp cimport bool
 
 from engine._core.kernel cimport Call, Loop, widest
+from engine._core.kernels.exponential cimport exponential_less
 
 import numpy
 
@@ -320,16 +320,8 @@ cdef void truncated_divide_loop(Integer** data, Sizes count, Sizes strides, void
 
 # ---- Activations. In float32 they are branchless, so that their loops use whole vectors.
 
-cdef inline float exponential_less(float x, float less) noexcept nogil:
-    """`exp(x) - less` for x <= 0, without cancellation if `less` is 1. It takes the exponential of -80 or less as 0."""
-    cdef float rounder = 1.5 * 2 ** 23  # a sum with it has its integer part in the lowest bits
-    cdef float shifted = x * <float>M_LOG2E + rounder, halvings = shifted - rounder
-    cdef float r = x - halvings * <float>0.693359375 + halvings * <float>2.12194440e-4  # log(2), in two parts
-    cdef float scale = float_of((bits_of(shifted) + 127) << 23), square = r * r
-    cdef float series = <float>(1. / 720) + r * <float>(1. / 5040)
-    series = <float>(1. / 24) + r * <float>(1. / 120) + square * series
-    series = r + square * (<float>0.5 + r * <float>(1. / 6) + square * series)
-    return -less if x < -80 else scale * series + (scale - less)
+cdef enum:
+    NEGLIGIBLE = -80  # products with a smaller exponential could be slow subnormals
 
 
 cdef widest elu_loop(Real** data, Sizes count, Sizes strides, void* tag) noexcept nogil:
@@ -340,7 +332,7 @@ cdef widest elu_loop(Real** data, Sizes count, Sizes strides, void* tag) noexcep
     cdef Py_ssize_t i, n = count[0]
     for i in range(n if strides[0] else min(n, 1)):
         if Real is float:
-            y[i] = x[i] if x[i] > 0 else alpha * exponential_less(x[i], 1)
+            y[i] = x[i] if x[i] > 0 else alpha * exponential_less(x[i], 1, NEGLIGIBLE)
         else:
             y[i] = x[i] if x[i] > 0 else alpha * expm1(x[i])
     for i in range(1, 0 if strides[0] else n):
@@ -361,7 +353,8 @@ cdef inline Real gelu_form(Real x, GeluForm* tag) noexcept nogil:
     cdef Real bell, below, t, series
     if Real is float:
         # Formula 26.2.17 of Abramowitz and Stegun, with the density's constant in its terms. It errs by about 1e-7.
-        bell, t = exponential_less(<float>-0.5 * x * x, 0), <float>1 / (<float>1 + <float>0.2316419 * fabsf(x))
+        bell = exponential_less(<float>-0.5 * x * x, 0, NEGLIGIBLE)
+        t = <float>1 / (<float>1 + <float>0.2316419 * fabsf(x))
         series = <float>0.7107068705 - <float>0.7265760135 * t + <float>0.5307027145 * (t * t)
         below = t * (<float>0.127414796 - <float>0.142248368 * t + t * t * series) * bell
         below = <float>1 - below if x > 0 else below

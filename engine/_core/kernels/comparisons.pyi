@@ -1,0 +1,1 @@
+LOOPS: dict[str, dict[str, tuple[int, int]]]
