@@ -13,9 +13,9 @@ from engine._ops.dtypes import as_dtype
 from engine._ops.errors import OperatorTypeError, OperatorValueError
 from engine._runtime.context import Context, kind_of, usable
 from engine._runtime.frontend import abi, invoke
+from engine._runtime.pushing import OVERWRITES, push_job
 from engine._runtime.random_keys import next_key, seed_task
 from engine._runtime.scopes import numpy_arrays, recording, training
-from engine._runtime.tasks import OVERWRITES, push_job
 
 REGISTRY: dict[str, Any] = {}
 

@@ -124,6 +124,7 @@ cdef class Operator:
 
 @cython.final
 @cython.freelist(16)
+@cython.no_gc  # a result never refers to its own ticket
 cdef class Ticket:
     def __init__(self):
         raise TypeError("a Ticket comes from a push")

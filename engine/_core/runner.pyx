@@ -169,7 +169,7 @@ cdef void run_steps(Work* work) noexcept nogil:
     cdef const Place* place
     cdef size_t s
     cdef int i
-    cdef int64_t began
+    cdef int64_t began = trace.begin(Event.STEP) if program.steps.size() > 1 else 0
     cdef char stack[ON_STACK + 64]
     cdef char* arena = working_memory(work, program.arena, stack)
     work.slots[work.count], work.slots[work.count + 1] = arena, <char*>program.constants.data()
@@ -181,13 +181,12 @@ cdef void run_steps(Work* work) noexcept nogil:
             place = &program.places[running.step.first_place + i]
             running.data[i] = work.slots[place.slot] + place.offset
         if running.step.extent and not has_failed(work):
-            began = trace.begin(Event.STEP) if program.steps.size() > 1 else 0
             if running.step.cost < <double>MIN_CHUNK_COST:
                 run_step_range(&running, 0, running.step.extent)
             else:
                 split(run_step_range, &running, running.step.extent, running.step.cost)
             if began:
-                trace.append(Event.STEP, <int64_t>running.step.name, began, s, on_worker())
+                began = trace.append(Event.STEP, <int64_t>running.step.name, began, s, on_worker())
     if program.uses_blas:
         blas.give_back()
     release_working_memory(arena, program.arena)

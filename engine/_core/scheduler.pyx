@@ -25,7 +25,8 @@ from libcpp.utility cimport pair
 from .locks cimport SCHEDULER, acquire, acquire_all, forget_sleepers, release, release_all
 from .storage cimport FAILURE, TASK, allocate, assume_janitor, bury, deallocate
 from .sync cimport ASLEEP, MICROSECOND, MILLISECOND, SECOND, SIGNALLED, SPINNING
-from .sync cimport futex_wake, now, park, pthread_atfork, pthread_self, sleep_for, spin_briefly, start_thread
+from .sync cimport futex_wake, now, park, prefetch, pthread_atfork, pthread_self, sleep_for
+from .sync cimport spin_briefly, start_thread
 from .trace cimport Event, note, tracing
 
 include "scheduling/state.pxi"

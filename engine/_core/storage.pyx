@@ -12,7 +12,7 @@ from posix.mman cimport madvise, mmap, munmap
 from posix.stdlib cimport posix_memalign
 
 from .locks cimport STORAGE, acquire, release
-from .sync cimport MILLISECOND, sleep_for, start_thread
+from .sync cimport MILLISECOND, prefetch, sleep_for, start_thread
 from .trace cimport Event, append, tracing
 
 
@@ -22,6 +22,7 @@ cdef extern from * nogil:
 cdef enum:
     CLASSES = 4 * 58 + 1
     MAPPED_FROM = 128 << 10  # larger blocks come straight from the kernel, so freeing them lowers RSS
+    PREFETCHED = 1 << 10
     HUGE_FROM = 4 << 20
     KEPT_WHEN_IDLE = 4 << 20
     JANITOR_PERIOD = 500 * MILLISECOND
@@ -99,11 +100,16 @@ cdef inline void count(Use use, int64_t blocks, int64_t size) noexcept nogil:
 
 cdef void* allocate(size_t size, Use use) noexcept nogil:
     cdef int size_class = class_of(size)
+    cdef size_t line
     size = size_of(size_class)
     acquire(STORAGE)
     cdef void* block = pop(size_class)
+    cdef char* following = <char*>free_lists[size_class].first
     count(use, 1, size)
     release(STORAGE)
+    if following and size <= PREFETCHED:  # a long backlog's records are cold, or in another core's cache
+        for line in range(size // 64):
+            prefetch(following + 64 * line)
     if not block:
         block = from_system(size)
     if not block:

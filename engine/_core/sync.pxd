@@ -38,6 +38,13 @@ cdef extern from * nogil:
     """
     void relax "engine_relax"()
 
+cdef extern from * nogil:
+    """
+    // The empty statement is an effect: GCC drops calls of a function that only prefetches.
+    #define ENGINE_PREFETCH(address) do { __builtin_prefetch(address); asm volatile(""); } while (0)
+    """
+    void prefetch "ENGINE_PREFETCH"(const void*)
+
 
 cdef enum:
     MICROSECOND = 1000

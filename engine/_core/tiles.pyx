@@ -6,15 +6,9 @@ path, and results are the same bits whether instructions run apart, together or 
 
 from libc.string cimport memset
 
+from .sync cimport prefetch
+
 from .plan import MAX_REGISTERS
-
-
-cdef extern from * nogil:
-    """
-    // The empty statement is an effect: GCC drops calls of a function that only prefetches.
-    #define ENGINE_PREFETCH(address) do { __builtin_prefetch(address); asm volatile(""); } while (0)
-    """
-    void prefetch "ENGINE_PREFETCH"(const void*)
 
 cdef enum:
     LINE = 64

@@ -41,7 +41,7 @@ cdef struct Record:
 cdef atomic[int] enabled  # a bit for each Event
 cdef Mutex mutex  # guards the records; ranks after every lock in locks.pxd
 
-cdef void append(Event event, int64_t a, int64_t b, int64_t c, int64_t d) noexcept nogil
+cdef int64_t append(Event event, int64_t a, int64_t b, int64_t c, int64_t d) noexcept nogil  # its time, or 0
 cdef void select(int events, size_t capacity) noexcept nogil
 cdef size_t waiting() noexcept nogil
 cdef int64_t take(vector[Record]& taken) noexcept nogil

@@ -14,7 +14,7 @@ cdef size_t limit = 0
 cdef int64_t dropped = 0
 
 
-cdef void append(Event event, int64_t a, int64_t b, int64_t c, int64_t d) noexcept nogil:
+cdef int64_t append(Event event, int64_t a, int64_t b, int64_t c, int64_t d) noexcept nogil:
     global dropped, kernel_thread
     cdef Record record
     record.event = event
@@ -30,6 +30,7 @@ cdef void append(Event event, int64_t a, int64_t b, int64_t c, int64_t d) noexce
     else:
         dropped += 1
     unlock(&mutex)
+    return record.time
 
 
 cdef void select(int events, size_t capacity) noexcept nogil:

@@ -19,7 +19,7 @@ from engine._gpu.lanes import Lane
 from engine._runtime import gpus
 from engine._runtime.frontend import abi
 from engine._runtime.jobs import Job
-from engine._runtime.tasks import push_job
+from engine._runtime.pushing import push_job
 from engine._runtime.waiting import block
 
 _Result = TypeVar("_Result")

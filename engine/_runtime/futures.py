@@ -7,7 +7,6 @@ import contextvars
 from collections.abc import Generator
 from typing import Any, NoReturn
 
-from engine._core.handles import Ticket
 from engine._core.hooks import acting_for
 from engine._core.scheduler import State
 from engine._runtime.failures import as_error
@@ -26,10 +25,7 @@ class Future(Job, _Base):
     for them (a callback, `concurrent.futures.wait`), and a follower task then brings them up to date.
     """
 
-    __slots__ = ("_ticket",)
-    __init__ = object.__init__
-
-    _ticket: Ticket
+    __slots__ = ()
 
     def done(self) -> bool:
         return abi.state(self._ticket) >= State.ENDED
@@ -57,7 +53,7 @@ class Future(Job, _Base):
     def result(self, timeout: float | None = None) -> Any:
         error = self.exception(timeout)
         if error is None:
-            return getattr(self, "_value", None)
+            return self._value
         try:
             raise error
         finally:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from engine._core.handles import Array, Spec
 from engine._runtime import gpus
 from engine._runtime.frontend import abi
-from engine._runtime.tasks import OVERWRITES, push_job
+from engine._runtime.pushing import OVERWRITES, push_job
 from engine._runtime.waiting import wait_for
 
 

@@ -119,7 +119,14 @@ def _after_all_exit_functions(_: object) -> None:
             block(abi.wait_for_threads, not _abandoned, timeout=THREAD_PATIENCE)
 
 
-abi.configure(settings, jobs.serve)
+def _serve() -> None:
+    """A runner thread's whole life. The core starts these threads as they are needed."""
+    while jobs.run_next() or abi.wait_for_job() != Status.RETIRE:
+        pass
+    foreign_threads.forget()
+
+
+abi.configure(settings, _serve)
 if launcher.RANKS > 1:
     last_words.append(lazy.load("engine._runtime.ranks").end_job_if_failed)
 os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent)

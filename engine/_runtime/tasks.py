@@ -1,64 +1,23 @@
-"""Pushing Python functions as tasks."""
+"""`push` and `push_async`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextvars import copy_context
 from typing import Any
 
 from engine._core.abi import PushFlag
 from engine._core.handles import Handle, Ticket
-from engine._core.hooks import acting_for, recording
-from engine._core.scheduler import Status
-from engine._runtime.context import Context, usable
+from engine._core.hooks import acting_for
+from engine._runtime.context import Context
 from engine._runtime.errors import MXNetError
-from engine._runtime.explain import deadlock_error
 from engine._runtime.failures import Report
 from engine._runtime.frontend import abi
 from engine._runtime.futures import Future
 from engine._runtime.jobs import name_of
-from engine._runtime.scopes import Scope, capturing
-from engine._runtime.waiting import await_urgent, block
+from engine._runtime.pushing import push_job
+from engine._runtime.scopes import Scope
 
-MAX_PRIORITY = 2**31 - 2
-OVERWRITES, _ASYNCHRONOUS = int(PushFlag.OVERWRITES), int(PushFlag.ASYNCHRONOUS)
-_push, _is_recording = abi.push, recording.get
-
-
-def push_job(
-    function: Callable[..., Any],
-    args: tuple[Any, ...],
-    reads: Iterable[Handle],
-    writes: Iterable[Handle],
-    label: Any,
-    flags: int = 0,
-    priority: int = 0,
-    ctx: Context | None = None,
-) -> Future:
-    if isinstance(reads, Handle) or isinstance(writes, Handle):
-        raise TypeError("reads and writes are lists: write writes=[v], not writes=v")
-    if not callable(function):
-        raise TypeError(f"a task must be callable, got {function!r}")
-    if type(priority) is not int or not -MAX_PRIORITY <= priority <= MAX_PRIORITY:
-        raise ValueError(f"priority must be an int from {-MAX_PRIORITY} to {MAX_PRIORITY}, got {priority!r}")
-    context = copy_context()
-    if _is_recording():
-        if (capture := capturing.get()) is not None:
-            capture.refuse()
-        context.run(recording.set, False)
-    if ctx is not None:
-        context.run(usable(ctx).__enter__)
-    future = Future()
-    future._call, future._label = (context, function, args), label
-    reads, writes = tuple(reads), tuple(writes)
-    while type(ticket := _push(future, reads, writes, priority, flags)) is int:
-        if ticket != Status.FULL:
-            raise deadlock_error(f"pushing {name_of(label)}")
-        block(abi.wait_for_room)
-    future._ticket = ticket
-    if ticket.urgency:
-        await_urgent(ticket)
-    return future
+_ASYNCHRONOUS = int(PushFlag.ASYNCHRONOUS)
 
 
 def push(

@@ -28,8 +28,8 @@ from engine._core.handles import Handle, Var
 from engine._runtime import launcher, lazy, process, ranks
 from engine._runtime.errors import MXNetError
 from engine._runtime.futures import Future
+from engine._runtime.pushing import MAX_PRIORITY, OVERWRITES, push_job
 from engine._runtime.settings import settings
-from engine._runtime.tasks import MAX_PRIORITY, OVERWRITES, push_job
 from engine._runtime.waiting import wait_for
 
 # MPI moves data only while it is polled, and its own waits never let go of the core. Ours offer it to other threads

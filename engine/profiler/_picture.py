@@ -13,7 +13,8 @@ from matplotlib.patches import Patch
 from engine._core.trace import Event
 from engine._runtime import timeline
 from engine._runtime.timeline import labels
-from engine.profiler._records import LIVE_BYTES, Records, is_labelled
+from engine.profiler._records import Records, is_labelled
+from engine.profiler._scanning import LIVE_BYTES
 
 SPANS_SHOWN = 250  # by default; more than this are thinner than a pixel
 COLOURED = 9

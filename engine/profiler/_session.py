@@ -18,11 +18,12 @@ from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import abi
 from engine._runtime.settings import settings
 from engine.profiler._chrome import TraceFile
-from engine.profiler._records import RECORD, Labeller, Lanes, Records, Statistics, is_labelled
+from engine.profiler._records import RECORD, Lanes, Records, Statistics, is_labelled
+from engine.profiler._scanning import label
 
 CORE_CAPACITY = 1 << 20  # records; operators of 100 ns make about half as many in one period
 PERIOD = 0.02  # seconds between visits to the core
-BATCH = 1 << 15  # fewer records than this do not repay NumPy's calls
+BATCH = 1 << 12  # fewer records than this do not repay a visit
 
 _GRAPHS = ("graph", "graph_backward")
 _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
@@ -74,7 +75,7 @@ class Session:
         self.has_recorded = False
         self.missed = 0  # records that the core had no room for: neither statistics nor the timeline have them
         self._statistics = Statistics()
-        self._label = Labeller()
+        self._merged: dict[int, list[str]] = {}
         self._timeline: deque[Records] = deque()
         self._kept = self._forgotten = 0
         self._file: TraceFile | None = None
@@ -139,18 +140,15 @@ class Session:
         if (taken := abi.take_records(least)) is not None:
             data, missed, names = taken
             self.missed += missed
-            records = np.frombuffer(data, RECORD)
-            self._label(records, names)
-            self._keep(records)
+            label(data, names, self._merged)
+            self._keep(np.frombuffer(data, RECORD))
         if len(records := self.lanes.take_streams()):
             self._keep(records)
 
     def _keep(self, records: Records) -> None:
         if self.config.profile_imperative != self.config.profile_symbolic:
             records = _of_one_style(records, self.config.profile_symbolic)
-        labelled = records.compress(is_labelled(records))
-        self._statistics.add(labelled)
-        self.lanes.add(labelled)
+        self.lanes.add(self._statistics.add(records), records)
         self._timeline.append(records)
         self._kept += len(records)
         while (excess := self._kept - settings.profiler_records) > 0:
@@ -216,8 +214,8 @@ def _of_one_style(records: Records, symbolic: bool) -> Records:
     """Without the spans of single operators, or else without those of compiled graphs."""
     unwanted = [
         number
-        for number, label in list(timeline.labels.items())
-        if label.kind in (timeline.OPERATOR, timeline.HELP, timeline.STREAM) and (label.name in _GRAPHS) != symbolic
+        for number, each in list(timeline.labels.items())
+        if each.kind in (timeline.OPERATOR, timeline.HELP, timeline.STREAM) and (each.name in _GRAPHS) != symbolic
     ]
     return records[~(is_labelled(records) & np.isin(records["a"], unwanted))]
 

@@ -11,7 +11,8 @@ from typing import Any
 
 from engine._runtime import timeline
 from engine._runtime.settings import settings
-from engine.profiler._records import LIVE_BYTES, Statistics, Totals
+from engine.profiler._records import Statistics, Totals
+from engine.profiler._scanning import LIVE_BYTES
 
 # Quantity, then category, then name, then column: the layout of MXNet's JSON.
 Sections = dict[str, dict[str, dict[str, dict[str, float]]]]

@@ -37,6 +37,15 @@ cdef void run_profiled(Task** members, int count) noexcept nogil:
     note(Event.RAN, <int64_t>leader.name, began, leader.serial, thread.is_worker)
 
 
+cdef inline void prefetch_dependents(Task* task) noexcept nogil:
+    """After a backlog their records are cold. An access lies inside its task's record, so nothing need be read yet."""
+    cdef int i, line
+    for i in range(task.access_count if task.cost <= INLINE_COST else 0):
+        if task.accesses[i].next:
+            for line in range(-<int>(sizeof(Task) // 64) - 1, 7):
+                prefetch(<char*>task.accesses[i].next + 64 * line)
+
+
 cdef void run_group(Task** members, int count) noexcept nogil:
     """Start, run and end the tasks, releasing the lock meanwhile."""
     cdef int i
@@ -49,6 +58,7 @@ cdef void run_group(Task** members, int count) noexcept nogil:
             note(Event.FUSE, members[i].serial, leader.serial, 0, 0)
         start(members[i])
     leader.blockers = 0
+    prefetch_dependents(leader)
     shared.fused += count - 1
     shared.busy += 1
     unlock_scheduler()
