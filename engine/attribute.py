@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 
 from engine._runtime.nesting import enter_scope, exit_scope
-from engine._runtime.scopes import Setting
-from engine.name import Innermost
+from engine._runtime.scopes import Innermost, Setting
 
 __all__ = ["AttrScope", "current"]
 

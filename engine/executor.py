@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from engine._arrays.base import require_dense
 from engine._core.handles import Array
 from engine._graph import CompiledGraph, layers
 from engine._graph.definitions import array_class
@@ -17,7 +16,7 @@ from engine._ops.autodiff.backward import BackwardPass
 from engine._ops.autodiff.nodes import bare, node_of
 from engine._ops.autodiff.tape import GRAD_REQS, STORE, filled, mark
 from engine._ops.declare import Op, bind
-from engine._ops.errors import OperatorTypeError, OperatorValueError
+from engine._ops.errors import OperatorTypeError, OperatorValueError, require_dense
 from engine._ops.tracing import Value, assign
 from engine._runtime.context import Context, kind_of, usable
 from engine._runtime.errors import MXNetError

@@ -2,25 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextvars import ContextVar
 from itertools import count
-from typing import Any
 
 from engine._runtime.nesting import enter_scope, exit_scope
-from engine._runtime.scopes import Setting
+from engine._runtime.scopes import Innermost, Setting
 
 __all__ = ["NameManager", "Prefix", "current"]
-
-
-class Innermost:
-    """A class attribute that is always the scope now open."""
-
-    def __init__(self, find: Callable[[], Any]) -> None:
-        self._find = find
-
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self._find()
 
 
 class NameManager:

@@ -18,7 +18,7 @@ from engine._ops.autodiff.backward import BackwardPass
 from engine._ops.autodiff.nodes import Leaf, node_of
 from engine._ops.declare import Op, Operator, bind
 from engine._ops.dtypes import as_dtype
-from engine._ops.errors import OperatorValueError
+from engine._ops.errors import OperatorValueError, require_dense
 from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine._runtime.frontend import ArrayBase, abi, invoke
@@ -37,11 +37,6 @@ def arithmetic(**ops: Op) -> tuple[Operator, ...]:
     for each in operators:
         each.defers = True
     return operators
-
-
-def require_dense(stype: str | None) -> None:
-    if stype not in (None, "default"):
-        raise OperatorValueError(f"sparse storage is not supported: stype must be 'default', not {stype!r}")
 
 
 class BaseArray(ArrayBase):

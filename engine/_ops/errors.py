@@ -28,3 +28,8 @@ def refusal(error: Exception, message: str) -> MXNetError:
     if isinstance(error, TypeError):
         return OperatorTypeError(message)
     return MXNetError(message) if type(error) is MXNetError else OperatorValueError(message)
+
+
+def require_dense(stype: str | None, argument: str = "stype") -> None:
+    if stype not in (None, "default"):
+        raise OperatorValueError(f"sparse storage is not supported: {argument} must be 'default', not {stype!r}")

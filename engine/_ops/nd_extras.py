@@ -12,6 +12,7 @@ from engine._ops.creation import arange
 from engine._ops.declare import Op, op
 from engine._ops.dtypes import FLOAT64, INT64, UINT8
 from engine._ops.elementwise import filled, isfinite, isnan, minimum, sign, where
+from engine._ops.errors import require_dense
 from engine._ops.functions import round_half_away
 from engine._ops.gathering import flat_index, gather, pick, positions, scatter
 from engine._ops.reductions import all_
@@ -173,6 +174,5 @@ _straight_through("sign_ste", sign)
 @op(nd="cast_storage", elementwise=True)
 def cast_storage(x: Value, *, stype: str) -> Value:
     """A copy. Only "default" storage is supported."""
-    if stype != "default":
-        raise ValueError(f"sparse storage is not supported: stype must be 'default', not {stype!r}")
+    require_dense(stype)
     return x

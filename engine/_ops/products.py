@@ -6,6 +6,7 @@ from math import prod
 from typing import Any
 
 from engine._ops.declare import op
+from engine._ops.errors import require_dense
 from engine._ops.primitives.matmul import matmul as multiply_matrices
 from engine._ops.shapes import as_axes
 from engine._ops.tracing import Value
@@ -40,11 +41,6 @@ def _contracted(a: Value, b: Value, transpose_a: bool = False, transpose_b: bool
     a = a.reshape((depth, prod(rows)) if transpose_a else (prod(rows), depth))
     b = b.reshape((prod(columns), depth) if transpose_b else (depth, prod(columns)))
     return product(a, b, transpose_a=transpose_a, transpose_b=transpose_b).reshape(rows + columns)
-
-
-def _require_dense(forward_stype: str | None) -> None:
-    if forward_stype not in (None, "default"):
-        raise ValueError(f"forward_stype={forward_stype!r} needs sparse storage, which is not supported")
 
 
 @op(np="matmul")
@@ -87,7 +83,7 @@ def nd_dot(
     a: Value, b: Value, *, transpose_a: bool = False, transpose_b: bool = False, forward_stype: str | None = None
 ) -> Value:
     """The sum of products over the last axis of `lhs` and the first of `rhs`. Transposing picks the other end."""
-    _require_dense(forward_stype)
+    require_dense(forward_stype, "forward_stype")
     return _contracted(a, b, transpose_a, transpose_b)
 
 
@@ -96,7 +92,7 @@ def batch_dot(
     a: Value, b: Value, *, transpose_a: bool = False, transpose_b: bool = False, forward_stype: str | None = None
 ) -> Value:
     """The matrix products over the last two axes, for each position along the others."""
-    _require_dense(forward_stype)
+    require_dense(forward_stype, "forward_stype")
     if a.ndim < 3 or a.shape[:-2] != b.shape[:-2]:
         raise ValueError("the inputs need at least three axes, and the same lengths before the last two")
     return product(a, b, transpose_a=transpose_a, transpose_b=transpose_b)

@@ -12,12 +12,7 @@ import numpy as np
 from engine._core.handles import Array, Kind
 from engine._runtime import gpus, lazy
 from engine._runtime.nesting import enter_scope, exit_scope
-from engine._runtime.scopes import Setting
-
-
-class _Current:
-    def __get__(self, instance: object, owner: type | None = None) -> Context:
-        return default_context.get()
+from engine._runtime.scopes import Innermost, Setting
 
 
 class Context:
@@ -32,7 +27,7 @@ class Context:
     devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type: ClassVar[dict[str, int]] = {name: code for code, name in devtype2str.items()}
 
-    default_ctx = _Current()
+    default_ctx = Innermost(lambda: default_context.get())
 
     device_typeid: int
     device_id: int

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import ContextDecorator
 from contextvars import ContextVar
 from typing import Any
@@ -28,3 +29,13 @@ class Scope(ContextDecorator):
 
     __enter__ = enter_scope
     __exit__ = exit_scope
+
+
+class Innermost:
+    """A class attribute that is always the scope now open."""
+
+    def __init__(self, find: Callable[[], Any]) -> None:
+        self._find = find
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self._find()

@@ -10,9 +10,10 @@ import numpy as np
 
 import engine
 from engine import initializer
-from engine._arrays.base import BaseArray, require_dense
+from engine._arrays.base import BaseArray
 from engine._arrays.making import spec_of
 from engine._ops.autodiff import tape
+from engine._ops.errors import require_dense
 from engine._runtime.context import Context, current_context, usable
 from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import abi, submit

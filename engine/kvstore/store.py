@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from engine._core.handles import Array
-from engine._formats.files import PathLike, read_bytes, replacing
+from engine._formats.files import PathLike, blaming, read_bytes, replacing
 from engine._ops.autodiff.tape import STORE, copy_as
 from engine._ops.elementwise import add_n
 from engine._runtime.errors import MXNetError
@@ -138,7 +138,9 @@ class KVStore(KVStoreBase):
 
     def load_optimizer_states(self, fname: PathLike) -> None:
         """Read what `save_optimizer_states` wrote. It is a pickle, so load only files that you trust."""
-        self._optimizing().set_states(read_bytes(fname))
+        updater, states = self._optimizing(), read_bytes(fname)
+        with blaming(fname):
+            updater.set_states(states)
 
     def _optimizing(self) -> Updater:
         if not isinstance(self._updater, Updater):

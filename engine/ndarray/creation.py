@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from engine._arrays import exchange, making
-from engine._arrays.base import require_dense
 from engine._core.handles import Array
 from engine._ops import creation, layout
 from engine._ops.autodiff.tape import STORE
 from engine._ops.dtypes import as_dtype
-from engine._ops.errors import OperatorValueError
+from engine._ops.errors import OperatorValueError, require_dense
 from engine._runtime.context import Context
 from engine._runtime.frontend import abi, invoke
 from engine._runtime.repeats import repeatable

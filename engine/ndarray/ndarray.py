@@ -6,12 +6,12 @@ from math import prod
 from typing import TYPE_CHECKING, Any
 
 import engine
-from engine._arrays.base import BaseArray, arithmetic, require_dense
+from engine._arrays.base import BaseArray, arithmetic
 from engine._core.handles import Spec
 from engine._ops import elementwise, layout, nd_layout
 from engine._ops.autodiff.tape import recast
 from engine._ops.declare import Op
-from engine._ops.errors import REFUSALS, refusal
+from engine._ops.errors import REFUSALS, refusal, require_dense
 from engine._ops.shapes import Shape, as_shape
 from engine._ops.spelling import add_methods
 from engine._runtime.errors import refuser

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from engine._runtime.errors import MXNetError, lacking
+from engine._runtime.errors import MXNetError, refuser
 from engine.profiler import _session, _tables
 from engine.profiler._marks import Counter, Domain, Event, Frame, Marker, Task
 
@@ -117,5 +117,4 @@ def dump_profile() -> None:
     dump()
 
 
-def __getattr__(name: str) -> Any:
-    raise lacking(__name__, name)
+__getattr__ = refuser(__name__)

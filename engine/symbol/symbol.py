@@ -8,7 +8,6 @@ from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from engine._arrays.base import require_dense
 from engine._formats.files import replacing
 from engine._formats.params import NUMBERED_DTYPES
 from engine._graph import jsonfile
@@ -17,7 +16,7 @@ from engine._graph.definitions import array_class
 from engine._graph.inference import Inference, infer_dtypes
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
 from engine._ops.dtypes import as_dtype
-from engine._ops.errors import OperatorValueError
+from engine._ops.errors import OperatorValueError, require_dense
 from engine._ops.shapes import as_shape
 from engine._runtime import lazy
 from engine._runtime.context import Context

@@ -10,8 +10,8 @@ import numpy as np
 
 from engine import autograd
 from engine import ndarray as nd
-from engine._arrays.base import require_dense
 from engine._ops.calls import as_tuple
+from engine._ops.errors import require_dense
 from engine.test_utils.comparing import Tolerance, assert_almost_equal, compare_ndarray_tuple
 
 __all__ = ["check_consistency", "check_gluon_hybridize_consistency", "compare_optimizer", "same_symbol_structure"]

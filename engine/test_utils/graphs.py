@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from engine import ndarray as nd
-from engine._arrays.base import require_dense
 from engine._ops.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
+from engine._ops.errors import require_dense
 from engine._runtime.context import Context, usable
 from engine.test_utils.comparing import Tolerance, assert_almost_equal
 

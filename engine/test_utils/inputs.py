@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine import ndarray as nd
-from engine._arrays.base import require_dense
+from engine._ops.errors import require_dense
 from engine._runtime.context import Context
 from engine.io.base import DataIter
 
