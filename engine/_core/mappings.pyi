@@ -18,6 +18,9 @@ class Mapping:
     def window(self, offset: int, shape: int | tuple[int, ...], dtype: Any = "uint8") -> NDArray[Any]:
         """An ndarray whose `base` is this mapping."""
 
+def memory_file() -> Descriptor:
+    """An empty file in memory, with no name."""
+
 def live_mappings() -> int: ...
 def forks_begun() -> int:
     """If this equals an earlier `forks_ended()`, no child has inherited anything that was made since."""

@@ -15,6 +15,13 @@ from .sync cimport pthread_atfork
 
 from numpy import ndarray
 
+cdef extern from "<sys/syscall.h>" nogil:
+    long syscall(long, ...)
+    long SYS_memfd_create
+
+cdef extern from "<linux/memfd.h>":
+    unsigned MFD_CLOEXEC
+
 cdef atomic[int64_t] live, begun, ended
 
 
@@ -62,6 +69,14 @@ cdef class Mapping:
         if self.start:
             munmap(self.start, self.size)
             live.fetch_sub(1)
+
+
+def memory_file():
+    # A Python that was built against an old C library, as conda-forge's is, has no os.memfd_create.
+    cdef long number = syscall(SYS_memfd_create, <const char*>b"engine", MFD_CLOEXEC)
+    if number < 0:
+        PyErr_SetFromErrno(OSError)
+    return Descriptor(number)
 
 
 def live_mappings():

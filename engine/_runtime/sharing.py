@@ -14,7 +14,7 @@ from multiprocessing.context import get_spawning_popen
 from typing import Any
 
 from engine._core.handles import Array, Spec
-from engine._core.mappings import Descriptor, Mapping
+from engine._core.mappings import Descriptor, Mapping, memory_file
 from engine._runtime.context import Context, kind_of
 from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import abi
@@ -32,7 +32,7 @@ def _remember(table: dict[int, weakref.ref[Any]], key: int, value: object) -> No
 
 def new_segment(size: int) -> Mapping:
     """Zeros. Raises OSError if the system refuses."""
-    descriptor = Descriptor(os.memfd_create("engine"))
+    descriptor = memory_file()
     os.ftruncate(descriptor.fileno(), max(size, 1))
     return Mapping(descriptor, max(size, 1))
 
