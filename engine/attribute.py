@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextvars import ContextVar
 
-from engine._runtime.nesting import enter_scope, exit_scope
-from engine._runtime.scopes import Innermost, Setting
+from engine._runtime.nesting import exit_scope
+from engine._runtime.scopes import Innermost, Setting, enter_scope
 
 __all__ = ["AttrScope", "current"]
 

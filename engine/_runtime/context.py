@@ -11,8 +11,8 @@ import numpy as np
 
 from engine._core.handles import Array, Kind
 from engine._runtime import gpus, lazy
-from engine._runtime.nesting import enter_scope, exit_scope
-from engine._runtime.scopes import Innermost, Setting
+from engine._runtime.nesting import exit_scope
+from engine._runtime.scopes import Innermost, Setting, enter_scope
 
 
 class Context:

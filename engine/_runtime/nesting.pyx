@@ -1,5 +1,5 @@
 # cython: binding=True
-"""`__enter__` and `__exit__` for a class whose `_settings` are (context variable, value) pairs.
+"""Opens and closes an object whose `_settings` are (context variable, value) pairs.
 
 Python runs signal handlers between bytecodes, and these have none, so Ctrl-C cannot leave a scope half open.
 """
@@ -11,12 +11,16 @@ from contextvars import ContextVar
 cdef object replaced = ContextVar("replaced", default=None)
 
 
-def enter_scope(self):
-    settings = self._settings
-    replaced.set((self, [(variable, variable.get()) for variable, _ in settings], replaced.get()))
-    for variable, value in settings:
-        variable.set(value)
-    return self
+cdef class Opener:
+    def __getitem__(self, scope):
+        settings = scope._settings
+        replaced.set((scope, [(variable, variable.get()) for variable, _ in settings], replaced.get()))
+        for variable, value in settings:
+            variable.set(value)
+        return scope
+
+
+opened = Opener()
 
 
 def exit_scope(self, *_exception):

@@ -17,8 +17,8 @@ from engine._ops.shapes import Shape, broadcast_shapes, dense_strides
 from engine._ops.tracing.transposing import transposition
 from engine._ops.tracing.unknowns import deferred, known
 from engine._ops.tracing.value import Buffer, Value
-from engine._runtime.nesting import enter_scope, exit_scope
-from engine._runtime.scopes import Setting
+from engine._runtime.nesting import exit_scope
+from engine._runtime.scopes import Setting, enter_scope
 
 # Three formulas this heavy and a result still fit one tile program.
 _MAX_WEIGHT = (MAX_REGISTERS - 1) // 3

@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from engine._runtime.nesting import enter_scope, exit_scope
-from engine._runtime.scopes import Setting
+from engine._runtime.nesting import exit_scope
+from engine._runtime.scopes import Setting, enter_scope
 
 _NAME = re.compile(r"v\d+")
 _writing: ContextVar[tuple[Script, ...]] = ContextVar("scripts", default=())
