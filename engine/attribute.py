@@ -33,7 +33,7 @@ class AttrScope:
     __exit__ = exit_scope
 
 
-_scope: ContextVar[AttrScope] = ContextVar("attributes", default=AttrScope())  # noqa: B039 (never mutated)
+_scope: ContextVar[AttrScope] = ContextVar("engine.attributes", default=AttrScope())  # noqa: B039 (never mutated)
 
 
 def current() -> AttrScope:

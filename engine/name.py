@@ -42,7 +42,7 @@ class Prefix(NameManager):
         return self._prefix + super().get(name, hint)
 
 
-_manager: ContextVar[NameManager] = ContextVar("names", default=NameManager())  # noqa: B039 (shared on purpose)
+_manager: ContextVar[NameManager] = ContextVar("engine.names", default=NameManager())  # noqa: B039 (shared on purpose)
 
 
 def current() -> NameManager:

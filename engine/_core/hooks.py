@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from engine._core.plan import FlatPlan, GpuPlan, Plan
 
 # True sends each operator call to `record`.
-recording: ContextVar[bool] = ContextVar("recording", default=False)
+recording: ContextVar[bool] = ContextVar("engine.recording", default=False)
 # The most elementwise operators that may run as one fused task.
-bulk_size: ContextVar[int] = ContextVar("bulk_size", default=15)
+bulk_size: ContextVar[int] = ContextVar("engine.bulk_size", default=15)
 # The ticket of the asynchronous task that this flow of control is finishing.
-acting_for: ContextVar[Ticket | None] = ContextVar("acting_for", default=None)
+acting_for: ContextVar[Ticket | None] = ContextVar("engine.acting_for", default=None)
 
 # An array class lists in `_arithmetic` the Operator behind each of these special methods, in this order.
 # Reflected forms swap the operands; in-place forms pass `out`.

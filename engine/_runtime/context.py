@@ -84,7 +84,7 @@ def _unpickled(device_type: str, device_id: int) -> Context:
     return Context(device_type, device_id)
 
 
-default_context: ContextVar[Context] = ContextVar("context", default=Context("cpu"))  # noqa: B039 (never mutated)
+default_context: ContextVar[Context] = ContextVar("engine.context", default=Context("cpu"))  # noqa: B039 (never mutated)
 
 
 def current_context() -> Context:

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 # What the open scopes replaced, innermost first, as nested (scope, values, rest). It lives here and not on the scope,
 # so one scope may be open in several threads, or twice in one.
-cdef object replaced = ContextVar("replaced", default=None)
+cdef object replaced = ContextVar("engine.replaced", default=None)
 
 
 cdef class Opener:

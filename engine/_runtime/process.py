@@ -17,7 +17,7 @@ from contextlib import suppress
 from functools import partial
 
 from engine._core.scheduler import Status
-from engine._runtime import dispatch, foreign_threads, gpus, jobs, launcher, lazy  # noqa: F401 (dispatch sets a hook)
+from engine._runtime import dispatch, foreign_threads, gpus, jobs, launcher, lazy, new_threads  # noqa: F401 (some only set hooks)
 from engine._runtime.errors import MXNetError, StallError
 from engine._runtime.explain import dump
 from engine._runtime.frontend import abi

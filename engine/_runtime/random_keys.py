@@ -29,7 +29,7 @@ class _Counters:
 
 
 _counters = _Counters(None)
-_task_counters: ContextVar[_Counters | None] = ContextVar("task_counters", default=None)
+_task_counters: ContextVar[_Counters | None] = ContextVar("engine.task_counters", default=None)
 
 
 def seed_task(key: int) -> None:

@@ -15,11 +15,11 @@ __all__ = ["Scope", "Setting", "capturing", "enter_scope", "numpy_arrays", "nump
 Setting = tuple[ContextVar[Any], Any]
 _Scope = TypeVar("_Scope")
 
-training: ContextVar[bool] = ContextVar("training", default=False)
-numpy_shapes: ContextVar[bool] = ContextVar("numpy_shapes", default=False)
-numpy_arrays: ContextVar[bool] = ContextVar("numpy_arrays", default=False)
+training: ContextVar[bool] = ContextVar("engine.training", default=False)
+numpy_shapes: ContextVar[bool] = ContextVar("engine.numpy_shapes", default=False)
+numpy_arrays: ContextVar[bool] = ContextVar("engine.numpy_arrays", default=False)
 # While a graph is being traced, the engine._graph.capture.Capture that stands in for the core. Recording is then on.
-capturing: ContextVar[Any] = ContextVar("capturing", default=None)
+capturing: ContextVar[Any] = ContextVar("engine.capturing", default=None)
 
 
 def enter_scope(self: _Scope) -> _Scope:

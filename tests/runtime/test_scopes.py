@@ -1,4 +1,7 @@
+import re
+import sys
 from contextvars import Context
+from pathlib import Path
 
 import pytest
 
@@ -21,3 +24,28 @@ def test_a_generator_may_leave_its_scopes_out_of_turn(elsewhere):
         generator.close()
         assert state() == (engine.cpu(0), True, True)
     assert state() == (engine.cpu(0), False, False)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="no thread inherits context variables")
+def test_a_thread_inherits_only_what_is_not_ours_unless_given_a_context(run_program):
+    source = """
+        from contextvars import ContextVar, copy_context
+        from threading import Thread
+        from engine import autograd
+
+        theirs, seen = ContextVar("theirs"), []
+        theirs.set(1)
+        with autograd.record():
+            for context in (None, copy_context()):
+                thread = Thread(target=lambda: seen.append((theirs.get(), autograd.is_recording())), context=context)
+                thread.start()
+                thread.join()
+        assert seen == [(1, False), (1, True)]
+    """
+    run_program(source, PYTHON_THREAD_INHERIT_CONTEXT=1)
+
+
+def test_our_context_variables_are_named_as_ours():
+    files = [path for pattern in ("*.py", "*.pyx") for path in Path(engine.__file__).parent.rglob(pattern)]
+    names = [name for path in files for name in re.findall(r'ContextVar\(\s*"(.*?)"', path.read_text())]
+    assert names and [name for name in names if not name.startswith("engine.")] == []

@@ -73,7 +73,7 @@ class Trace:
     __exit__ = exit_scope
 
 
-active: ContextVar[Trace] = ContextVar("trace", default=None)  # type: ignore[arg-type]
+active: ContextVar[Trace] = ContextVar("engine.trace", default=None)  # type: ignore[arg-type]
 
 
 def empty(shape: Shape, dtype: DType, slot: int | None = None) -> Value:

@@ -22,7 +22,7 @@ from engine._runtime.nesting import exit_scope
 from engine._runtime.scopes import Setting, enter_scope
 
 _NAME = re.compile(r"v\d+")
-_writing: ContextVar[tuple[Script, ...]] = ContextVar("scripts", default=())
+_writing: ContextVar[tuple[Script, ...]] = ContextVar("engine.scripts", default=())
 
 
 class Script:

@@ -10,7 +10,7 @@ from engine._runtime.scopes import Setting, enter_scope
 from engine.gluon.parameter import ParameterDict
 from engine.name import NameManager, Prefix
 
-_current: ContextVar[NameScope | None] = ContextVar("block_scope", default=None)
+_current: ContextVar[NameScope | None] = ContextVar("engine.block_scope", default=None)
 
 
 class NameScope:

@@ -13,7 +13,7 @@ from engine.gluon.rnn._sequences import arranged, backwards, is_merged, masked, 
 from engine.gluon.rnn.rnn_cell import HybridRecurrentCell, RecurrentCell
 
 # What each cell remembers of the sequence that this thread or asyncio task is stepping through. Replaced on each reset.
-_memories: ContextVar[Any] = ContextVar("cell_memories", default=None)
+_memories: ContextVar[Any] = ContextVar("engine.cell_memories", default=None)
 
 
 class _Composite(RecurrentCell):
