@@ -11,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy
+
 from engine._ops.declare import SPELLINGS, Op
 from engine._ops.spelling import COMMON_PARAMETERS, spelled
 from engine.numpy import fallback
@@ -95,8 +97,10 @@ def _module_stub(path: str) -> str:
     parts, first_names = [_header(returned)], {}  # type: ignore[var-annotated]
     for name in sorted(set(module.__all__) - _written_out(module)):
         function = getattr(module, name)
-        # What falls back on NumPy is left out: it differs from one version of that to the next.
-        if inspect.isfunction(function) and inspect.getfile(function) != fallback.__file__:
+        # NumPy's functions differ from one version to the next: its own are imported, and our fallbacks left out.
+        if inspect.isfunction(function) and function is getattr(numpy, name, None):
+            parts.append(f"from numpy import {name} as {name}")
+        elif inspect.isfunction(function) and inspect.getfile(function) != fallback.__file__:
             op = SPELLINGS[space].get(prefix + name)
             original = first_names.setdefault(_definition("", function, op, returned), name)
             parts.append(_definition(name, function, op, returned) if original == name else f"{name} = {original}")
