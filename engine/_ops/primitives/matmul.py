@@ -36,11 +36,12 @@ _DEEP = 2**17
 
 # With narrower vectors our kernel uses only 16 registers, and has not been shown to beat BLAS.
 _HAS_WIDE_VECTORS = CPU_FEATURES.get("AVX512_SKX", False)
-_FEW_LANES = 12
+_FEW_LANES = 12  # a result with no longer side would leave vectors too empty
+# The size of a block, and of those that one thread may join.
 _MOST_ROWS, _MOST_PANELS, _JOINED_ROWS = 384, 4, 1536
 _SLAB_BYTES = 2**18  # stays in the second cache
-# So few rows pass over a slab quickly. It is shallow then, and the next is fetched meanwhile.
-_FEW_ROWS, _SHALLOW_SLAB = 128, 64
+# So few rows pass over a slab too quickly to repay its packing. A shallow one is read in place.
+_FEW_ROWS, _SHALLOW_SLAB = 128, 128
 
 
 def matmul(left: Value, right: Value) -> Value:
@@ -125,11 +126,9 @@ def _by_panels(left: Value, right: Value, result: Value) -> None:
     (rows, depth), columns, wide = left.shape[-2:], right.shape[-1], PANEL_BYTES // item
     block = _panel_block(prod(result.shape[:-2]), rows, columns, wide)
     width = rounded_up(min(block[1], columns) * item, LINE_BYTES)
-    slab, packs = _SLAB_BYTES // width // PANEL_DEPTH * PANEL_DEPTH, True
-    if right.strides[-1] == item and rows <= _FEW_ROWS:
-        # Lines that lie a multiple of half a page apart evict each other before the next rows come to them.
-        slab, packs = _SHALLOW_SLAB, rows > _FEW_LANES and right.strides[-2] % 2048 == 0
-    slab, joined = min(slab, depth), pieces(min(rows, _JOINED_ROWS), block[0])
+    packs = right.strides[-1] != item or rows > _FEW_ROWS
+    slab = min(_SLAB_BYTES // width // PANEL_DEPTH * PANEL_DEPTH if packs else _SHALLOW_SLAB, depth)
+    joined = pieces(min(rows, _JOINED_ROWS), block[0])
     scratch = slab * width + min(rows, joined * block[0]) * (width if flips else min(width, PANEL_BYTES))
     params, units, cost = _describe(left, right, result, block)
     emit(BY_PANELS, [left, right], [result], [slab, joined, packs, flips, slab * width, *params], units, cost, scratch)
