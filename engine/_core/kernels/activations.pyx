@@ -4,7 +4,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport int64_t
 
 from engine._core.kernels.dispatch cimport widest
-from engine._core.kernels.exponential cimport exponential_less
+from engine._core.kernels.exponential cimport UNDERFLOW, exponential_less
 
 
 cdef enum:
@@ -30,7 +30,7 @@ cdef const char* mapped(float** data, int64_t begin, int64_t end, int form) noex
     cdef float small
     cdef int64_t i
     for i in range(begin, end):
-        small = exponential_less(x[i] if form == DECAY else -fabsf(x[i]), 0, -87)
+        small = exponential_less(x[i] if form == DECAY else -fabsf(x[i]), 0, UNDERFLOW)
         if form == SIGMOID:
             y[i] = (<float>1 if x[i] > 0 else small) / (<float>1 + small)
         elif form == SOFTRELU:

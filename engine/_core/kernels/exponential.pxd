@@ -5,8 +5,12 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
 
+cdef enum:
+    UNDERFLOW = -87  # the exponential of much less is subnormal
+
+
 cdef inline float exponential_less(float x, float less, float least) noexcept nogil:
-    """`exp(x) - less`, without cancellation if `less` is 1. Below `least`, at least -87, the exponential is 0."""
+    """`exp(x) - less`, without cancellation if `less` is 1. Below `least`, at least UNDERFLOW, `exp` is 0."""
     cdef float rounder = 1.5 * 2 ** 23 + 127  # a sum with it has an exponent's field in the lowest bits
     cdef float scale = x * <float>M_LOG2E + rounder, doublings = scale - rounder
     cdef float r = x - doublings * <float>0.693359375 + doublings * <float>2.12194440e-4  # log(2), in two parts

@@ -2,11 +2,8 @@
 
 from libc.stdint cimport int64_t
 
-from engine._core.kernels.vectors cimport LINE
+from engine._core.kernels.vectors cimport LINE, prefetch
 
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality) noexcept nogil
 
 cdef enum:
     PANEL = 256  # bytes: the widest right operand of `multiply`

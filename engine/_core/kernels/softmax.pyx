@@ -6,7 +6,9 @@ from libc.stdint cimport int64_t
 
 from engine._core.kernel cimport Call, Loop
 from engine._core.kernels.dispatch cimport widest
+from engine._core.kernels.exponential cimport UNDERFLOW, exponential_less
 from engine._core.kernels.folds cimport LANES, MAXIMUM, SUM, fold_run
+from engine._core.kernels.vectors cimport LINE, prefetch
 
 
 cdef enum:
@@ -15,12 +17,27 @@ cdef enum:
 
 cdef enum:
     GROUP = 2048  # elements of short rows that share one call of the exponential loop
+    STRETCH = 128  # elements between requests for memory
 
 
 cdef inline void exponentiate(const Call* call, floating* target, floating* source, Py_ssize_t count) noexcept nogil:
     cdef (char*)[2] operands = [<char*>source, <char*>target]
     cdef Py_ssize_t[2] strides = [sizeof(floating), sizeof(floating)]
     (<Loop>call.params[1])(operands, &count, strides, <void*>call.params[2])
+
+
+cdef inline void exponentiate_below(
+    floating* target, const floating* row, floating peak, int64_t length, bint fetches
+) noexcept nogil:
+    """Of a long float32 row, in a pass whose arithmetic hides the wait for the target and for the next row."""
+    cdef int64_t start = 0, i
+    while start < length:
+        if fetches:
+            for i in range(<int64_t>(STRETCH * sizeof(floating) // LINE)):
+                prefetch(<const char*>(row + length + start) + i * LINE, 0, 2)
+        for i in range(start, min(start + STRETCH, length)):
+            target[i] = exponential_less(row[i] - peak, 0, UNDERFLOW)
+        start += STRETCH
 
 
 cdef inline double total_of(const floating* row, const floating* factors, int64_t length) noexcept nogil:
@@ -53,15 +70,20 @@ cdef const char* softmax(Call* call, int64_t begin, int64_t end, int form, float
     cdef floating[GROUP] peaks
     cdef floating peak, factor
     cdef double total
+    cdef bint at_once = sizeof(floating) == sizeof(float) and group == 1
     while begin < end:
         rows = min(group, end - begin)
         source, results = <floating*>call.data[0] + begin * length, <floating*>call.data[1] + begin * length
         for row in range(rows):
             fold_run(MAXIMUM, source + row * length, length, &peak)
             peaks[row] = peak
+            if at_once:
+                exponentiate_below(results, source, peak, length, begin + 1 < end)
+                continue
             for i in range(row * length, (row + 1) * length):
                 results[i] = source[i] - peak
-        exponentiate(call, results, results, rows * length)
+        if not at_once:
+            exponentiate(call, results, results, rows * length)
         for row in range(rows):
             total = total_of(results + row * length, <floating*>NULL, length)
             if form == LOGARITHM:

@@ -62,6 +62,7 @@ cdef extern from *:
     void zip "ENGINE_ZIP"(...) noexcept nogil
     # fill(&y, x): x in every lane.
     void fill "ENGINE_FILL"(...) noexcept nogil
+    void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality) noexcept nogil
     size_t fastest "ENGINE_FASTEST"(...)
 
 
