@@ -47,6 +47,7 @@ def test_random_geometries(check, seed):
         ((1, 150, 7, 7), 170, {"kernel": 3, "pad": 1}),  # with few tiles
         ((1, 200, 12, 11), 130, {"kernel": 3, "pad": 1}),
         ((2, 90, 22, 33), 100, {"kernel": 3, "dilate": (2, 3), "pad": (2, 1)}),  # by phases
+        ((2, 80, 21, 22), 90, {"kernel": 3, "dilate": 2, "pad": (5, 4)}),
         ((2, 80, 24, 24), 90, {"kernel": 3, "dilate": 2, "pad": 2}),
         ((2, 48, 4, 12, 11), 60, {"kernel": 3, "pad": 1}),  # by slices
         ((1, 48, 8, 14, 14), 70, {"kernel": (2, 3, 3), "stride": (3, 1, 1), "dilate": (2, 1, 1), "pad": (1, 0, 0)}),

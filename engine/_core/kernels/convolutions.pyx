@@ -8,7 +8,7 @@ from engine._core.kernel cimport Call
 from engine._core.kernels.dispatch cimport portable, widest
 from engine._core.kernels.panels cimport (
     DEPTH, PANEL, Epilogue, Rows, Scattered, Upcoming, dot_rows, epilogue_of, fetch_line, finish, finish_planes,
-    multiply, multiply_fetching, transpose
+    multiply_fetching, transpose
 )
 from engine._core.kernels.vectors cimport LINE
 
@@ -60,6 +60,7 @@ cdef struct Spreading:
     int64_t panel  # columns of those that are multiplied together
     int64_t block_rows
     int64_t canvas
+    int64_t in_place  # the weight is multiplied where it lies
 
 cdef struct Padding:
     # Here everything counts bytes.
@@ -115,13 +116,14 @@ cdef void exchange(
         first, rows = first + count, rows - count
 
 
-cdef Upcoming source_of(const Contraction* c, floating* factor, int64_t first, int64_t column) noexcept nogil:
-    """What the panel that starts here is packed from, as far as that lies in one matrix."""
-    cdef int64_t all_columns = c.groups * c.columns, segment = c.factor_segment
+cdef Upcoming part_of(
+    floating* stack, int64_t all_columns, int64_t segment, int64_t first, int64_t rows, int64_t column, int64_t columns
+) noexcept nogil:
+    """What `exchange` would touch of the stack, as far as that lies in one matrix."""
     return Upcoming(
-        <char*>(factor + (first // segment * all_columns + column) * segment + first % segment),
-        segment * sizeof(floating), min(<int64_t>(PANEL // sizeof(floating)), all_columns - column),
-        min(<int64_t>DEPTH, segment - first % segment) * sizeof(floating), 0,
+        <char*>(stack + (first // segment * all_columns + column) * segment + first % segment),
+        segment * sizeof(floating), min(columns, all_columns - column),
+        min(rows, segment - first % segment) * sizeof(floating), 0,
     )
 
 
@@ -131,7 +133,7 @@ cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floati
     cdef int64_t line = LINE // sizeof(floating), wide = PANEL // sizeof(floating), all_columns = c.groups * c.columns
     cdef int64_t panels = (c.columns + wide - 1) // wide, blocks = (c.rows + c.block_rows - 1) // c.block_rows
     cdef int64_t stride = min(wide, (c.columns + line - 1) // line * line), packed_at = -1, packed_column = -1
-    cdef int64_t unit, group, part, row, rows, column, columns, done, last, depth
+    cdef int64_t unit, group, part, row, rows, column, columns, first, done, last, depth
     cdef Epilogue epilogue = epilogue_of(c.stages, call.data + 2, all_columns)
     cdef floating* factor = <floating*>call.data[1]
     cdef floating* result = <floating*>epilogue.result
@@ -149,7 +151,8 @@ cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floati
         column += group * c.columns
         left.data = <floating*>call.data[0] + group * c.group_stride
         locate(&c.row_grid, row, rows, row_offsets)
-        initial, done, last = Rows(NULL, 0), part * c.part_depth, min((part + 1) * c.part_depth, c.depth)
+        first = part * c.part_depth
+        initial, done, last = Rows(NULL, 0), first, min(first + c.part_depth, c.depth)
         while done < last:
             depth = min(<int64_t>DEPTH, last - done)
             if packed_at != done or packed_column != column:
@@ -157,50 +160,57 @@ cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floati
                 locate(&c.depth_grid, done, depth, depth_offsets)
                 exchange(NULL, factor, all_columns, c.factor_segment, panel, done, depth, column, columns)
             if done + depth < last:
-                upcoming = source_of(c, factor, done + depth, column)
+                upcoming = part_of(factor, all_columns, c.factor_segment, done + depth, DEPTH, column, wide)
+            elif column + columns < all_columns and rows <= c.depth:
+                upcoming = part_of(factor, all_columns, c.factor_segment, first, DEPTH, column + columns, wide)
             else:
-                upcoming = source_of(c, factor, part * c.part_depth, column + columns)
+                upcoming = part_of(result, all_columns, c.result_segment, part * c.rows + row, rows, column, columns)
             multiply_fetching(sizeof(floating), tile, initial, left, panel, rows, depth, columns, upcoming)
             initial, done = tile, done + depth
         exchange(&epilogue, result, all_columns, c.result_segment, tile, part * c.rows + row, rows, column, columns)
     return NULL
 
 
-cdef inline bint copy_runs(
-    floating* target, int64_t stride, const floating* source, const int64_t* offsets, int64_t count, int64_t length,
-    int size
-) noexcept nogil:
-    """To each row of a panel, in pieces of `size` bytes, of which the last may overlap. False if those are too long."""
-    cdef int64_t step = size // sizeof(floating), row, i
-    if length < step:
-        return False
-    for row in range(count):
-        i = 0
-        while i + step < length:
-            memcpy(target + i, source + offsets[row] + i, size)
-            i += step
-        memcpy(target + length - step, source + offsets[row] + length - step, size)
-        target += stride
-    return True
+cdef inline void copy_run(char* target, const char* source, int64_t length, int size) noexcept nogil:
+    """In pieces of `size` bytes, of which the last may overlap."""
+    cdef int64_t i = 0
+    while i + size < length:
+        memcpy(target + i, source + i, size)
+        i += size
+    memcpy(target + length - size, source + length - size, size)
+
+
+cdef inline void copy_short(void* target, const void* source, int64_t length) noexcept nogil:
+    """`memcpy` without the call, for at least four bytes."""
+    if length >= 64:
+        copy_run(<char*>target, <const char*>source, length, 64)
+    elif length >= 32:
+        copy_run(<char*>target, <const char*>source, length, 32)
+    elif length >= 16:
+        copy_run(<char*>target, <const char*>source, length, 16)
+    else:
+        copy_run(<char*>target, <const char*>source, length, 4)
 
 
 cdef inline void pack_windows(
-    floating* panel, int64_t stride, const floating* image, const int64_t* starts, int64_t windows,
-    const int64_t* taps, int64_t depth
+    const Contraction* c, floating* panel, int64_t stride, const floating* image, const int64_t* starts,
+    int64_t windows, const int64_t* taps, int64_t depth
 ) noexcept nogil:
     """panel[tap, window], a run of adjacent windows at a time."""
-    cdef int64_t first = 0, end
+    cdef int64_t first = 0, end, tap, i
     cdef const floating* source
+    if c.row_grid.strides[3] != 1:
+        for tap in range(depth):
+            source = image + taps[tap]
+            for i in range(windows):
+                panel[tap * stride + i] = source[starts[i]]
+        return
     while first < windows:
         end, source = first + 1, image + starts[first]
         while end < windows and starts[end] == starts[end - 1] + 1:
             end += 1
-        if not (
-            copy_runs(panel + first, stride, source, taps, depth, end - first, 64)
-            or copy_runs(panel + first, stride, source, taps, depth, end - first, 32)
-            or copy_runs(panel + first, stride, source, taps, depth, end - first, 16)
-        ):
-            copy_runs(panel + first, stride, source, taps, depth, end - first, sizeof(floating))
+        for tap in range(depth):
+            copy_short(panel + tap * stride + first, source + taps[tap], (end - first) * sizeof(floating))
         first = end
 
 
@@ -228,10 +238,12 @@ cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v,
     cdef int64_t panels = (c.rows + wide - 1) // wide, blocks = (c.columns + c.block_rows - 1) // c.block_rows
     cdef int64_t unit, group, row, rows, column, columns, done, depth, located = -1
     cdef Epilogue epilogue = epilogue_of(c.stages, call.data + 2, all_columns)
+    cdef floating* image = <floating*>call.data[0]
     cdef floating* panel = <floating*>call.scratch
     cdef floating* tile = panel + DEPTH * wide
     cdef int64_t[DEPTH] row_offsets, depth_offsets
     cdef Rows initial
+    cdef Upcoming upcoming
     cdef Scattered left = Scattered(NULL, NULL, c.depth, NULL, 1)
     for unit in range(begin, end):
         group, row, column = unit // blocks // panels, unit // blocks % panels * wide, unit % blocks * c.block_rows
@@ -241,16 +253,17 @@ cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v,
             memset(panel, 0, min(c.depth, <int64_t>DEPTH) * PANEL)
         locate(&c.row_grid, row, rows, row_offsets)
         initial, done = Rows(NULL, wide), 0
+        upcoming = part_of(<floating*>epilogue.result, all_columns, c.result_segment, row, rows, column, columns)
         while done < c.depth:
             depth = min(<int64_t>DEPTH, c.depth - done)
             if located != done:
                 located = done
                 locate(&c.depth_grid, done, depth, depth_offsets)
-            pack_windows(
-                panel, wide, <floating*>call.data[0] + group * c.group_stride, row_offsets, rows, depth_offsets, depth
-            )
+            pack_windows(c, panel, wide, image + group * c.group_stride, row_offsets, rows, depth_offsets, depth)
             left.data = <floating*>call.data[1] + column * c.depth + done
-            multiply(sizeof(floating), Rows(tile, wide), initial, left, Rows(panel, wide), columns, depth, rows)
+            upcoming = multiply_fetching(
+                sizeof(floating), Rows(tile, wide), initial, left, Rows(panel, wide), columns, depth, rows, upcoming
+            )
             initial.data = tile
             done += depth
         finish_pixels(c, &epilogue, tile, wide, row, rows, column, columns)
@@ -274,7 +287,7 @@ cdef const char* unfold(Call* call, int64_t begin, int64_t end, int _v, floating
         locate(&c.depth_grid, done, depth, depth_offsets)
         if rows < stride:  # spare lanes must not hold slow denormals
             memset(data[1] + done * stride, 0, depth * stride * sizeof(floating))
-        pack_windows(data[1] + done * stride, stride, data[0], row_offsets, rows, depth_offsets, depth)
+        pack_windows(c, data[1] + done * stride, stride, data[0], row_offsets, rows, depth_offsets, depth)
         for row in range(c.loose_rows):
             for i in range(depth):
                 data[2][row * c.depth + done + i] = data[0][row_offsets[rows + row] + depth_offsets[i]]
@@ -323,11 +336,13 @@ cdef inline bint reorders_weight(const Spreading* s) noexcept nogil:
     return s.runs * s.run_length > s.bundle and s.filters <= s.windows * s.batch
 
 
-cdef inline void pack_bundle(const Spreading* s, floating* packed, floating* weight, int64_t bundle) noexcept nogil:
+cdef inline Rows pack_bundle(const Spreading* s, floating* packed, floating* weight, int64_t bundle) noexcept nogil:
     """A row for each filter."""
     cdef int64_t size = s.runs * s.run_length, taps = size // s.bundle, step = s.bundles_in_group * size, row
     cdef Upcoming upcoming
     weight += bundle // s.bundles_in_group * s.filters * step + bundle % s.bundles_in_group * size
+    if s.in_place:
+        return Rows(weight, step)
     for row in range(s.filters):
         upcoming = Upcoming(<char*>(weight + AHEAD * step), 0, row + AHEAD < s.filters, size * sizeof(floating), 0)
         while upcoming.rows:
@@ -338,14 +353,16 @@ cdef inline void pack_bundle(const Spreading* s, floating* packed, floating* wei
         else:
             memcpy(packed, weight, size * sizeof(floating))
         packed, weight = packed + s.stride, weight + step
+    return Rows(packed - s.filters * s.stride, s.stride)
 
 
 cdef inline void spread_bundle(
-    const Spreading* s, floating* image, floating* factors, floating* packed, floating* tile
+    const Spreading* s, floating* image, floating* factors, Rows weight, floating* tile
 ) noexcept nogil:
     """Of one example. After the tile come a spare row, the tables of offsets and the canvas."""
     cdef int64_t wide = s.panel, length = s.run_length, columns = s.runs * length, stride = s.stride
     cdef int64_t row = 0, taps = columns // s.bundle, rows, panel, run, i, j
+    cdef int64_t fetched = s.filters if s.in_place else 0
     cdef floating* spare = tile + s.block_rows * stride
     cdef int64_t* window_offsets = <int64_t*>(spare + stride)
     cdef int64_t* run_offsets = window_offsets + s.block_rows
@@ -359,10 +376,12 @@ cdef inline void spread_bundle(
     while row < s.windows:
         rows = min(s.block_rows, s.windows - row)
         for panel in range((columns + wide - 1) // wide):
-            multiply(
+            source = <floating*>weight.data + panel * wide
+            multiply_fetching(
                 sizeof(floating), Rows(tile + panel * wide, stride), Rows(NULL, 0),
-                Scattered(factors + row, NULL, 1, NULL, s.windows), Rows(packed + panel * wide, stride), rows,
-                s.filters, min(wide, columns - panel * wide),
+                Scattered(factors + row, NULL, 1, NULL, s.windows), Rows(source, weight.stride), rows, s.filters,
+                min(wide, columns - panel * wide),
+                Upcoming(<char*>(source + wide), weight.stride * sizeof(floating), fetched, wide * sizeof(floating), 0),
             )
         locate(&s.window_grid, row, rows, window_offsets)
         for i in range(rows):
@@ -389,19 +408,20 @@ cdef const char* spread(Call* call, int64_t begin, int64_t end, int _v, floating
     cdef floating** data = <floating**>call.data
     cdef floating* packed = <floating*>call.scratch
     cdef int64_t batches = (s.examples + s.batch - 1) // s.batch, unit, example, at
+    cdef Rows weight = Rows(NULL, 0)
     for unit in range(begin, end):
         if unit == begin or not unit % batches:
-            pack_bundle(s, packed, data[1], unit // batches)
+            weight = pack_bundle(s, packed, data[1], unit // batches)
         for example in range(unit % batches * s.batch, min((unit % batches + 1) * s.batch, s.examples)):
             at = example * s.bundles + unit // batches
             spread_bundle(
                 s, data[2] + at * s.bundle * s.lines * s.line_length,
-                data[0] + at // s.bundles_in_group * s.filters * s.windows, packed, packed + s.filters * s.stride,
+                data[0] + at // s.bundles_in_group * s.filters * s.windows, weight, packed + s.filters * s.stride,
             )
     return NULL
 
 
-cdef const char* pad(Call* call, int64_t begin, int64_t end) noexcept nogil:
+cdef const char* pad(Call* call, int64_t begin, int64_t end, int _v) noexcept nogil:
     """A unit is a plane. Operands: image, padded image."""
     cdef const Padding* p = <const Padding*>call.params
     cdef int64_t* offsets = <int64_t*>call.scratch
@@ -410,7 +430,7 @@ cdef const char* pad(Call* call, int64_t begin, int64_t end) noexcept nogil:
     for unit in range(begin, end):
         memset(call.data[1] + unit * size, 0, size)
         for i in range(p.lines):
-            memcpy(
+            copy_short(
                 call.data[1] + unit * size + p.origin + offsets[i],
                 call.data[0] + (unit * p.lines + i) * p.line_length, p.line_length,
             )
@@ -439,7 +459,7 @@ cdef const char* mirror(Call* call, int64_t begin, int64_t end, int _v, floating
     return NULL
 
 
-PAD = <size_t>pad
+PAD = widest(pad, 0)
 KERNELS = {
     "float32": {
         "contract": portable(contract[float], 0),

@@ -32,6 +32,7 @@ _SHORTEST_PART, _LONGEST_PART = 512, 2**15
 _FULL_ENOUGH, _SHORTEST_RUN = 0.65, 6
 # With no more windows than this, they are worth unfolding whole, to spare the weight its packing.
 _FEW_WINDOWS, _FILTERS_IN_BLOCK = 200, 24
+_ALIASING = 2048  # rows that lie a multiple of so many bytes apart evict each other from the caches
 
 Grid = tuple[Shape, Shape]  # lengths, and strides in elements
 
@@ -203,13 +204,16 @@ def _scatter(y: Value, grouped: Value, windows: Windows) -> Value:
     params = [*_params(places, runs, lines), sum(map(mul, strides, windows.pad)), count, taps // merged]
     params += [merged * bundle, prod(lines[0]), windows.image[-1], filters, bundle, groups * bundles, bundles]
     params += [batch, together, tile_row // item, evenly(taps * bundle, PANEL_BYTES // item, LINE_BYTES // item), block]
+    # A weight that one block of windows reads, in its own order, is not worth packing unless its rows share cache sets.
+    once = together == 1 and count <= block and (taps == 1 or count < filters)
+    in_place = once and taps * bundle * item % LINE_BYTES == 0 and taps * channels * item % _ALIASING != 0
     x = empty((batch, groups * channels, *windows.image), y.dtype)
     cost = COST * item * batch * count * groups * channels * taps * (filters + 20)
     emit(
         KERNELS[y.dtype.name]["spread"],
         [contiguous(y), contiguous(grouped)],
         [x],
-        [*params, canvas_start // item],
+        [*params, canvas_start // item, in_place],
         pieces(batch, together) * groups * bundles,
         cost,
         filters * tile_row + canvas_start + canvas * item,

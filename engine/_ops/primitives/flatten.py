@@ -4,21 +4,11 @@ from __future__ import annotations
 
 from math import prod
 
-from engine._ops.primitives.layout import packed
+from engine._ops.primitives.layout import embedded, packed
 from engine._ops.primitives.panels import pieces
 from engine._ops.primitives.windows import Windows
 from engine._ops.shapes import Shape
-from engine._ops.tracing import Value, assign, contiguous, empty
-
-
-def _embedded(x: Value, lengths: Shape, before: Shape) -> Value:
-    """Amid zeros, with these spatial lengths."""
-    if lengths == x.shape[2:]:
-        return x
-    whole = empty((*x.shape[:2], *lengths), x.dtype)
-    assign(whole, 0)
-    assign(whole[(..., *[slice(start, start + n) for start, n in zip(before, x.shape[2:], strict=True)])], x)
-    return whole
+from engine._ops.tracing import Value, contiguous
 
 
 class Slices:
@@ -31,7 +21,7 @@ class Slices:
 
     def image(self, x: Value) -> Value:
         windows = self._original
-        x = _embedded(x, (windows.padded[0], *windows.image[1:]), (windows.pad[0], 0, 0))
+        x = embedded(x, (windows.padded[0], *windows.image[1:]), (windows.pad[0], 0, 0))
         example, channel, deep, *plane = x.strides
         shape = (x.shape[0], windows.counts[0], x.shape[1], windows.kernel[0], *x.shape[3:])
         strides = (example, deep * windows.stride[0], channel, deep * windows.dilate[0], *plane)
@@ -51,17 +41,19 @@ class Phases:
     def __init__(self, batch: int, channels: int, windows: Windows) -> None:
         self._original = windows
         counts = tuple([pieces(count, step) for count, step in zip(windows.counts, windows.dilate, strict=True)])
-        image = tuple([count + kernel - 1 for count, kernel in zip(counts, windows.kernel, strict=True)])
-        self.windows = windows._replace(image=image, counts=counts, dilate=(1, 1), pad=(0, 0))
+        # Whole steps of the padding stay padding, which is not moved.
+        pad, self._before = zip(*map(divmod, windows.pad, windows.dilate), strict=True)
+        image = tuple([count + 2 - 2 * margin for count, margin in zip(counts, pad, strict=True)])
+        self.windows = windows._replace(image=image, counts=counts, dilate=(1, 1), pad=pad)
         self.shape = (batch * prod(windows.dilate), channels, *image)
 
     def _parted(self, x: Value, lengths: Shape, before: Shape) -> Value:
         (height, width), (down, across) = lengths, self._original.dilate
-        x = _embedded(x, (height * down, width * across), before).reshape((*x.shape[:2], height, down, width, across))
+        x = embedded(x, (height * down, width * across), before).reshape((*x.shape[:2], height, down, width, across))
         return packed(x.transpose((0, 3, 5, 1, 2, 4)), (self.shape[0], x.shape[1], height, width))
 
     def image(self, x: Value) -> Value:
-        return self._parted(x, self.windows.image, self._original.pad)
+        return self._parted(x, self.windows.image, self._before)
 
     def results(self, y: Value) -> Value:
         return self._parted(y, self.windows.counts, (0, 0))

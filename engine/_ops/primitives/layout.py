@@ -6,7 +6,7 @@ from math import prod
 
 from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, DType
 from engine._ops.shapes import Shape, dense_strides
-from engine._ops.tracing import Value, constant, contiguous, converted
+from engine._ops.tracing import Value, assign, constant, contiguous, converted, empty
 
 # Types that have no kernels of their own, and one that holds all their values.
 _WIDER = {BOOL: UINT8, INT8: INT32, INT16: INT32, UINT16: INT32, UINT32: INT64, UINT64: INT64, FLOAT16: FLOAT32}
@@ -15,6 +15,16 @@ _WIDER = {BOOL: UINT8, INT8: INT32, INT16: INT32, UINT16: INT32, UINT32: INT64, 
 def packed(x: Value, shape: Shape) -> Value:
     """The elements of `x` in order, contiguous and with this shape."""
     return contiguous(x).restrided(shape, dense_strides(shape, x.dtype.itemsize))
+
+
+def embedded(x: Value, lengths: Shape, before: Shape) -> Value:
+    """Amid zeros, with these spatial lengths."""
+    if lengths == x.shape[2:]:
+        return x
+    whole = empty((*x.shape[:2], *lengths), x.dtype)
+    assign(whole, 0)
+    assign(whole[(..., *[slice(start, start + n) for start, n in zip(before, x.shape[2:], strict=True)])], x)
+    return whole
 
 
 def around(shape: Shape, axis: int) -> tuple[int, int, int]:
