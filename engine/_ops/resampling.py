@@ -6,15 +6,14 @@ from math import prod
 from typing import Any
 
 from engine._ops.declare import op
-from engine._ops.dtypes import INT64
-from engine._ops.elementwise import filled, where
-from engine._ops.functions import floor
-from engine._ops.gathering import gather, positions
-from engine._ops.layers.arguments import require_images
-from engine._ops.layout import along, concat, laid_out, stack
+from engine._ops.elementwise import filled
+from engine._ops.gathering import positions
+from engine._ops.layers.arguments import require_images, working
+from engine._ops.layers.interpolation import interpolate
+from engine._ops.layout import along, concat, stack
 from engine._ops.products import product
 from engine._ops.shapes import as_shape
-from engine._ops.tracing import Value
+from engine._ops.tracing import Value, constant
 
 
 @op(name="Pad", nd="pad Pad", method=True)
@@ -65,27 +64,11 @@ def bilinear_sampler(x: Value, grid: Value, *, cudnn_off: bool | None = None) ->
     require_images(x)
     if grid.ndim != 4 or grid.shape[:2] != (x.shape[0], 2):
         raise ValueError(f"grid must have shape ({x.shape[0]}, 2, height, width)")
-    (batch, channels, height, width), points = x.shape, grid.reshape((*grid.shape[:2], prod(grid.shape[2:])))
-
-    def neighbours(coordinate: Value, length: int) -> list[tuple[Value, Value]]:
-        at = (coordinate + 1) * ((length - 1) / 2)
-        pairs = (floor(at), 1 - (at - floor(at))), (floor(at) + 1, at - floor(at))
-        inside = [((pixel >= 0) & (pixel < length), pixel, share) for pixel, share in pairs]
-        return [(where(used, pixel, 0).astype(INT64), where(used, share, 0)) for used, pixel, share in inside]
-
-    # With channels last, each point's neighbour is one row to gather. Arithmetic has them first, for its long rows.
-    pixels = laid_out(x.transpose((0, 2, 3, 1))).reshape((batch * height * width, channels))
-    tops = positions(batch)[:, None] * height
-
-    def picked(row: Value, column: Value) -> Value:
-        return laid_out(gather(pixels, (tops + row) * width + column, axis=0, mode="clip").swapaxes(1, 2))
-
-    first, *rest = [
-        picked(row, column) * (down * across)[:, None]
-        for row, down in neighbours(points[:, 1], height)
-        for column, across in neighbours(points[:, 0], width)
-    ]
-    return sum(rest, first).reshape((batch, channels, *grid.shape[2:]))
+    planes, (height, width) = working(x), x.shape[2:]
+    points = grid.astype(planes.dtype).reshape((*grid.shape[:2], prod(grid.shape[2:])))
+    places = (points + 1) * constant([[(width - 1) / 2], [(height - 1) / 2]], planes.dtype)
+    values = interpolate(planes, places, slopes=(False, False))
+    return values.reshape((*x.shape[:2], *grid.shape[2:])).astype(x.dtype)
 
 
 @op(name="GridGenerator", nd="GridGenerator")

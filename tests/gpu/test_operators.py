@@ -210,6 +210,7 @@ CASES = {
     "triangular solves": with_gradients(triangular_solves, (2, 3, 3), (2, 3, 4)),
     "determinants": determinants,
     "alignments": with_gradients(alignments, (6, 5, 4)),
+    "bilinear": with_gradients(nd.BilinearSampler, (2, 3, 4, 5), (2, 2, 6, 3)),
     "regions": with_gradients(regions, (2, 12, 5, 6)),
     "suppressions": suppressions,
     "matchings": matchings,
@@ -256,7 +257,7 @@ def test_a_permutation_has_each_number_once():
 
 def test_each_module_of_kernels_has_forms():
     """Or else it serves only primitives that have. A new one needs forms, and a case above."""
-    replaced = "convolutions lapack matmul panels planes recurrences reductions transpose winograd"
+    replaced = "bilinear convolutions lapack matmul panels planes recurrences reductions transpose winograd"
     with_forms = "activations aligning alignments boxes comparisons indexing loops moments regions responses samplers"
     with_forms += " softmax sorting"
     assert {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} == {

@@ -11,6 +11,7 @@ from typing import Any
 
 from engine._gpu.forms import (  # noqa: F401
     alignments,
+    bilinear,
     boxes,
     factors,
     indexing,

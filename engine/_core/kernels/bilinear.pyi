@@ -1,0 +1,2 @@
+MARGIN_PIXELS: int
+KERNELS: dict[str, dict[str, int]]
