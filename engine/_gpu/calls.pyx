@@ -2,7 +2,7 @@
 would cost as much as running them. No cycle can pass through a job or a cell.
 """
 
-cimport cython
+from engine._runtime.jobs cimport Job
 
 from contextvars import Context
 
@@ -11,20 +11,13 @@ cdef extern from "Python.h":
     void PyObject_GC_UnTrack(void*)
 
 
-@cython.no_gc
-cdef class Call:
-    """Stands for an `engine._runtime.jobs.Job`."""
-
+cdef class Call(Job):
     cdef object function, operands, overlapping
-    cdef public object _label, _value
 
-    @property
-    def _call(self):
-        return Context(), self.function, (self.operands, self.overlapping)
-
-    @_call.deleter
-    def _call(self):
+    cdef tuple take_call(self):
+        call = Context(), self.function, (self.operands, self.overlapping)
         self.function = self.operands = self.overlapping = None
+        return call
 
 
 def new_job(cuda, name, function, list operands not None, list overlapping not None):
@@ -33,6 +26,7 @@ def new_job(cuda, name, function, list operands not None, list overlapping not N
         cuda.require(0)
     cdef Call job = Call.__new__(Call)
     job._label, job.function, job.operands, job.overlapping = name, function, operands, overlapping or ()
+    PyObject_GC_UnTrack(<void*>job)
     PyObject_GC_UnTrack(<void*>operands)
     for operand in operands:
         if type(operand) is tuple:

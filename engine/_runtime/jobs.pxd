@@ -3,3 +3,5 @@ cdef class Job:
     cdef public object _label  # the name that the pusher gave, or else the function
     cdef readonly object _value
     cdef readonly object _ticket
+
+    cdef tuple take_call(self)

@@ -10,7 +10,9 @@ take_job, finish_job = abi.take_job, abi.finish_job
 
 
 cdef class Job:
-    pass
+    cdef tuple take_call(self):
+        call, self._call = self._call, None
+        return call
 
 
 cpdef str name_of(label):
@@ -24,8 +26,7 @@ def run_next():
         return False
     report = began = None
     try:
-        context, function, arguments = job._call
-        job._call = None
+        context, function, arguments = job.take_call()
         began = timeline.wants_jobs and timeline.now()
         job._value = context.run(function, *arguments)
     except BaseException as error:
