@@ -69,6 +69,12 @@ class Future(Job, _Base):
 
         return asyncio.wrap_future(self).__await__()
 
+    def _get_snapshot(self) -> tuple[bool, bool, Any, BaseException | None]:
+        """How asyncio reads an outcome from Python 3.15 on, in place of `exception`. A failure then counts as seen."""
+        if not (done := self.done()) or self.cancelled():
+            return done, done, None, None
+        return True, False, self._value, self.exception()
+
     def __repr__(self) -> str:
         state = State(abi.state(self._ticket)).name.lower()
         return f"<Future of task {self._ticket.serial} ({name_of(self._label)}): {state}>"
@@ -107,4 +113,4 @@ class Future(Job, _Base):
         elif (error := self._error(observe=False)) is not None:
             _Base.set_exception(self, error)
         else:
-            _Base.set_result(self, None)
+            _Base.set_result(self, self._value)

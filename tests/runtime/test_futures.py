@@ -68,3 +68,4 @@ def test_it_can_be_awaited_and_scopes_stay_in_their_coroutine():
         return await asyncio.gather(*map(on, range(8)))
 
     assert asyncio.run(main()) == [engine.cpu(device) for device in range(8)]
+    engine.wait_all()  # the failure has been seen
