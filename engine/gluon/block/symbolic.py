@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+from itertools import takewhile
 from typing import Any
 
 from engine import symbol
@@ -46,7 +46,8 @@ class SymbolBlock(HybridBlock):
                 dtype = as_dtype(decode_dtype(attributes.get(name, {}).get("__dtype__")))
                 grad_req = "null" if name in states else "write"
                 self._params.get(name, grad_req=grad_req, dtype=dtype.type, allow_deferred_init=True)
-        common = os.path.commonprefix(list(self._params))  # noqa: RUF071 (names, not paths)
+        letters = map(set, zip(*self._params, strict=False))
+        common = "".join(same.pop() for same in takewhile(lambda same: len(same) == 1, letters))
         self._reg_params = {name.removeprefix(common): parameter for name, parameter in self._params.items()}
 
     @staticmethod
