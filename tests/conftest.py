@@ -17,6 +17,9 @@ PATH = os.pathsep.join(map(os.path.abspath, [ROOT, *filter(None, os.environ.get(
 RUN_ON_GPU = "import runpy, sys, engine; engine.gpu().__enter__(); runpy.run_path(sys.argv[1], run_name='__main__')"
 ENGINE_TYPES = ["ThreadedEnginePerDevice", "ThreadedEngine", "NaiveEngine"]
 
+# A shell's background job ignores Ctrl-C, and so would every program that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def pytest_addoption(parser):
     parser.addoption(

@@ -18,9 +18,12 @@ FORKS = 18  # by each of two threads; a third of the children use the engine
 def host(tmp_path_factory):
     program = tmp_path_factory.mktemp("embedding") / "host"
     folders = [get_config_var("LIBDIR"), get_config_var("LIBPL")]
+    library = f"python{get_config_var('LDVERSION')}"
+    if not any(Path(folder, f"lib{library}{suffix}").exists() for folder in folders for suffix in (".so", ".a")):
+        pytest.skip(f"this Python was installed without lib{library}")
     command = [*COMPILER, HERE / "host.c", "-o", program, "-pthread"]
     command += [f"-I{get_config_var('INCLUDEPY')}", *[f"-L{folder}" for folder in folders], f"-Wl,-rpath,{folders[0]}"]
-    command += [f"-lpython{get_config_var('LDVERSION')}"]
+    command += [f"-l{library}"]
     command += [flag for name in ("LIBS", "SYSLIBS", "LINKFORSHARED") for flag in shlex.split(get_config_var(name))]
     subprocess.run(command, check=True)
     return program

@@ -85,7 +85,6 @@ def test_a_first_call_survives_fork_signals_and_interrupts(run_program):
         signal.signal(signal.SIGUSR1, lambda *_: seen.append(call()))
         assert [call(), *seen] == [2, 2]
 
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
         call = net_that(lambda: signal.raise_signal(signal.SIGINT))
         try:
             call()

@@ -67,7 +67,7 @@ def test_rounding_does_not_build_up_over_a_deep_product(run):
 def test_vectors_and_batches(run, numbers, shapes):
     a, b = map(numbers, shapes)
     assert_array_equal(run(products.matmul, a, b), a @ b, strict=True)
-    assert_array_equal(run(products.dot, a, b), np.dot(a, b), strict=True)
+    assert_array_equal(run(products.dot, a, b), np.tensordot(a, b, (-1, -min(b.ndim, 2))), strict=True)
 
 
 def test_operands_with_strides_that_blas_cannot_take(run, numbers):

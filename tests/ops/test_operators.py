@@ -43,7 +43,8 @@ def digamma(x):
 
 CASES = [
     *[unary(name) for name in ("exp", "expm1", "sin", "cos", "arctan", "sinh", "cosh", "tanh", "arcsinh")],
-    *[unary(name) for name in ("degrees", "radians", "floor", "ceil", "trunc", "fix")],
+    *[unary(name) for name in ("degrees", "radians", "floor", "ceil", "trunc")],
+    unary("fix", np.trunc),
     *[unary(name, domain=POSITIVE) for name in ("sqrt", "cbrt", "log", "log2", "log10", "log1p", "reciprocal")],
     *[unary(name, domain=SMALL) for name in ("tan", "arcsin", "arccos", "arctanh")],
     *[unary(name, dtypes=NUMBERS) for name in ("abs", "sign", "square", "negative", "logical_not")],
