@@ -215,8 +215,7 @@ def test_fork(run_program):
         x = nd.ones(3, gpu())
         y = x + 1
         nd.ones(1, engine.cpu_pinned())
-        square = nd.eye(256, ctx=gpu())  # these leave handles of cuBLAS and cuSOLVER with the engine's threads
-        nd.linalg.det(nd.linalg.trsm(nd.linalg.potrf(nd.dot(square, square)), square))
+        nd.dot(*[nd.ones((256, 256), gpu())] * 2)  # which leaves a handle of cuBLAS with one of the engine's threads
 
         def refused():
             for call in (lambda: nd.ones(3, gpu()), lambda: x + 1, y.asnumpy, y.wait_to_read, y.__dlpack__):

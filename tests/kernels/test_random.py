@@ -181,6 +181,7 @@ def test_seeds():
         engine.random.seed(1.5)
 
 
+@pytest.mark.main_memory
 def test_processes_differ_unless_seeded(run_program):
     source = """
         import os
