@@ -28,6 +28,7 @@ def own_file(path: str) -> str:
 def own_share(cores: int) -> int:
     """This rank's part of the cores that it may use: all of them if the launcher has bound it to its own."""
     with suppress(OSError):
-        if LOCAL_RANKS > 1 and os.sched_getaffinity(0) == os.sched_getaffinity(os.getppid()):
+        # MPICH's launcher confines itself to one core after another while it surveys the machine.
+        if LOCAL_RANKS > 1 and os.sched_getaffinity(0) >= os.sched_getaffinity(os.getppid()):
             return max(1, cores // LOCAL_RANKS)
     return cores
