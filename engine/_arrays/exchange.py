@@ -22,6 +22,8 @@ from engine._runtime.host import share_with_host
 CPU_DEVICE = 1, 0  # DLPack's code for main memory, and its only id
 CUDA = 2  # and for a GPU's
 _CPU = Context("cpu")
+# Early releases of NumPy 2 mark all that they import as read-only, whatever the producer says.
+_NUMPY_IMPORTS_WRITABLE = np.from_dlpack(np.empty(1)).flags.writeable
 
 
 def device_of(array: Array) -> tuple[int, int]:
@@ -86,8 +88,12 @@ def from_dlpack(array_class: type[Array], source: Any, copy: bool | None) -> Any
     on_gpu = hasattr(source, "__dlpack_device__") and source.__dlpack_device__()[0] == CUDA
     if on_gpu or (not hasattr(source, "__dlpack__") and hasattr(source, "__cuda_array_interface__")):
         return gpus.backend().exchange.from_device(array_class, source, copy)
+    if isinstance(source, np.ndarray):
+        return from_numpy(array_class, source, copy)
     if hasattr(source, "__dlpack__"):
-        return from_numpy(array_class, np.from_dlpack(source), copy)
+        if _NUMPY_IMPORTS_WRITABLE:
+            return from_numpy(array_class, np.from_dlpack(source), copy)
+        source = source.__dlpack__()
     if type(source).__name__ != "PyCapsule":
         raise TypeError(f"from_dlpack needs a DLPack capsule or an object with __dlpack__, not {type(source).__name__}")
     # A capsule from before DLPack 1.0 cannot say that it may be written to, and NumPy takes that for a no.

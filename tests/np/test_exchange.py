@@ -1,7 +1,9 @@
 """Sharing memory with NumPy, directly and through DLPack."""
 
+import ctypes
 import gc
 import threading
+from types import SimpleNamespace
 
 import numpy
 import pytest
@@ -10,6 +12,13 @@ import engine
 from engine import nd, np
 
 both_classes = pytest.mark.parametrize("module", [nd, np], ids=["nd", "np"])
+OFFERS = {
+    "array": lambda a: a,
+    "producer": lambda a: SimpleNamespace(__dlpack__=a.__dlpack__, __dlpack_device__=a.__dlpack_device__),
+    "capsule": lambda a: a.__dlpack__(),
+}
+if numpy.from_dlpack(numpy.empty(1)).flags.writeable:
+    OFFERS["versioned capsule"] = lambda a: a.__dlpack__(max_version=(1, 0))
 
 
 @both_classes
@@ -21,7 +30,8 @@ def test_an_export_waits_for_pending_work_and_then_stays_in_step(module):
     x += 1
     before = x * 2
     threading.Timer(0, gate.set).start()
-    memory = numpy.from_dlpack(x)
+    exported = numpy.from_dlpack(x)  # which NumPy 2.0 marks read-only
+    memory = numpy.ctypeslib.as_array(exported.ctypes.data_as(ctypes.POINTER(ctypes.c_float)), x.shape)
     assert memory.min() == 1
     memory[:] = 5
     after = x * 2
@@ -33,7 +43,7 @@ def test_an_export_waits_for_pending_work_and_then_stays_in_step(module):
 
 @both_classes
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "float64"])
-@pytest.mark.parametrize("offer", [lambda a: a, lambda a: a.__dlpack__(), lambda a: a.__dlpack__(max_version=(1, 0))])
+@pytest.mark.parametrize("offer", OFFERS.values(), ids=OFFERS)
 def test_an_import_shares_memory(module, dtype, offer):
     memory = numpy.zeros((2, 3), dtype)
     x = module.from_dlpack(offer(memory))
@@ -64,7 +74,7 @@ def test_memory_that_cannot_be_shared_is_copied_or_refused():
 @pytest.mark.main_memory
 def test_a_copy_is_made_on_request():
     x, memory = np.ones(2), numpy.ones(2)
-    numpy.from_dlpack(x, copy=True)[:] = 0
+    nd.from_dlpack(x.__dlpack__(copy=True))[:] = 0
     nd.from_numpy(memory, zero_copy=False)[:] = 0
     np.from_dlpack(x, copy=True)[:] = 0
     assert x.tolist() == memory.tolist() == [1, 1]
