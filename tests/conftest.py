@@ -102,9 +102,13 @@ def no_leaks():
     def live():
         with suppress(engine.MXNetError):
             engine.wait_all()
-        gc.collect()
-        stats = engine.stats()
-        return stats.live_variables, stats.live_tasks, stats.live_failures
+        # Without a GIL, what another thread made is freed by that thread, or by the next collection if it sleeps.
+        previous, counts = None, ()
+        while counts != previous:
+            gc.collect()
+            stats = engine.stats()
+            previous, counts = counts, (stats.live_variables, stats.live_tasks, stats.live_failures)
+        return counts
 
     before = live()
     yield
