@@ -200,10 +200,12 @@ def test_exit_waits_for_the_device_and_reports_failures(run_program, engine_type
 
 def test_fork(run_program):
     done = run_program("""
-        import os, sys
+        import os, sys, warnings
         import numpy as np
         import engine
         from engine import gluon, gpu, nd
+
+        warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
 
         def in_child(function):
             if not (child := os.fork()):

@@ -4,6 +4,7 @@ The double's streams are as late as they may be. A real device is made late by a
 """
 
 import ast
+import gc
 import inspect
 import sys
 import textwrap
@@ -40,6 +41,14 @@ def computed(value, context=GPU):
 
 def holds(array, value):
     assert (array.asnumpy() == value).all()
+
+
+def free_what_is_dropped():
+    """Without a GIL, an object that one thread made and another dropped may live on until a collection."""
+    enqueued()
+    gc.collect()
+    devices.device(0).sweep()
+    gc.collect()
 
 
 def is_done(array):
@@ -182,11 +191,13 @@ def shared_memory_keeps_program_order():
 
 def exported_memory_outlives_its_consumer():
     cupy = sys.modules["cupy"]
+    free_what_is_dropped()
+    GPU.empty_cache()
     theirs = cupy.from_dlpack(computed(32))
     delay("outside")
     copy = theirs.copy(order="C")
     del theirs
-    enqueued()
+    free_what_is_dropped()
     holds(computed(33), 33)
     assert (copy.get() == 32).all()
 
