@@ -20,7 +20,7 @@ _POINTS, _ITEM = 36, FLOAT32.itemsize
 _LINE, _WIDE = LINE_BYTES // _ITEM, PANEL_BYTES // _ITEM
 # A transform costs about as much as this many multiplications at each point.
 _TILE_TRANSFORM, _FILTER_TRANSFORM = 20, 8
-_MOVE = 100  # and rearranging an element, as much as this many in all
+_MOVE = 40  # and rearranging an element, as much as this many in all
 # The most tiles in a block and channels in a chunk, for stored filters and for stored tiles. With them, what a unit
 # works on is about the size of a second-level cache.
 _SIZES = {"filters": (48, 128), "tiles": (64, 64)}
