@@ -29,7 +29,7 @@ _FEWEST_ROWS, _MOST_ROWS = 48, 384
 # A weight's gradient is summed in parts: short ones if that gives more units, and none so long that rounding builds up.
 _SHORTEST_PART, _LONGEST_PART = 512, 2**15
 # Where vectors along the pixels start to win.
-_FULL_ENOUGH, _SHORTEST_RUN = 0.65, 6
+_FULL_ENOUGH, _SHORTEST_RUN, _FEW_FILTERS = 0.65, 6, 12
 # With no more windows than this, they are worth unfolding whole, to spare the weight its packing.
 _FEW_WINDOWS, _FILTERS_IN_BLOCK = 200, 24
 _ALIASING = 2048  # rows that lie a multiple of so many bytes apart evict each other from the caches
@@ -82,7 +82,9 @@ def spread(y: Value, weight: Value, windows: Windows, groups: int) -> Value:
         return pool.spread(y, windows, weight)
     margins = tuple([span - 1 - pad for span, pad in zip(windows.span, windows.pad, strict=True)])
     # Without a stride it is a convolution of `y`, which pays unless much of that is padding or the lanes are empty.
-    work = prod(windows.image) * rounded_up(channels, LINE_BYTES // y.dtype.itemsize)
+    # Vectors along the pixels are full, but pack each filter's windows, so those must be few.
+    by_pixels = filters <= min(4 * channels, _FEW_FILTERS) and windows.image[-1] >= _SHORTEST_RUN
+    work = prod(windows.image) * (channels if by_pixels else rounded_up(channels, LINE_BYTES // y.dtype.itemsize))
     if max(windows.stride) == 1 and min(margins) >= 0 and work <= 1.25 * prod(windows.counts) * channels:
         mirror = windows._replace(image=windows.counts, counts=windows.image, pad=margins)
         return correlate(y, _mirrored(weight, groups), mirror, groups)
