@@ -49,6 +49,15 @@ def test_write_add_and_null():
     assert written._fresh_grad
 
 
+def test_grad_req_may_be_a_subclass_of_str():
+    x = variable([1, 2], np.str_("add"))
+    for _ in range(2):
+        with autograd.record():
+            y = x * 3
+        y.backward()
+    assert x.grad.tolist() == [6, 6]
+
+
 def test_head_gradients_even_if_they_are_a_grad():
     x, w = variable([1, 2]), variable([1, 1])
     x.grad[:] = [10, 100]

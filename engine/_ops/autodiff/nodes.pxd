@@ -11,7 +11,7 @@ cdef class Vertex:
 
 cdef class Leaf(Vertex):
     cdef readonly object grad
-    cdef readonly str req
+    cdef readonly object req
     cdef public bint fresh
 
 

@@ -27,7 +27,7 @@ cdef class Vertex:
 cdef class Leaf(Vertex):
     """Marks an array whose gradient `backward` leaves in `grad`. A pass that reaches it sets `fresh`."""
 
-    def __init__(self, grad, str req):
+    def __init__(self, grad, req):
         self.grad, self.req, self.alive = grad, req, req != "null"
 
 
