@@ -72,7 +72,7 @@ def tally(const unsigned char[::1] data):
         own.least, own.most = (min(own.least, value), max(own.most, value)) if own.count else (value, value)
         own.count += 1
         own.total += value
-        if native or record.event == Event.NOTED:  # not MEMORY: any thread may free memory, and gets no lane for it
+        if record.event != Event.MEMORY:  # any thread may free memory, and gets no lane for it
             native_time[record.thread] += value * native
     totals = {}
     for entry in tallies:

@@ -176,6 +176,13 @@ def test_options_choose_what_is_recorded(path):
     assert kinds(profile_imperative=False) == everything - {"operator", "Python task"}
 
 
+def test_a_thread_that_shows_only_kernels_has_a_name(path):
+    x = nd.ones((300, 300))
+    events = record(path, lambda: nd.norm(x).asnumpy(), profile_imperative=False, profile_api=False)
+    lanes = {each["tid"] for each in events if each.get("cat") == "kernel"}
+    assert lanes and lanes <= {each["tid"] for each in events if each["name"] == "thread_name"}
+
+
 def test_a_failed_dump_loses_nothing(path):
     profiler.set_config(filename=path.parent / "missing" / "trace.json")
     profiler.set_state("run")
