@@ -1,4 +1,3 @@
-import gc
 import os
 import signal
 import subprocess
@@ -10,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import engine
+from tests.stress.resources import collect_all
 
 ROOT = Path(__file__).parent.parent
 # What the tests inherit may hold the double for CuPy.
@@ -102,13 +102,7 @@ def no_leaks():
     def live():
         with suppress(engine.MXNetError):
             engine.wait_all()
-        # Without a GIL, what another thread made is freed by that thread, or by the next collection if it sleeps.
-        previous, counts = None, ()
-        while counts != previous:
-            gc.collect()
-            stats = engine.stats()
-            previous, counts = counts, (stats.live_variables, stats.live_tasks, stats.live_failures)
-        return counts
+        return collect_all()
 
     before = live()
     yield

@@ -28,8 +28,21 @@ SLACK = Sample(8, 16, 1, 0, 0, 0, 0, 0, 2000)
 LEAST_SAMPLES = 12  # so that one thread caught on its way out cannot move a median
 
 
+def collect_all():
+    """The counts of variables, tasks and failures that no collection frees.
+
+    Without a GIL, what another thread made is freed by that thread, or by the next collection if it sleeps.
+    """
+    previous, counts = None, ()
+    while counts != previous:
+        gc.collect()
+        stats = engine.stats()
+        previous, counts = counts, (stats.live_variables, stats.live_tasks, stats.live_failures)
+    return counts
+
+
 def sample():
-    gc.collect()
+    collect_all()
     abi.release_cached_memory()
     ctypes.CDLL(None).malloc_trim(0)
     stats = engine.stats()
