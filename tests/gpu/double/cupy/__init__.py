@@ -96,7 +96,7 @@ def from_dlpack(source):
     capsule = source.__dlpack__(stream=current_stream().ptr or 1) if hasattr(source, "__dlpack__") else source
     device = _device_in(capsule)[1]
     _device_in(capsule)[:] = 1, 0
-    producer = SimpleNamespace(__dlpack__=lambda **_: capsule)
+    producer = type("Producer", (), {"__dlpack__": lambda self, **_: capsule})()  # NumPy 2.0 asks the class
     raw = np.from_dlpack(producer)
     return _over(raw, raw, device)
 
