@@ -46,6 +46,8 @@ def to_dlpack(array: Any, copy: bool | None = None, **options: Any) -> Any:
             raise BufferError(f"an array on {array.context} can reach main memory only as a copy")
         copy = True
     memory = array.asnumpy() if copy else share_with_host(array)
+    if options.get("dl_device") == CPU_DEVICE:
+        del options["dl_device"]  # which NumPy 2.0 does not know
     return memory.__dlpack__(**{name: value for name, value in options.items() if value is not None})
 
 

@@ -78,7 +78,7 @@ def test_sharing_with_cupy(cupy):
     for theirs in (cupy.from_dlpack(x[1:]), cupy.from_dlpack(x[1:].to_dlpack_for_read()), cupy.asarray(x[1:])):
         x += 1
         assert theirs.get().tolist() == x[1:].tolist()
-    np.testing.assert_array_equal(np.from_dlpack(x, device="cpu"), x.asnumpy())
+    np.testing.assert_array_equal(nd.from_dlpack(x.__dlpack__(dl_device=(1, 0))).asnumpy(), x.asnumpy())
 
     theirs = cupy.asarray(np.arange(4, dtype="float32"))
     bare = SimpleNamespace(__cuda_array_interface__=theirs.__cuda_array_interface__)
