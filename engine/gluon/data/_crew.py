@@ -68,10 +68,11 @@ class _Worker:
         # MXNet programs count on fork, whatever Python's default is: their data sets need not be picklable.
         method = multiprocessing.get_start_method(allow_none=True) or "fork"
         lazy.load(f"multiprocessing.popen_{'spawn_posix' if method == 'spawn' else method}")
+        streams = _worker.standard_streams() if method == "fork" else None
         with self._connect() as connection, self._connect() as lifeline:
             self.channel = Channel(self._ends[0])
             process = multiprocessing.get_context(method).Process(  # type: ignore[attr-defined]
-                target=_worker.main, args=(maker, connection, lifeline), name="DataLoader worker", daemon=True
+                target=_worker.main, args=(maker, connection, lifeline, streams), name="DataLoader worker", daemon=True
             )
             process.start()
             self._process = process

@@ -83,23 +83,34 @@ def _die_with(lifeline: socket.socket) -> None:
         os._exit(1)
 
 
-def _renew_locks() -> list[Any]:
+Streams = dict[str, tuple[int, str, str | None]]  # descriptor, encoding and error handler, by the name in `sys`
+
+
+def standard_streams() -> Streams:
+    """Ask before a fork. Without a GIL even `fileno` takes a lock, which the child may find held."""
+    streams = {}
+    for name in ("stdout", "stderr"):
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            with suppress(OSError, ValueError):
+                streams[name] = stream.fileno(), stream.encoding, stream.errors
+    return streams
+
+
+def _renew_locks(streams: Streams) -> list[Any]:
     """Replace what another of the parent's threads may have had locked at the fork. The result must be kept alive."""
     np.random.set_bit_generator(type(np.random.get_bit_generator())(0))  # type: ignore[attr-defined]
     inherited = [sys.stdout, sys.stderr]
-    for name, stream in zip(("stdout", "stderr"), inherited, strict=True):
-        if isinstance(stream, io.TextIOWrapper):
-            # By lines, because a worker ends by SIGKILL.
-            with suppress(OSError, ValueError):
-                file = open(stream.fileno(), "w", 1, stream.encoding, stream.errors, closefd=False)  # noqa: SIM115
-                setattr(sys, name, file)
+    for name, (descriptor, encoding, errors) in streams.items():
+        # By lines, because a worker ends by SIGKILL.
+        with suppress(OSError):
+            setattr(sys, name, open(descriptor, "w", 1, encoding, errors, closefd=False))  # noqa: SIM115
     return inherited
 
 
-def main(maker: BatchMaker, connection: socket.socket, lifeline: socket.socket) -> None:
+def main(maker: BatchMaker, connection: socket.socket, lifeline: socket.socket, forked_streams: Streams | None) -> None:
     _die_with(lifeline)
     gc.freeze()  # collecting inherited objects would copy their pages, and run finalizers that are the parent's to run
-    _inherited = _renew_locks()
+    _inherited = _renew_locks(standard_streams() if forked_streams is None else forked_streams)
     signal.set_wakeup_fd(-1)
     # Ctrl-C reaches the whole process group, and is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
