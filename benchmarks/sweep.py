@@ -107,6 +107,15 @@ def operands(size: int) -> dict[str, Any]:
     }
 
 
+def let_threads_rest() -> None:
+    """OpenBLAS's threads spin for a while after a product, on the cores that the next run needs."""
+    while True:
+        before = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - before < 0.001:
+            return
+
+
 def timer(
     code: str, names: dict[str, Any], wait: Callable[[], None], clock: Callable[[], float]
 ) -> Callable[[int], float]:
@@ -135,7 +144,10 @@ def measure(space: str, size: int, calls: list[str], clock: Callable[[], float])
     for call in calls:
         timers = timer(call, ours, engine.nd.waitall, clock), timer(CALLS[space][call], theirs, lambda: None, clock)
         count = max(1, int(RUN_SECONDS / max(min(each(1), each(1)) for each in timers)))
-        runs = [[each(count) for each in timers] for _ in range(RUNS)]
+        runs = []
+        for _ in range(RUNS):
+            let_threads_rest()
+            runs.append([min(each(count), each(count)) for each in timers])
         times[call] = min(run[0] for run in runs), min(run[1] for run in runs)
     return times
 

@@ -14,6 +14,7 @@ cdef enum:
     LINE = 64
     CACHED_BYTES = 16 << 20  # operands up to this size may well be in a cache, and then prefetching only costs
     MAX_TILE_BYTES = 2 << 10  # short tiles keep the loads of all operands in flight together
+    AHEAD = 3 << 10  # bytes by which prefetching leads the loops: enough to cover the latency of memory
     PADDING = 64  # NumPy treats slots that touch as overlapping
 
 
@@ -94,14 +95,14 @@ cdef int64_t streaming_tile(const TileCode* code, int64_t elements, double cost)
     return max(code.tile // 4, 1) if cost < 0.15 * code.instruction_count else code.tile
 
 
-cdef inline void prefetch_next_tile(const TileCode* code, char** at, int64_t tile) noexcept nogil:
+cdef inline void prefetch_later_tile(const TileCode* code, char** at, int64_t tile) noexcept nogil:
     """Memory would otherwise idle while loops work on the scratch space."""
     cdef int r
     cdef int64_t line, size
     for r in range(code.register_count):
         size = tile * code.registers[r].stride if code.registers[r].slot == IN_MEMORY else 0
         for line in range(size // LINE):
-            prefetch(at[r] + size + line * LINE)
+            prefetch(at[r] + AHEAD + line * LINE)
 
 
 cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end, int64_t streaming) noexcept nogil:
@@ -117,6 +118,6 @@ cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t e
             else:
                 at[r] = aligned(scratch) + code.registers[r].slot * code.slot_bytes
         if streaming and count < end - begin:
-            prefetch_next_tile(code, at, count)
+            prefetch_later_tile(code, at, count)
         run_tile(code, at, count)
         begin += count
