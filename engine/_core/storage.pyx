@@ -23,7 +23,8 @@ cdef enum:
     CLASSES = 4 * 58 + 1
     MAPPED_FROM = 128 << 10  # larger blocks come straight from the kernel, so freeing them lowers RSS
     PREFETCHED = 1 << 10
-    HUGE_FROM = 4 << 20
+    HUGE_PAGE = 2 << 20
+    HUGE_FROM = HUGE_PAGE / 8 * 7  # the size class just below, which wastes little of one
     KEPT_WHEN_IDLE = 4 << 20
     JANITOR_PERIOD = 500 * MILLISECOND
     NOTED_CHANGE = 4096  # bytes by which the live total moves before the trace hears of it
@@ -59,15 +60,20 @@ cdef inline size_t size_of(int size_class) noexcept nogil:
     return <size_t>(4 + (size_class & 3)) << (4 + (size_class >> 2))
 
 
+cdef inline size_t mapped_size(size_t size) noexcept nogil:
+    """Linux aligns a mapping to huge pages only if its length is a multiple of theirs."""
+    return size if size < HUGE_FROM else (size + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
+
+
 cdef void* from_system(size_t size) noexcept nogil:
     cdef void* block
     if size < MAPPED_FROM:
         return NULL if posix_memalign(&block, 64, size) else block
-    block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+    block = mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
     if block == MAP_FAILED:
         return NULL
     if size >= HUGE_FROM:
-        madvise(block, size, MADV_HUGEPAGE)
+        madvise(block, max(size, <size_t>HUGE_PAGE), MADV_HUGEPAGE)
     return block
 
 
@@ -75,7 +81,7 @@ cdef void to_system(void* block, size_t size) noexcept nogil:
     if size < MAPPED_FROM:
         free(block)
     else:
-        munmap(block, size)
+        munmap(block, mapped_size(size))
 
 
 cdef inline FreeBlock* pop(int size_class) noexcept nogil:
