@@ -80,7 +80,7 @@ cdef void after_fork_in_child() noexcept nogil:
     release_all()
     acquire(SCHEDULER)
     shared.forks = shared.busy = shared.workers = shared.workers_searching = shared.wake_count = 0
-    shared.runners_arriving = 0
+    shared.runners_arriving = shared.trivially_busy = 0
     shared.idle_workers = shared.idle_runners = NULL
     shared.splits = NULL
     shared.waiters = NULL

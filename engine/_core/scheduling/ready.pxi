@@ -7,6 +7,7 @@ ctypedef ordered_map[ReadyKey, TaskPointer] Lane
 
 cdef enum:
     PYTHON_LANE = LANES
+    TRIVIAL_COST = 200  # nanoseconds: less than it takes to pass the lock and the task records between two cores
 
 cdef Lane* lanes[LANES + 1]
 for lane_index in range(LANES + 1):
@@ -26,11 +27,21 @@ cdef inline ReadyKey key_of(Task* task) noexcept nogil:
     return key
 
 
+cdef inline bint is_trivial(Task* task) noexcept nogil:
+    return task.kind == NATIVE and task.cost < <double>TRIVIAL_COST
+
+
+cdef inline int ready_for_others() noexcept nogil:
+    """The ready native tasks, or none while all are trivial and a thread is about to come back for more."""
+    return 0 if shared.trivially_busy and shared.trivial_ready == shared.native_ready else shared.native_ready
+
+
 cdef void add_ready(Task* task) noexcept nogil:
     task.state = READY
     lanes[lane_of(task)][0][key_of(task)] = task
     if task.kind == NATIVE:
         shared.native_ready += 1
+        shared.trivial_ready += is_trivial(task)
         if not shared.successor:
             shared.successor = task
 
@@ -38,6 +49,7 @@ cdef void add_ready(Task* task) noexcept nogil:
 cdef void remove_ready(Task* task) noexcept nogil:
     lanes[lane_of(task)].erase(key_of(task))
     shared.native_ready -= task.kind == NATIVE
+    shared.trivial_ready -= is_trivial(task)
     if shared.successor == task:
         shared.successor = NULL
 
@@ -50,7 +62,7 @@ cdef Task* next_native(bint prefer_successor) noexcept nogil:
     """The native task to start next. The successor's inputs are still in this core's cache."""
     cdef int i
     cdef Task* task = shared.successor
-    if not shared.native_ready or shared.forks:
+    if not ready_for_others() or shared.forks:
         return NULL
     if prefer_successor and task and key_of(task).first <= key_of(first_in(lane_of(task))).first:
         return task

@@ -38,10 +38,12 @@ cdef struct Shared:
     Task* first_ending  # tasks that need nothing more than `end_tasks`
     Task* successor  # the native task that the last release made ready, if it still is
     int native_ready
+    int trivial_ready  # of those
     int next_lane
     int64_t fusable_pushed_at
 
     int busy  # threads running native work, whether workers, waiters or pushers
+    int trivially_busy  # of those
     int workers
     int workers_searching
     Sleeper* idle_workers

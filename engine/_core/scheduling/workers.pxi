@@ -50,6 +50,7 @@ cdef void run_group(Task** members, int count) noexcept nogil:
     """Start, run and end the tasks, releasing the lock meanwhile."""
     cdef int i
     cdef Task* leader = members[0]
+    cdef bint trivial = count == 1 and is_trivial(leader)
     note(Event.START, leader.serial, lane_of(leader), 0, 0)
     for i in range(count):
         if members[i].state == READY:
@@ -61,6 +62,7 @@ cdef void run_group(Task** members, int count) noexcept nogil:
     prefetch_dependents(leader)
     shared.fused += count - 1
     shared.busy += 1
+    shared.trivially_busy += trivial
     unlock_scheduler()
     if tracing(Event.RAN):
         run_profiled(members, count)
@@ -68,6 +70,7 @@ cdef void run_group(Task** members, int count) noexcept nogil:
         leader.native.run(members, count)
     acquire(SCHEDULER)
     shared.busy -= 1
+    shared.trivially_busy -= trivial
     shared.successor = NULL
     for i in range(count):
         close(members[i])
@@ -152,7 +155,7 @@ cdef inline bint core_is_free() noexcept nogil:
 
 
 cdef void wake_workers() noexcept nogil:
-    cdef int wanted = 0 if shared.forks else shared.native_ready
+    cdef int wanted = 0 if shared.forks else ready_for_others()
     cdef Split* job = shared.splits
     while job:
         wanted += unclaimed(job)
