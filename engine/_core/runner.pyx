@@ -8,8 +8,8 @@ from .buffers cimport data_of
 from .kernel cimport Call
 from .scheduler cimport INHERITS, MIN_CHUNK_COST, NATIVE, NativeType, add_access, fail, new_task, on_worker, split
 from .storage cimport BYTES, allocate, deallocate
-from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, Instruction, Register
-from .tiles cimport aligned, assign_slots, run_range, streaming_tile
+from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, Instruction, Register, Streaming
+from .tiles cimport aligned, assign_slots, plan_streaming, run_range, stream_range
 from .trace cimport Event
 
 cdef const char* NO_MEMORY = b"out of memory: could not allocate {} bytes"
@@ -196,16 +196,20 @@ cdef struct FlatRun:
     const TileCode* code
     char** bases
     int64_t elements
-    int64_t streaming
+    Streaming streaming
 
 
 cdef void run_flat_range(void* context, int64_t begin, int64_t end) noexcept nogil:
     cdef FlatRun* running = <FlatRun*>context
-    run_range(running.code, running.bases, begin * BLOCK, min(end * BLOCK, running.elements), running.streaming)
+    begin, end = begin * BLOCK, min(end * BLOCK, running.elements)
+    if running.streaming.tile:
+        stream_range(running.code, running.bases, begin, end, running.streaming)
+    else:
+        run_range(running.code, running.bases, begin, end)
 
 
 cdef void run_flat(const TileCode* code, char** bases, int64_t elements, double cost) noexcept nogil:
-    cdef FlatRun running = FlatRun(code, bases, elements, streaming_tile(code, elements, cost))
+    cdef FlatRun running = FlatRun(code, bases, elements, plan_streaming(code, bases, elements, cost))
     split(run_flat_range, &running, (elements + BLOCK - 1) // BLOCK, cost * elements)
 
 
@@ -224,7 +228,7 @@ cdef bint run_now(Program* program, Operand* operands, int count, int64_t elemen
         slots[i] = locate(&operands[i])
     if program.flat:
         bind_constants(program, slots + count)
-        run_range(program.flat, slots, 0, elements, 0)
+        run_range(program.flat, slots, 0, elements)
         return True
     if count + 2 + program.widest > CAPACITY:
         return False

@@ -229,7 +229,7 @@ cdef const char* run_line(Call* call, int64_t begin, int64_t end) noexcept nogil
     cdef int r
     for r in range(walk.memory + walk.constants):
         bases[r] = call.data[r] if r < walk.memory else <char*>&constants[r - walk.memory]
-    run_range(<const TileCode*>(constants + walk.constants), bases, begin * BLOCK, min(end * BLOCK, walk.size), 0)
+    run_range(<const TileCode*>(constants + walk.constants), bases, begin * BLOCK, min(end * BLOCK, walk.size))
     return NULL
 
 

@@ -34,11 +34,18 @@ cdef struct TileCode:
     Instruction instructions[CAPACITY]  # last, so that the unused end can be cut off
 
 
+cdef struct Streaming:
+    # How to run over operands that outgrow the caches.
+    int64_t tile  # elements to prefetch and run at a time; 0 if the operands are not that large
+    int bypassed  # a register to write past the caches, or -1
+
+
 cdef int encode(TileCode* code, object program, list uniform) except -1
 cdef void size_tiles(TileCode* code, int slots) noexcept nogil
 cdef void assign_slots(TileCode* code) noexcept nogil
-cdef int64_t streaming_tile(const TileCode* code, int64_t elements, double cost) noexcept nogil
-cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end, int64_t streaming) noexcept nogil
+cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end) noexcept nogil
+cdef Streaming plan_streaming(const TileCode* code, char** bases, int64_t elements, double cost) noexcept nogil
+cdef void stream_range(const TileCode* code, char** bases, int64_t begin, int64_t end, Streaming how) noexcept nogil
 
 
 cdef inline char* aligned(char* scratch) noexcept nogil:

@@ -4,17 +4,33 @@ Every loop sees unit strides or a broadcast scalar, whatever the operands' layou
 path, and results are the same bits whether instructions run apart, together or on several threads.
 """
 
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .sync cimport prefetch
 
 from .plan import MAX_REGISTERS
 
+
+cdef extern from * nogil:
+    """
+    #ifdef __x86_64__
+    #include <emmintrin.h>
+    #define engine_stream(to, from) _mm_stream_si128((__m128i*)(to), _mm_load_si128((const __m128i*)(from)))
+    #define engine_fence() _mm_sfence()
+    #else
+    #define engine_stream(to, from) memcpy(to, from, 16)
+    #define engine_fence() ((void)0)
+    #endif
+    """
+    void store_past_caches "engine_stream"(char*, const char*)  # 16 aligned bytes, without reading their line first
+    void fence_stores "engine_fence"()  # a lock does not order those stores
+
 cdef enum:
     LINE = 64
     CACHED_BYTES = 16 << 20  # operands up to this size may well be in a cache, and then prefetching only costs
     MAX_TILE_BYTES = 2 << 10  # short tiles keep the loads of all operands in flight together
-    AHEAD = 3 << 10  # bytes by which prefetching leads the loops: enough to cover the latency of memory
+    UNCACHED_BYTES = 64 << 20  # with operands this large, a result has left the caches before anything reads it
+    AHEAD = 2 << 10  # bytes by which prefetching leads the loops: enough to cover the latency of memory
     PADDING = 64  # NumPy treats slots that touch as overlapping
 
 
@@ -83,41 +99,83 @@ cdef void assign_slots(TileCode* code) noexcept nogil:
         code.tile = 1LL << 62
 
 
-cdef int64_t streaming_tile(const TileCode* code, int64_t elements, double cost) noexcept nogil:
-    """The tile to prefetch and run if the operands outgrow the caches, or else 0. `cost` is that of one element."""
+cdef inline void point_at(const TileCode* code, char** at, char** bases, int64_t begin, char* scratch) noexcept nogil:
+    cdef int r
+    for r in range(code.register_count):
+        if code.registers[r].slot == IN_MEMORY:
+            at[r] = bases[r] + begin * code.registers[r].stride
+        else:
+            at[r] = aligned(scratch) + code.registers[r].slot * code.slot_bytes
+
+
+cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end) noexcept nogil:
+    cdef char scratch[SCRATCH + 64]
+    cdef char* at[CAPACITY]
+    cdef int64_t count
+    while begin < end:
+        count = min(code.tile, end - begin)
+        point_at(code, at, bases, begin, scratch)
+        run_tile(code, at, count)
+        begin += count
+
+
+cdef int sole_write(const TileCode* code, char** bases) noexcept nogil:
+    """The last instruction's output, if that is memory with no other use; else -1."""
+    cdef const Instruction* last = &code.instructions[code.instruction_count - 1]
+    cdef int i, k, r, uses = 0, output = last.registers[last.count - 1]
+    if code.registers[output].slot != IN_MEMORY or last.uniform:
+        return -1
+    for i in range(code.instruction_count):
+        for k in range(code.instructions[i].count):
+            r = code.instructions[i].registers[k]
+            uses += code.registers[r].slot == IN_MEMORY and bases[r] == bases[output]
+    return output if uses == 1 else -1
+
+
+cdef Streaming plan_streaming(const TileCode* code, char** bases, int64_t elements, double cost) noexcept nogil:
+    """`cost` is that of one element."""
     cdef int r, itemsizes = 0
     for r in range(code.register_count):
         if code.registers[r].slot == IN_MEMORY:
             itemsizes += code.registers[r].stride
-    if code.instruction_count == 1 or itemsizes * elements <= CACHED_BYTES:
-        return 0
+    cdef int64_t size = itemsizes * elements, tile = code.tile
+    if size <= CACHED_BYTES or code.instruction_count == 1:
+        return Streaming(0, -1)
+    cdef int bypassed = sole_write(code, bases) if size > UNCACHED_BYTES else -1
     # Simple loops wait for memory, and short tiles overlap more of that. The others lose more by each call.
-    return max(code.tile // 4, 1) if cost < 0.15 * code.instruction_count else code.tile
+    return Streaming(max(tile // 4, 1) if cost < 0.15 * code.instruction_count else tile, bypassed)
 
 
-cdef inline void prefetch_later_tile(const TileCode* code, char** at, int64_t tile) noexcept nogil:
-    """Memory would otherwise idle while loops work on the scratch space."""
-    cdef int r
-    cdef int64_t line, size
-    for r in range(code.register_count):
-        size = tile * code.registers[r].stride if code.registers[r].slot == IN_MEMORY else 0
-        for line in range(size // LINE):
-            prefetch(at[r] + AHEAD + line * LINE)
+cdef inline void write_past_caches(char* target, const char* source, int64_t size) noexcept nogil:
+    cdef int64_t done = 0
+    if not <size_t>target % 16:
+        while done + 16 <= size:
+            store_past_caches(target + done, source + done)
+            done += 16
+    if done < size:
+        memcpy(target + done, source + done, size - done)
 
 
-cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t end, int64_t streaming) noexcept nogil:
+cdef void stream_range(const TileCode* code, char** bases, int64_t begin, int64_t end, Streaming how) noexcept nogil:
     cdef char scratch[SCRATCH + 64]
+    cdef char result[MAX_TILE_BYTES + 64]
     cdef char* at[CAPACITY]
+    cdef char* target = NULL
     cdef int r
-    cdef int64_t count
+    cdef int64_t count, line, size
     while begin < end:
-        count = min(streaming or code.tile, end - begin)
-        for r in range(code.register_count):
-            if code.registers[r].slot == IN_MEMORY:
-                at[r] = bases[r] + begin * code.registers[r].stride
-            else:
-                at[r] = aligned(scratch) + code.registers[r].slot * code.slot_bytes
-        if streaming and count < end - begin:
-            prefetch_later_tile(code, at, count)
+        count = min(how.tile, end - begin)
+        point_at(code, at, bases, begin, scratch)
+        # Memory would otherwise idle while loops work on the scratch space.
+        for r in range(code.register_count if count < end - begin else 0):
+            size = count * code.registers[r].stride if code.registers[r].slot == IN_MEMORY and r != how.bypassed else 0
+            for line in range(size // LINE):
+                prefetch(at[r] + AHEAD + line * LINE)
+        if how.bypassed >= 0:
+            target = at[how.bypassed]
+            at[how.bypassed] = aligned(result)
         run_tile(code, at, count)
+        if how.bypassed >= 0:
+            write_past_caches(target, aligned(result), count * code.registers[how.bypassed].stride)
         begin += count
+    fence_stores()
