@@ -40,8 +40,9 @@ PAIRED = {
 }
 SIGMOID = "1 / (1 + xp.exp(-a))"
 SOFTMAX = "(e := xp.exp(a - a.max(1, keepdims=True))) / e.sum(1, keepdims=True)"
-# In mx.nd a comparison has its inputs' dtype.
+# In mx.nd a comparison has its inputs' dtype, and a position is a float.
 ONLY_ND = {
+    "a.argmax(1)": "a.argmax(1).astype('float32')",
     "a > b": "(a > b).astype('float32')",
     "a == 0.5": "(a == 0.5).astype('float32')",
     "a.flip(1)": "a[:, ::-1].copy()",

@@ -22,8 +22,8 @@ from engine._ops.errors import OperatorValueError, require_dense
 from engine._runtime import lazy
 from engine._runtime.context import Context
 from engine._runtime.frontend import ArrayBase, abi, invoke
-from engine._runtime.repeats import repeatable, unscoped
-from engine._runtime.scopes import numpy_shapes, recording
+from engine._runtime.repeats import on_arrays, repeatable, unscoped
+from engine._runtime.scopes import recording
 
 
 @lru_cache(maxsize=64)
@@ -215,4 +215,4 @@ class BaseArray(ArrayBase):
         BackwardPass(retain_graph, False, bool(train_mode)).into_leaves((self,), (out_grad,))
 
 
-hooks.index, hooks.assign = repeatable(indexing.get, (numpy_shapes,)), repeatable(indexing.put, (numpy_shapes,))
+hooks.index, hooks.assign = on_arrays(indexing.get), on_arrays(indexing.put)

@@ -33,6 +33,8 @@ cdef enum:
     AHEAD = 2 << 10  # bytes by which prefetching leads the loops: enough to cover the latency of memory
     PADDING = 64  # NumPy treats slots that touch as overlapping
 
+cdef int64_t UNTILED = 1LL << 62  # as a tile: one loop with all its operands in memory
+
 
 cdef int encode(TileCode* code, object program, list uniform) except -1:
     """`uniform` says which memory registers hold one element. The caller binds them, and then the constants."""
@@ -96,7 +98,7 @@ cdef void assign_slots(TileCode* code) noexcept nogil:
         code.registers[r].slot, busy_until[slot], last_use[r] = slot, last_use[r], -1
     size_tiles(code, slots)
     if code.instruction_count == 1 and not slots:
-        code.tile = 1LL << 62
+        code.tile = UNTILED
 
 
 cdef inline void point_at(const TileCode* code, char** at, char** bases, int64_t begin, char* scratch) noexcept nogil:
@@ -112,6 +114,9 @@ cdef void run_range(const TileCode* code, char** bases, int64_t begin, int64_t e
     cdef char scratch[SCRATCH + 64]
     cdef char* at[CAPACITY]
     cdef int64_t count
+    if begin == 0 < end and code.tile == UNTILED:
+        run_tile(code, bases, end)
+        return
     while begin < end:
         count = min(code.tile, end - begin)
         point_at(code, at, bases, begin, scratch)

@@ -108,6 +108,7 @@ cdef class Repeater:
     cdef object function
     cdef tuple scopes
     cdef type context_class
+    cdef atomic[int] last_slot  # a guess, which spares a loop the digest
     cdef dict __dict__
     cdef object __weakref__
 
@@ -136,6 +137,7 @@ def repeater(function, tuple scopes, type context_class):
     """`function`, whose ABI calls depend only on its arguments and on these context variables."""
     cdef Repeater wrapper = Repeater.__new__(Repeater)
     wrapper.vectorcall = <vectorcallfunc>call
+    wrapper.last_slot.store(0, memory_order_relaxed)
     wrapper.function, wrapper.scopes, wrapper.context_class = function, scopes, context_class
     return update_wrapper(wrapper, function)
 
@@ -292,10 +294,16 @@ cdef object call(PyObject* callee, PyObject** arguments, size_t count, PyObject*
     key.length, key.count, key.kept = 0, 0, <PyObject*>NULL
     try:
         if read_call(&key, <Repeater>callee, arguments, PyVectorcall_NARGS(count), names):
+            recipe = <Recipe>shared_item(recipes, (<Repeater>callee).last_slot.load(memory_order_relaxed))
+            if matches(recipe, &key) and recipe.steps:
+                return follow(recipe, &key)
             digest = digest_of(&key)
             slot = digest >> (64 - SLOT_BITS)
             recipe = <Recipe>shared_item(recipes, slot)
-            if not matches(recipe, &key):
+            if matches(recipe, &key):
+                (<Repeater>callee).last_slot.store(slot, memory_order_relaxed)
+            else:
+                (<Repeater>callee).last_slot.store(slot ^ 1, memory_order_relaxed)
                 recipe = <Recipe>shared_item(recipes, slot ^ 1)
                 if not matches(recipe, &key):
                     recipe = None

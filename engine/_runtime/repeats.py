@@ -33,3 +33,8 @@ def repeatable(function: Function, scopes: tuple[ContextVar[Any], ...] = _SCOPES
 def unscoped(function: Function) -> Function:
     """`repeatable`, for a function whose calls depend on its arguments alone."""
     return repeatable(function, ())
+
+
+def on_arrays(function: Function) -> Function:
+    """`repeatable`, for a function that takes its context from an array, and does not follow the training mode."""
+    return repeatable(function, (numpy_shapes,))

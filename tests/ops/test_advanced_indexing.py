@@ -140,3 +140,19 @@ def test_np_arrays_are_indexed_alike():
         y = x[x > 4].sum() + x[engine.np.array(1, dtype="int32") :].sum()
     y.backward()
     assert (type(y), y.item(), x.grad.tolist()) == (engine.np.ndarray, 32, [[1, 1, 0], [1, 1, 2]])
+
+
+def test_long_rows_are_assigned_and_summed_in_order():
+    generator = np.random.default_rng(0)
+    picks, rows = generator.integers(40, size=300), generator.integers(9, size=(300, 2000)).astype("float32")
+    assigned, summed = np.zeros((2, 40, 2000), "float32")
+    assigned[picks] = rows
+    np.add.at(summed, picks, rows)
+    x = nd.zeros((40, 2000))
+    x[nd.array(picks)] = nd.array(rows)
+    x.attach_grad()
+    with autograd.record():
+        y = x.take(nd.array(picks))
+    y.backward(nd.array(rows))
+    np.testing.assert_array_equal(x.asnumpy(), assigned)
+    np.testing.assert_array_equal(x.grad.asnumpy(), summed)

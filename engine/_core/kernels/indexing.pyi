@@ -1,6 +1,6 @@
 MODES: tuple[str, ...]
 INDEX_TYPES: tuple[str, ...]
-STRIP: int
+SHARE: int
 RESOLVE: int
 GATHER: dict[int, int]  # by the size of a cell, or 0 for any
 ASSIGN: dict[int, int]

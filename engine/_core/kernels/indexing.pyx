@@ -32,11 +32,11 @@ cdef enum:
 
 cdef enum:
     BATCH = 256  # positions worked out at a time
-    STRIP_BYTES = 1024
+    SHARE_BYTES = 1024
 
 MODES = ("clip", "wrap", "raise")
 INDEX_TYPES = ("float32", "float64", "int32", "int64")
-STRIP = STRIP_BYTES
+SHARE = SHARE_BYTES
 
 # The step's parameters. The first operand is always the indices.
 cdef struct Layout:
@@ -139,31 +139,31 @@ cdef const char* gather(Call* call, int64_t begin, int64_t end, int size) noexce
 cdef const char* scatter(Call* call, int64_t begin, int64_t end, int adds, number* _n) noexcept nogil:
     """Operands: indices, picked cells, the target that they replace or are added to.
 
-    A unit is a strip of STRIP bytes of the cells of one outer slab. It meets its indices in order, so sums are
-    reproducible and the last of several assignments wins.
+    The targets of one outer slab are dealt out to a unit for each SHARE bytes of a cell, which keeps the reading of all
+    indices by every unit small beside its work. A unit meets its indices in order, so sums are reproducible and the
+    last of several assignments wins.
     """
     cdef const Layout* layout = <const Layout*>call.params
     cdef int64_t cell = layout.cell, slab = layout.picks * layout.inner
-    cdef int64_t strips = (cell + STRIP_BYTES - 1) // STRIP_BYTES, units, first, last, offset, width, count, i, j
+    cdef int64_t hands = (cell + SHARE_BYTES - 1) // SHARE_BYTES, units, first, last, hand, count, i, j
     cdef int64_t[BATCH] positions
     cdef const char* failure
     cdef const char* picked
     cdef char* target
     while begin < end:
-        # Neighbouring units go together: either whole slabs, or strips of one slab.
-        first, offset = begin // strips * slab, begin % strips * STRIP_BYTES
-        if offset == 0 and end - begin >= strips:
-            units = (end - begin) // strips * strips
-            last, width = first + units // strips * slab, cell
+        # Neighbouring units go together: either whole slabs, or hands of one slab.
+        first, hand = begin // hands * slab, begin % hands
+        if hand == 0 and end - begin >= hands:
+            units = (end - begin) // hands * hands
+            last = first + units // hands * slab
         else:
-            units = min(end - begin, strips - begin % strips)
-            last, width = first + slab, min(units * STRIP_BYTES, cell - offset)
+            units, last = min(end - begin, hands - hand), first + slab
         while first < last:
             count = min(<int64_t>BATCH, last - first)
             failure = find_cells(call, first, count, positions)
             if failure:
                 return failure
-            picked, target = call.data[1] + first * cell + offset, call.data[2] + offset
+            picked, target = call.data[1] + first * cell, call.data[2]
             if cell == sizeof(number):
                 for i in range(count):
                     if adds:
@@ -172,11 +172,13 @@ cdef const char* scatter(Call* call, int64_t begin, int64_t end, int adds, numbe
                         memcpy(target + positions[i] * sizeof(number), picked + i * sizeof(number), sizeof(number))
             else:
                 for i in range(count):
+                    if units < hands and not hand <= positions[i] % hands < hand + units:
+                        continue
                     if adds:
-                        for j in range(width // <int64_t>sizeof(number)):
+                        for j in range(cell // <int64_t>sizeof(number)):
                             (<number*>(target + positions[i] * cell))[j] += (<number*>(picked + i * cell))[j]
                     else:
-                        memcpy(target + positions[i] * cell, picked + i * cell, width)
+                        memcpy(target + positions[i] * cell, picked + i * cell, cell)
             first += count
         begin += units
     return NULL

@@ -104,7 +104,7 @@ def _scatter(
     values = contiguous(values.restrided(shape, values.strides_over(shape)))
     reads = [copied(x) if x.buffer is working.buffer else x for x in (indices, values)]
     cells = values.size // elements
-    units = cells // (extents[1] * extents[2]) * -(-cell // indexing.STRIP)
+    units = cells // (extents[1] * extents[2]) * -(-cell // indexing.SHARE)
     kernel = indexing.ADD[working.dtype.name] if add else indexing.ASSIGN.get(cell, indexing.ASSIGN[0])
     emit(kernel, reads, [working], params, units, cells * (1.5 + 0.07 * cell))
     if working is not target:
