@@ -60,7 +60,7 @@ def main() -> None:
         libraries = ("engine", row.peer, *row.others)
         rounds = [[measure(name, row, library, options) for library in libraries] for _ in range(options.rounds)]
         ours, peer, *others = map(min, zip(*rounds, strict=True))
-        ratio = f"{peer / ours:.3g}x" + (" (miss)" if peer / ours < row.reach else "")
+        ratio = f"{float(f'{peer / ours:.3g}'):g}x" + (" (miss)" if peer / ours < row.reach else "")
         rest = ", ".join(f"{library} {shown(time)}" for library, time in zip(row.others, others, strict=True))
         cells = [
             row.title,
