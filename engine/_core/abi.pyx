@@ -24,6 +24,7 @@ from .plan_cache cimport CachedPlan, compile_plan, find, store
 from .runner cimport Operand, Program, copy_program, new_native_task, run_now
 from .scheduler cimport COERCE, EXCLUSIVE, INHERITS, MARKER, MISS, OK, OVERWRITE, PYTHON, READ, UPDATE, WRITES
 from .scheduler cimport Failure, Request, Status, Task
+from .slices cimport PySliceObject
 from .storage cimport drop_buried
 from .trace cimport Event, tracing
 

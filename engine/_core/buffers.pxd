@@ -1,12 +1,12 @@
 from libc.stdint cimport int64_t
 from libcpp.atomic cimport atomic, memory_order_acquire
 
+from .copying cimport LINE
 from .scheduler cimport Variable
 
 
 cdef enum:
-    EMBEDDED = 4096  # smaller data shares one block with its record
-    LINE = 64  # and takes a whole number of these
+    EMBEDDED = 4096  # smaller data shares one block with its record, and takes a whole number of lines
 
 
 cdef struct Buffer:

@@ -2,6 +2,7 @@
 
 from libcpp.atomic cimport memory_order_relaxed
 
+from .copying cimport LINE
 from .scheduler cimport init_variable
 from .storage cimport BUFFER, BYTES, allocate, bury, deallocate
 

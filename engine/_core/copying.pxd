@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memmove
 
 cdef enum:
     PIECE = 16  # bytes in the vectors that every processor has
-    LINE = 64
+    LINE = 64  # bytes in a cache line
     LIBRARY_COPY = 2048  # bytes from which a call of libc costs nothing to speak of
 
 

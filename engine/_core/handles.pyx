@@ -9,7 +9,8 @@ from cpython.object cimport PyObject, PyTypeObject
 from cpython.ref cimport Py_XDECREF
 from libcpp.atomic cimport memory_order_acquire, memory_order_relaxed
 
-from .buffers cimport EMBEDDED, LINE, lines_for, new_buffer
+from .buffers cimport EMBEDDED, lines_for, new_buffer
+from .copying cimport LINE
 from .scheduler cimport init_variable, release_task, release_variable, variable_number
 from .storage cimport VARIABLE, allocate, deallocate, drop_buried
 

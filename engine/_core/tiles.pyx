@@ -6,6 +6,7 @@ path, and results are the same bits whether instructions run apart, together or 
 
 from libc.string cimport memcpy, memset
 
+from .copying cimport LINE
 from .sync cimport prefetch
 
 from .plan import MAX_REGISTERS
@@ -26,7 +27,6 @@ cdef extern from * nogil:
     void fence_stores "engine_fence"()  # a lock does not order those stores
 
 cdef enum:
-    LINE = 64
     CACHED_BYTES = 16 << 20  # operands up to this size may well be in a cache, and then prefetching only costs
     MAX_TILE_BYTES = 2 << 10  # short tiles keep the loads of all operands in flight together
     UNCACHED_BYTES = 64 << 20  # with operands this large, a result has left the caches before anything reads it

@@ -18,6 +18,7 @@ from libcpp.vector cimport vector
 
 from engine._core cimport abi
 from engine._core.handles cimport Array, array_destructor, shared_item
+from engine._core.slices cimport PySliceObject
 
 from .arrays cimport run
 from .watch cimport (
@@ -37,10 +38,6 @@ cdef extern from "Python.h":
     ctypedef struct TypeSlots "PyTypeObject":
         Py_ssize_t tp_vectorcall_offset
         unsigned long tp_flags
-    ctypedef struct PySliceObject:
-        PyObject* start
-        PyObject* stop
-        PyObject* step
 
     unsigned long Py_TPFLAGS_HAVE_VECTORCALL, Py_TPFLAGS_METHOD_DESCRIPTOR
     Py_ssize_t PyVectorcall_NARGS(size_t)

@@ -12,14 +12,9 @@ from cpython.object cimport Py_TYPE, PyObject, PyObject_Hash
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
+from engine._core.slices cimport PySliceObject
+
 from numpy import floating, generic
-
-
-cdef extern from "Python.h":
-    ctypedef struct PySliceObject:
-        PyObject* start
-        PyObject* stop
-        PyObject* step
 
 cdef enum:
     MAX_DEPTH = 32

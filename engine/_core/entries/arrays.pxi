@@ -5,12 +5,6 @@ cdef enum:
     SMALL_BYTES = 256 << 10  # copied without letting go of the GIL
 
 
-cdef extern from "Python.h":
-    ctypedef struct PySliceObject:
-        PyObject* start
-        PyObject* stop
-        PyObject* step
-
 cdef extern from "numpy/arrayobject.h":
     # Takes over a reference to the dtype.
     object PyArray_NewFromDescr(PyTypeObject*, cnp.dtype, int, cnp.npy_intp*, cnp.npy_intp*, void*, int, PyObject*)

@@ -121,8 +121,8 @@ def _analysed(
     """Trace the backward pass with every value at hand, to see what it computes and which values it reads."""
     operands = symbolic(kinds, shapes)
     numpy_semantics, dtypes = kinds[wanted[0]].array_class._numpy_semantics, tuple([x.dtype for x in operands])
-    recipe = _Recipe(op, zero_dim, numpy_semantics, flat, dtypes, inputs, wanted, tuple(range(len(kinds))))
-    recipe = recipe._replace(updated=updated)
+    every_slot = tuple(range(len(kinds)))
+    recipe = _Recipe(op, zero_dim, numpy_semantics, flat, dtypes, inputs, wanted, every_slot, updated=updated)
     computed, passed = [], []
     with Trace() as trace:
         heads = [empty(y.shape, y.dtype, slot=-1) for y in operands[inputs:]]
