@@ -93,7 +93,10 @@ class Executor:
     `output_dict` have them by name. They stay the same arrays from call to call.
     """
 
-    def __init__(self, symbol: Symbol, ctx: Context | None, args: Any, grads: Any, grad_req: Any, aux: Any) -> None:
+    def __init__(
+        self, symbol: Symbol, ctx: Context | None, args: Any, grads: Any, grad_req: Any, aux: Any, inference: Any = None
+    ) -> None:
+        """`inference` is the one from which the caller made the arrays. It saves another, if they agree with it."""
         self._symbol, self._ctx = symbol, usable(ctx)
         names, states = symbol.list_arguments(), symbol.list_auxiliary_states()
         self.arg_arrays = _in_order("args", names, args)
@@ -120,7 +123,9 @@ class Executor:
         self._heads: list[Any] | None = None  # the outputs of the last forward pass, if that was recorded
         self._monitor: tuple[Callable[[str, Any], Any], CompiledGraph, list[str]] | None = None
 
-        inference = symbol._infer({k: x.shape for k, x in arrays.items()}, {k: x.dtype for k, x in arrays.items()})
+        shapes, dtypes = {k: x.shape for k, x in arrays.items()}, {k: x._spec.kind.dtype for k, x in arrays.items()}
+        if inference is None or (inference.shapes, inference.dtypes) != (shapes, dtypes):
+            inference = symbol._infer(shapes, dtypes)
         if empty := inference.unknown:
             raise OperatorValueError(f"{empty[0]!r} has a length of 0, which needs NumPy mode: see npx.set_np")
         kind: Any = type(self._inputs[0]) if arrays else array_class(symbol._numpy_semantics)
@@ -226,7 +231,7 @@ class Executor:
             {name: fitted(name, array) for name, array in group.items()}
             for group in (self.arg_dict, self.grad_dict, self.aux_dict)
         ]
-        return Executor(self._symbol, self._ctx, args, grads, self._grad_req, aux)
+        return Executor(self._symbol, self._ctx, args, grads, self._grad_req, aux, inference)
 
     def set_monitor_callback(self, callback: Callable[[str, Any], Any], monitor_all: bool = False) -> None:
         """Have each forward pass call `callback(name, array)` for every operator's outputs, or also for variables."""
@@ -277,4 +282,4 @@ def allocate(
         if pool is not None and not lender:
             pool[name] = args[name]
     aux = {name: array(name, shared and shared.aux_dict.get(name)) for name in symbol.list_auxiliary_states()}
-    return Executor(symbol, ctx, args, grads, requests, aux)
+    return Executor(symbol, ctx, args, grads, requests, aux, inference)

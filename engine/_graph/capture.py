@@ -16,7 +16,7 @@ from engine._core.handles import Array
 from engine._graph import control, layers
 from engine._graph.definitions import array_class, definition_of
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node
-from engine._ops import calls
+from engine._ops import calls, layout
 from engine._ops.autodiff.nodes import Vertex
 from engine._ops.declare import Operator
 from engine._ops.dtypes import INT64, as_dtype
@@ -93,8 +93,14 @@ def open_shape(node: Node) -> Shape | None:
     return tuple([max(length, 0) for length in shape]) if unknown in shape or -1 in shape else None
 
 
+def stopgap(node: Node) -> dict[str, Any]:
+    """The attributes with which to run such a constant: its open lengths are 1, until it is `closed`."""
+    shape = open_shape(node)
+    return {} if shape is None else {"shape": tuple([length or 1 for length in shape])}
+
+
 def counted(node: Node, results: Any) -> tuple[Any, ...]:
-    results, expected = calls.as_tuple(results), len(layers.outputs(node))
+    results, expected = calls.as_tuple(results), node.output_count
     if len(results) != expected:
         raise OperatorValueError(f"it gave {len(results)} results, but the graph expects {expected}")
     return results
@@ -126,15 +132,14 @@ class Capture(Scope):
 
     def node(self, node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
         try:
-            inputs = _closed(node, inputs)
+            inputs = closed(node, inputs)
             if node.subgraphs:
                 if node.op != "_foreach":
                     raise Untraceable
                 return counted(node, control.foreach(node, inputs, lambda given: self.graph(node.subgraphs[0], given)))
             if layers.family(node.op) == "Custom":
                 raise Untraceable
-            definition, shape = definition_of(node), open_shape(node)
-            overrides = {} if shape is None else {"shape": tuple([length or 1 for length in shape])}
+            definition, overrides = definition_of(node), stopgap(node)
             with Scope((active, None)):  # the function is to act as it does on any arrays
                 results = definition.call(node, [_stand_in(x, definition.numpy) for x in inputs], **overrides)
             if self._unused_keys:  # it drew its random numbers in Python, and a plan would repeat those forever
@@ -186,8 +191,8 @@ class Capture(Scope):
         raise Untraceable
 
 
-def _closed(node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
-    """The inputs, with open lengths, which are 1 so far, repeated to what this node needs."""
+def closed(node: Node, inputs: Sequence[Any]) -> Sequence[Any]:
+    """The Values or arrays, with open lengths, which are 1 so far, repeated to what this node needs."""
     shapes = [open_shape(source) for source, _ in node.inputs]
     if not any(shapes):
         return inputs
@@ -196,11 +201,11 @@ def _closed(node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
     needed = None if shapes[0] else layers.implied_shapes(node, inputs[0].shape)
     if needed is None and node.op not in _UNBROADCAST:
         return inputs
-    closed = list(inputs)
+    repeated = list(inputs)
     for position, shape in enumerate(shapes):
         if shape:
             siblings = [x.shape for x, own in zip(inputs, shapes, strict=True) if not own and x.ndim == len(shape)]
             for model in filter(None, [needed[position]] if needed else siblings[:1]):
                 lengths = tuple([length or other for length, other in zip(shape, model, strict=True)])
-                closed[position] = inputs[position].broadcast_to(lengths)
-    return closed
+                repeated[position] = layout.broadcast_to(inputs[position], shape=lengths)
+    return repeated

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from engine._core.handles import Array
@@ -12,9 +13,10 @@ from engine._graph.definitions import array_class
 from engine._graph.nodes import Graph
 from engine._graph.program import Program
 from engine._graph.segments import segments
-from engine._graph.stages import Stages, parts_around
+from engine._graph.stages import Stages, Stepwise, parts_around
 from engine._ops.autodiff.nodes import Leaf, bare
 from engine._ops.autodiff.recorder import link
+from engine._ops.declare import Home
 from engine._ops.errors import OperatorTypeError
 from engine._runtime import launcher
 from engine._runtime.context import for_results, usable
@@ -23,6 +25,10 @@ from engine._runtime.random_keys import next_key
 from engine._runtime.scopes import numpy_shapes, recording, training
 
 _MAX_PROGRAMS = 256  # for each graph
+# Compiling takes about as long as ten runs node by node, and is wasted on shapes that do not come again. So beyond
+# this many combinations, a graph runs a new one that way for its first few calls.
+COMPILED_AT_ONCE, STEPWISE_CALLS = 16, 4
+_MAX_COUNTED = 4096
 
 
 class CompiledGraph:
@@ -38,6 +44,9 @@ class CompiledGraph:
         self._numpy = getattr(symbol, "_numpy_semantics", False)
         self._constant = [name in self.graph.auxiliary for name in self.graph.variables]
         self._programs: dict[object, Program | Stages] = {}
+        # Threads may race on these two counts, which only moves a compilation to another call.
+        self._compiled = 0
+        self._calls: dict[object, int] = {}
         self._stages: Stages | None = None  # once an operator has turned out to be untraceable
 
     def __call__(self, *arrays: Any, out: Sequence[Array] | None = None) -> list[Any]:
@@ -54,12 +63,14 @@ class CompiledGraph:
             raise
         program = self._programs.get(key if arrays else (key, usable(None)))
         if program is None:
+            if arrays and out is None and self._is_premature(key):
+                return self._stepwise.run(self._constant_states(arrays), self._home(arrays))
             try:
                 program = self._compile(key, self._checked(arrays), live)
             except Untraceable as untraceable:
                 apart = {node: node for node in self.graph.nodes if node.op == untraceable.op}
                 parts = parts_around(self.graph, apart)
-                program = self._stages = Stages(self.graph, parts, CompiledGraph, untraceable.op)
+                program = self._stages = Stages(self.graph, parts, CompiledGraph, {untraceable.op})
         if isinstance(program, Stages):
             return program.run(arrays, out)
 
@@ -85,6 +96,27 @@ class CompiledGraph:
         """Whether some node has had to run by itself. Only then can an output's shape depend on the data."""
         return self._stages is not None
 
+    def _is_premature(self, key: object) -> bool:
+        """Whether it is too soon to compile for a combination that has no program. Counts the call."""
+        if self._compiled < COMPILED_AT_ONCE:
+            return False
+        if len(self._calls) >= _MAX_COUNTED:
+            self._calls.clear()
+        calls = self._calls[key] = self._calls.get(key, 0) + 1
+        return calls <= STEPWISE_CALLS
+
+    @cached_property
+    def _stepwise(self) -> Stepwise:
+        return Stepwise(self.graph, CompiledGraph)
+
+    def _constant_states(self, arrays: Sequence[Any]) -> list[Any]:
+        return [bare(x) if constant else x for x, constant in zip(self._checked(arrays), self._constant, strict=True)]
+
+    def _home(self, arrays: Sequence[Array]) -> Home:
+        if not arrays:
+            return usable(None), array_class(self._numpy)
+        return for_results(arrays[0]._spec.kind.context), arrays[0]._spec.kind.array_class
+
     def _checked(self, arrays: Sequence[Any]) -> Sequence[Any]:
         names = list(self.graph.variables)
         if len(arrays) != len(names):
@@ -95,16 +127,15 @@ class CompiledGraph:
         return arrays
 
     def _compile(self, key: object, arrays: Sequence[Array], live: Sequence[bool]) -> Program | Stages:
-        if arrays:
-            home = for_results(arrays[0]._spec.kind.context), arrays[0]._spec.kind.array_class
-        else:
-            key, home = (key, usable(None)), (usable(None), array_class(self._numpy))
+        home = self._home(arrays)
+        key = key if arrays else (key, home[0])
         wanted = [position for position, wants in enumerate(live) if wants and not self._constant[position]]
         whole = Program(self.graph, [x._spec for x in arrays], home, training.get(), wanted)
         program = self._cut(whole, arrays) if self._split_branches else whole
         if len(self._programs) >= _MAX_PROGRAMS:
             self._programs.clear()
         self._programs[key] = program
+        self._compiled += 1
         return program
 
     def _cut(self, whole: Program, arrays: Sequence[Any]) -> Program | Stages:

@@ -59,7 +59,7 @@ def with_closed_states(node: Node, inputs: Sequence[Any], open_shapes: Sequence[
     """A first state's open length is the batch size, which is the data's second."""
     batch = (*inputs[0].shape, 1)[1]
     return [
-        x.broadcast_to(tuple([length or batch for length in shape])) if shape else x
+        layout.broadcast_to(x, shape=tuple([length or batch for length in shape])) if shape else x
         for x, shape in zip(inputs, open_shapes, strict=True)
     ]
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import takewhile
 from math import inf
 from typing import Any
 
@@ -74,17 +75,46 @@ class Definition:
         self.numpy = numpy  # it takes mx.np's arrays
         self.signature = inspect.signature(function)
         self.parameters = {key: p for key, p in self.signature.parameters.items() if key not in ("out", "name")}
+        every = self.signature.parameters.values()
+        self.variadic = any(p.kind is p.VAR_POSITIONAL for p in every)
+        self.positional = [p.name for p in takewhile(lambda p: p.kind < p.VAR_POSITIONAL, every)]
+        self._keywords = {p.name for p in every if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+        self.required = [key for key, p in self.parameters.items() if key in self._keywords and p.default is p.empty]
+
+    def named(self, args: Sequence[Any], kwargs: Settings) -> Settings:
+        """A call's arguments by their parameters' names."""
+        given = dict(zip(self.positional, args, strict=False), **kwargs)
+        if len(given) == len(args) + len(kwargs) and self._keywords.issuperset(kwargs):
+            return given  # which takes `inspect` as long as the rest of making a node
+        return dict(self.signature.bind_partial(*args, **kwargs).arguments)
 
     def call(self, node: Node, arrays: Sequence[Any], **overrides: Any) -> Any:
-        if layers.family(node.op) == "Custom":
-            own = {key: text for key, text in node.attributes.items() if not is_note(key)}
-            return self.function(*arrays, name=node.name, **own)
-        settings = self._accepted(_TRANSLATIONS.get(node.op, dict)(node.settings | overrides))
-        if (names := layers.inputs(node.op, node.settings)) is not None:
-            if len(names) != len(arrays):
-                raise OperatorValueError(f"it takes the inputs {', '.join(names)}, but has {len(arrays)}")
-            return self.function(arrays[0], **dict(zip(names[1:], arrays[1:], strict=True)), **settings)
+        if overrides:
+            return self._bound(node, overrides)(*arrays)
+        if node.form.call is None:
+            if layers.family(node.op) == "Custom":
+                own = {key: text for key, text in node.attributes.items() if not is_note(key)}
+                return self.function(*arrays, name=node.name, **own)
+            node.form.call = self._bound(node, {})
+        return node.form.call(*arrays)
 
+    def _bound(self, node: Node, overrides: Settings) -> Callable[..., Any]:
+        """The function of the node's inputs alone."""
+        settings, count = self._accepted(_TRANSLATIONS.get(node.op, dict)(node.settings | overrides)), len(node.inputs)
+        function, names = partial(self.function, **settings), layers.inputs(node.op, node.settings)
+        if names is not None:
+            if len(names) != count:
+                raise OperatorValueError(f"it takes the inputs {', '.join(names)}, but has {count}")
+            if names[1:] == self.positional[1:count]:
+                return function
+            return lambda data, *rest: function(data, **dict(zip(names[1:], rest, strict=True)))
+        listed = "num_args" in node.attributes
+        places = [key for key in self.positional[:count] if key in self.parameters and key not in settings]
+        if len(places) == count and not (listed or self.variadic or count_holes(tuple(settings.values()))):
+            return function
+        return partial(self._placing, settings, listed)
+
+    def _placing(self, settings: Settings, listed: bool, *arrays: Any) -> Any:
         # Inputs go to the parameters that no attribute names, in order, and the last of them into holes.
         plain = len(arrays) - count_holes(tuple(settings.values()))
         if plain < 0:
@@ -100,7 +130,7 @@ class Definition:
                 break
             elif key in given:
                 args.append(given.pop(key))
-            elif "num_args" in node.attributes:
+            elif listed:
                 args, waiting = [*args, waiting], []
             else:
                 args.append(waiting.pop(0))

@@ -14,7 +14,7 @@ from math import prod
 from typing import Any
 
 from engine._graph import control, layers, partial
-from engine._graph.attributes import decode, decode_dtype, is_note
+from engine._graph.attributes import decode, decode_dtype
 from engine._graph.capture import Capture, Untraceable, blame, open_shape
 from engine._graph.compiled import CompiledGraph
 from engine._graph.definitions import array_class
@@ -46,19 +46,51 @@ _DEFAULT_DTYPES |= {"_sample_multinomial": INT32, "_random_randint": INT32}
 _NP_TESTS = ("_npi_equal", "_npi_not_equal", "_npi_less", "_npi_greater", "_npi_is", "_npi_logical")
 
 
-@lru_cache(maxsize=4096)
 def _keeps_shape(node: Node) -> bool:
     """Whether its inputs and its result all have one shape."""
-    if node.op in _KEEP_SHAPE:
-        return len(node.inputs) == 1 or "soft" not in node.op  # whose second input is lengths
-    op = SPELLINGS["nd"].get(node.op.removeprefix("_npi_").removeprefix("_npx_"))
-    return len(node.inputs) == 1 and (node.op.endswith("_scalar") or (op is not None and op.elementwise))
+    return _has_one_shape(node.op, len(node.inputs) == 1)
 
 
+@lru_cache(maxsize=4096)
+def _has_one_shape(name: str, unary: bool) -> bool:
+    if name in _KEEP_SHAPE:
+        return unary or "soft" not in name  # whose second input is lengths
+    op = SPELLINGS["nd"].get(name.removeprefix("_npi_").removeprefix("_npx_"))
+    return unary and (name.endswith("_scalar") or (op is not None and op.elementwise))
+
+
+@lru_cache(maxsize=4096)
 def _index_inputs(kind: str) -> Collection[int]:
     """The positions of inputs, such as indices and labels, whose dtype says nothing about the others'."""
     op = SPELLINGS["nd"].get(kind.removeprefix("_npi_").removeprefix("_npx_"))
     return () if op is None else {position - op.takes_key for position in op.indices}
+
+
+def _dtype_rule(node: Node, given: Sequence[DType | None]) -> tuple[Sequence[DType | None], Sequence[DType | None]]:
+    """The dtypes that the node implies for its inputs and gives its results, from those that are known."""
+    kind = layers.family(node.op)
+    chosen = node.settings.get("dtype") if kind != "Custom" else None
+    exempt = _index_inputs(kind)
+    common = next((dtype for at, dtype in enumerate(given) if dtype is not None and at not in exempt), None)
+    if kind == "topk" and node.settings.get("ret_typ") in ("value", "mask"):
+        chosen = None
+    result = as_dtype(chosen) if chosen is not None else _FIXED_DTYPES.get(kind, _DEFAULT_DTYPES.get(kind, common))
+    if kind == "Embedding":
+        result = common = result if common is None else common
+    elif node.op.startswith(_NP_TESTS):
+        result = BOOL
+    elif not node.inputs and result is None:
+        result = FLOAT32
+    wanted = [common] * len(given)
+    if kind == "BatchNorm" and common is FLOAT16:
+        wanted[1:] = [FLOAT32] * len(given[1:])
+    elif kind == "Embedding":
+        wanted[0] = None
+    elif kind == "Custom" and common is not None:
+        prop = layers.description(node.attributes)
+        inputs, outputs, *aux = prop.infer_type([(x or common).type for x in given[: len(prop.list_arguments())]])
+        return list(map(as_dtype, [*inputs, *(aux and aux[0])])), list(map(as_dtype, outputs))
+    return wanted, [result] * node.output_count
 
 
 def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DType | None], dict[Entry, DType | None]]:
@@ -66,6 +98,7 @@ def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DT
     variables = {name: decode_dtype(node.attributes.get("__dtype__")) for name, node in graph.variables.items()}
     variables.update(known)
     entries: dict[Entry, DType | None] = {}
+    rules: dict[object, Any] = {}
 
     def of(entry: Entry) -> DType | None:
         return variables[entry[0].name] if entry[0].op == VARIABLE else entries[entry]
@@ -85,39 +118,21 @@ def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DT
     for node in graph.nodes:
         if node.op == VARIABLE:
             continue
-        kind, given = layers.family(node.op), [of(entry) for entry in node.inputs]
-        chosen = node.settings.get("dtype") if kind != "Custom" else None
-        exempt = _index_inputs(kind)
-        common = next((dtype for at, dtype in enumerate(given) if dtype is not None and at not in exempt), None)
-        if kind == "topk" and node.settings.get("ret_typ") in ("value", "mask"):
-            chosen = None
-        result = as_dtype(chosen) if chosen is not None else _FIXED_DTYPES.get(kind, _DEFAULT_DTYPES.get(kind, common))
-        if kind == "Embedding":
-            result = common = result if common is None else common
-        elif node.op.startswith(_NP_TESTS):
-            result = BOOL
-        elif not node.inputs and result is None:
-            result = FLOAT32
-        wanted = [common] * len(given)
-        results = [result] * len(layers.outputs(node))
-        if kind == "BatchNorm" and common is FLOAT16:
-            wanted[1:] = [FLOAT32] * len(given[1:])
-        elif kind == "Embedding":
-            wanted[0] = None
-        elif kind == "Custom" and common is not None:
-            prop = layers.description(node.attributes)
-            inputs, outputs, *aux = prop.infer_type([(x or common).type for x in given[: len(prop.list_arguments())]])
-            wanted, results = list(map(as_dtype, [*inputs, *(aux and aux[0])])), list(map(as_dtype, outputs))
-        for entry, dtype in zip(node.inputs, wanted, strict=False):
-            if dtype is not None and (entry[0].op == VARIABLE or not node.op.startswith("_np")):  # mx.np promotes
-                demand(entry, dtype)
-        entries.update(zip(entries_of(node), results, strict=True))
+        given = tuple(map(of, node.inputs))
+        if (rule := rules.get(key := (node.form, given))) is None:
+            rule = rules[key] = _dtype_rule(node, given)
+        for entry, own, dtype in zip(node.inputs, given, rule[0], strict=False):
+            if own is None and dtype is not None and (entry[0].op == VARIABLE or not node.op.startswith("_np")):
+                demand(entry, dtype)  # but mx.np's operators promote
+        entries.update(zip(entries_of(node), rule[1], strict=True))
     entries.update({(node, 0): variables[node.name] for node in graph.nodes if node.op == VARIABLE})
     return variables, entries
 
 
 def complete_dtypes(graph: Graph, known: Mapping[str, DType]) -> dict[str, DType]:
     """A dtype for every variable: float32 where nothing says otherwise."""
+    if known.keys() >= graph.variables.keys():
+        return {name: known[name] for name in graph.variables}
     variables = infer_dtypes(graph, known)[0]
     first = next((name for name, dtype in variables.items() if dtype is None), None)
     if first is not None:  # which may settle others, as float32 data that is cast does its weights
@@ -167,17 +182,17 @@ class Inference:
         return self.values[entry].shape if entry in self.values else self._partial.get(entry)
 
     def _value(self, entry: Entry) -> Value | None:
-        node = entry[0]
-        if entry not in self.values and node.op == VARIABLE:
-            shape = self.shapes[node.name]
+        value = self.values.get(entry)
+        if value is None and entry[0].op == VARIABLE:
+            shape = self.shapes[name := entry[0].name]
             if shape is not None and -1 not in shape:
-                self.values[entry] = empty(shape, self.dtypes[node.name], -1)
-        return self.values.get(entry)
+                value = self.values[entry] = empty(shape, self.dtypes[name], -1)
+        return value
 
     def _visit(self, node: Node) -> bool:
         if node.op == VARIABLE:
             return self._value((node, 0)) is not None
-        inputs: list[Any] = [self._value(entry) for entry in node.inputs]
+        inputs: list[Any] = list(map(self._value, node.inputs))
         if any(x is None for x in inputs):
             try:
                 for entry, x, shape in zip(node.inputs, inputs, self._implied(node, inputs), strict=False):
@@ -185,15 +200,13 @@ class Inference:
                         self._demand(entry, shape)
             except REFUSALS as error:
                 raise blame(node, error, inputs) from None
-            inputs = [self._value(entry) for entry in node.inputs]
+            inputs = list(map(self._value, node.inputs))
             if any(x is None for x in inputs):
                 return False
-        attributes = [item for item in node.attributes.items() if not is_note(item[0])]
         given = [(x.shape, x.dtype, open_shape(source)) for x, (source, _) in zip(inputs, node.inputs, strict=True)]
-        key = node.op, node.subgraphs, *attributes, *given
-        if key not in self._results:
-            self._results[key] = self._traced(node, inputs)
-        self.values.update(zip(entries_of(node), self._results[key], strict=True))
+        if (results := self._results.get(key := (node.form, node.subgraphs, *given))) is None:
+            results = self._results[key] = self._traced(node, inputs)
+        self.values.update(zip(entries_of(node), results, strict=True))
         return True
 
     def _traced(self, node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
@@ -237,10 +250,11 @@ class Inference:
         demands = [(entry, shape)]
         while demands:
             (node, _), shape = demands.pop()
-            unknown = [source for source in node.inputs if self._value(source) is None]
             if node.op == VARIABLE:
                 self._settle((node, 0), shape)
-            elif _keeps_shape(node):
+                continue
+            unknown = [source for source in node.inputs if self._value(source) is None]
+            if _keeps_shape(node):
                 demands += [(source, shape) for source in unknown]
             elif node.op in _RESHAPES and unknown and unknown[0][0].op == VARIABLE:
                 noted = self.shapes[unknown[0][0].name] or ()

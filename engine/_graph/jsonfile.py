@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from itertools import accumulate
 from typing import Any
 
 from engine._graph import control, layers
@@ -20,33 +19,37 @@ def dumps(graph: Graph, numpy: bool = False) -> str:
     document = _document(graph) | {"attrs": {"mxnet_version": ["int", 10901]}}
     if numpy or numpy_shapes.get():
         document["attrs"]["is_np_shape"] = ["int", 1]
-    # A node to a line. MXNet's reader knows no \u escapes.
-    nodes = ",\n".join(f"    {json.dumps(node, ensure_ascii=False)}" for node in document.pop("nodes"))
+    # A node to a line: in a string, those quotes would be escaped. MXNet's reader knows no \u escapes.
+    nodes = json.dumps(document.pop("nodes"), ensure_ascii=False, check_circular=False)[1:-1]
+    nodes = "    " + nodes.replace(', {"op": ', ',\n    {"op": ')
     rest = "".join(f',\n  "{key}": {json.dumps(value)}' for key, value in document.items())
     return f'{{\n  "nodes": [\n{nodes}\n  ]{rest}\n}}'
 
 
 def _document(graph: Graph) -> dict[str, Any]:
-    nodes = [node for node in graph.nodes if node.op != VARIABLE or graph.variables[node.name] is node]
-    numbers = {node: number for number, node in enumerate(nodes)}
-
-    def reference(entry: Entry, updated: bool = False) -> list[int]:
-        node, index = entry
-        return [numbers[graph.variables[node.name] if node.op == VARIABLE else node], index, int(updated)]
-
-    def record(node: Node) -> dict[str, Any]:
-        fields: dict[str, Any] = {"op": node.op, "name": node.name}
+    variables = graph.variables
+    numbers: dict[Node, int] = {}
+    records: list[dict[str, Any]] = []
+    starts = [0]
+    for node in graph.nodes:
+        if node.op == VARIABLE and variables[node.name] is not node:
+            numbers[node] = numbers[variables[node.name]]
+            continue
+        numbers[node] = len(records)
+        record: dict[str, Any] = {"op": node.op, "name": node.name}
         if node.attributes:
-            fields["attrs"] = dict(sorted(node.attributes.items()))
-        updated = layers.auxiliary(node)
-        fields["inputs"] = [reference(entry, entry in updated) for entry in node.inputs]
-        return fields | ({"subgraphs": list(map(_document, node.subgraphs))} if node.subgraphs else {})
-
+            record["attrs"] = dict(sorted(node.attributes.items()))
+        updated = layers.auxiliary(node) if node.inputs else ()
+        record["inputs"] = [(numbers[entry[0]], entry[1], int(entry in updated)) for entry in node.inputs]
+        if node.subgraphs:
+            record["subgraphs"] = list(map(_document, node.subgraphs))
+        records.append(record)
+        starts.append(starts[-1] + node.output_count)
     return {
-        "nodes": list(map(record, nodes)),
-        "arg_nodes": [numbers[node] for node in graph.variables.values()],
-        "node_row_ptr": list(accumulate([node.output_count for node in nodes], initial=0)),
-        "heads": list(map(reference, graph.outputs)),
+        "nodes": records,
+        "arg_nodes": [numbers[node] for node in variables.values()],
+        "node_row_ptr": starts,
+        "heads": [(numbers[node], index, 0) for node, index in graph.outputs],
     }
 
 

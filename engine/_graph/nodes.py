@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import Any
 
@@ -14,6 +14,23 @@ VARIABLE = "null"
 next_serial = count().__next__
 
 
+class Form:
+    """What follows from an operator, its attributes and its number of inputs. Nodes that agree in those share it."""
+
+    __slots__ = ("call", "outputs", "settings")
+
+    def __init__(self, op: str, inputs: int, *attributes: tuple[str, str]) -> None:
+        self.settings = {key: decode(text) for key, text in attributes if not is_note(key)}
+        # Both are filled on first use: by `Node.outputs`, and by `Definition.call`.
+        self.outputs: Sequence[str] | None = None
+        self.call: Callable[..., Any] | None = None
+
+
+_shared_form = lru_cache(maxsize=4096)(Form)
+_NO_FORM = Form(VARIABLE, 0)
+_NO_FORM.outputs = ("",)
+
+
 class Node:
     """A variable, or an operator under MXNet's name for it. Compared by identity.
 
@@ -21,7 +38,7 @@ class Node:
     operator's. Only control flow has `subgraphs`.
     """
 
-    __slots__ = ("_settings", "attributes", "inputs", "name", "op", "serial", "subgraphs")
+    __slots__ = ("attributes", "form", "inputs", "name", "op", "serial", "subgraphs")
 
     def __init__(
         self,
@@ -37,21 +54,29 @@ class Node:
         self.inputs = tuple(inputs)
         self.subgraphs = tuple(subgraphs)
         self.serial = next_serial()  # tells the nodes that a loop's body made from older ones
-        self._settings: dict[str, Any] | None = None
+        self.form = _NO_FORM if op == VARIABLE else _shared_form(op, len(self.inputs), *attributes.items())
 
     @property
     def settings(self) -> dict[str, Any]:
         """The operator's attributes as Python values."""
-        if self._settings is None:
-            self._settings = {key: decode(text) for key, text in self.attributes.items() if not is_note(key)}
-        return self._settings
+        return self.form.settings
+
+    @property
+    def outputs(self) -> Sequence[str]:
+        """What follows an operator's name in the name of each output."""
+        names = self.form.outputs
+        if names is None:
+            names = layers.outputs(self)
+            if layers.family(self.op) != "Custom":  # which may be registered again
+                self.form.outputs = names
+        return names
 
     @property
     def output_count(self) -> int:
-        return 1 if self.op == VARIABLE else len(layers.outputs(self))
+        return len(self.form.outputs or self.outputs)
 
     def output_name(self, index: int) -> str:
-        return self.name if self.op == VARIABLE else f"{self.name}_{layers.outputs(self)[index]}"
+        return self.name if self.op == VARIABLE else f"{self.name}_{self.outputs[index]}"
 
     def with_inputs(self, inputs: Sequence[Entry]) -> Node:
         return Node(self.op, self.name, self.attributes, inputs, self.subgraphs)
@@ -64,7 +89,8 @@ Entry = tuple[Node, int]  # one of a node's outputs
 
 
 def entries_of(node: Node) -> list[Entry]:
-    return [(node, index) for index in range(node.output_count)]
+    outputs = node.output_count
+    return [(node, 0)] if outputs == 1 else [(node, index) for index in range(outputs)]
 
 
 def post_order(roots: Iterable[Any], children: Callable[[Any], Iterable[Any]]) -> list[Any]:
@@ -114,10 +140,11 @@ class Graph:
         for node in self.nodes:
             if node.op == VARIABLE:
                 result[node, 0] = replacements.get(node.name, (node, 0))
-            else:
-                inputs = tuple([result[entry] for entry in node.inputs])
-                copy = node if inputs == node.inputs else node.with_inputs(inputs)
-                result.update({y: inputs[y[1]] if node.op in bypassed else (copy, y[1]) for y in entries_of(node)})
+                continue
+            inputs = tuple(map(result.__getitem__, node.inputs))
+            copy = node if inputs == node.inputs else node.with_inputs(inputs)
+            for index in range(node.output_count):
+                result[node, index] = inputs[index] if node.op in bypassed else (copy, index)
         return result
 
     def without(self, *ops: str) -> Graph:

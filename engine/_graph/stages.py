@@ -1,8 +1,9 @@
-"""Running a graph as several calls: around nodes that cannot be traced, by branches, or by segments."""
+"""Running a graph as several calls: around nodes that cannot be traced, by branches, by segments or node by node."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,37 +11,37 @@ import numpy as np
 from engine._arrays.making import converted
 from engine._core.handles import Array
 from engine._graph import control, layers
-from engine._graph.capture import blame, counted
+from engine._graph.capture import blame, closed, counted, stopgap
 from engine._graph.definitions import array_class, definition_of
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
-from engine._ops.autodiff.tape import STORE
+from engine._ops.autodiff.tape import STORE, recast
+from engine._ops.calls import as_tuple
+from engine._ops.declare import Home, Op, Operator, bind
 from engine._ops.errors import REFUSALS
-from engine._runtime.context import kind_of, usable
-from engine._runtime.frontend import abi, submit
+from engine._runtime.context import usable
+from engine._runtime.frontend import invoke, submit
+from engine._runtime.scopes import Scope, numpy_shapes
 
 Compiler = Callable[[Graph], Any]
 Step = tuple[Any, Sequence[Entry], Sequence[Entry]]  # a function of arrays, what it takes, and what it gives
 
 
 def _as_class(array: Array, wanted: Any) -> Array:
-    kind = array._spec.kind
-    if kind.array_class is wanted:
-        return array
-    view = abi.view(array, kind_of(kind.dtype, kind.context, wanted).spec(array.shape), 0)
-    view._node = array._node
-    return view
+    return array if array._spec.kind.array_class is wanted else recast(array, wanted)
 
 
 def run_alone(node: Node, arrays: Sequence[Any], bodies: Sequence[Any]) -> Sequence[Any]:
     """Run one node as any code would, on the tape if recording. `bodies` are its subgraphs, compiled."""
     try:
+        arrays = closed(node, arrays)
         if bodies:
             runs = [lambda given, body=body: body(*map(given.get, body.graph.variables)) for body in bodies]
             return counted(node, control.RUNNERS[node.op](node, arrays, *runs))
         definition = definition_of(node)
         if layers.family(node.op) != "Custom":
-            arrays = [_as_class(x, array_class(definition.numpy)) for x in arrays]
-        results = counted(node, definition.call(node, arrays))
+            wanted = array_class(definition.numpy)
+            arrays = [_as_class(x, wanted) for x in arrays]
+        results = counted(node, definition.call(node, arrays, **stopgap(node)))
         # NumPy's own functions give a single number as a scalar.
         return [
             y if isinstance(y, Array) else converted(array_class(True), y, np.result_type(y), None) for y in results
@@ -69,12 +70,17 @@ def parts_around(graph: Graph, apart: Mapping[Node, Node]) -> list[list[Node]]:
 class Stages:
     """A graph that is cut into parts, each of which is run by calls of its own.
 
-    A part is compiled, unless it is a node of the operator `untraceable`. If `joined`, all outputs pass through the
+    A part is compiled, unless it is a node whose operator runs `alone`. If `joined`, all outputs pass through the
     last part, so that a backward pass from any of them reaches every input, as it does in a graph that is not cut.
     """
 
     def __init__(
-        self, graph: Graph, parts: list[list[Node]], compiler: Compiler, untraceable: str = "", joined: bool = False
+        self,
+        graph: Graph,
+        parts: list[list[Node]],
+        compiler: Compiler,
+        alone: Container[str] = (),
+        joined: bool = False,
     ) -> None:
         self._graph = graph
         stage_of = {node: stage for stage, nodes in enumerate(parts) for node in nodes}
@@ -83,7 +89,7 @@ class Stages:
 
         self._steps: list[Step] = []
         for nodes in parts:
-            if nodes[0].op == untraceable:
+            if nodes[0].op in alone:
                 self._steps.append((_alone(nodes[0], compiler), nodes[0].inputs, entries_of(nodes[0])))
             elif joined and nodes is parts[-1]:
                 self._steps.append(_extracted(nodes, graph.outputs, compiler))
@@ -112,6 +118,24 @@ class Stages:
             if result.shape == target.shape:  # which an operator whose result's shape depends on the data may upset
                 submit(STORE, (result,), target)
         return results
+
+
+class Stepwise:
+    """A graph whose nodes run one by one, which needs only the plans that the same calls on arrays would."""
+
+    def __init__(self, graph: Graph, compiler: Compiler) -> None:
+        nodes = [node for node in graph.nodes if node.op != VARIABLE]
+        self._stages = Stages(graph, [[node] for node in nodes], compiler, {node.op for node in nodes})
+
+    def run(self, arrays: Sequence[Any], home: Home) -> list[Array]:
+        with Scope((numpy_shapes, home[1]._numpy_semantics or numpy_shapes.get())):
+            return list(as_tuple(invoke(_joining(home), tuple(self._stages.run(arrays, None)), None)))
+
+
+@lru_cache(maxsize=64)
+def _joining(home: Home) -> Operator:
+    """Gives the outputs as a compiled graph does: none is a view, and a backward pass from any reaches every input."""
+    return bind(Op(lambda *outputs: outputs, name="graph", own_dtype=True), {}, home=home)
 
 
 def _alone(node: Node, compiler: Compiler) -> Any:

@@ -101,7 +101,7 @@ class ExecutorGroup:
             if req != "null":
                 grads[name] = array(name, weights.gradients[number] if name in shared else {})
         aux = {name: array(name, weights.auxiliary[number]) for name in symbol.list_auxiliary_states()}
-        return Executor(symbol, context, args, grads, grad_req, aux)
+        return Executor(symbol, context, args, grads, grad_req, aux, inference)
 
     @property
     def param_arrays(self) -> list[list[Any]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -91,12 +90,12 @@ def apply(op: str, hint: str, definition: Definition, args: Sequence[Any], kwarg
         return _custom(op, names.current().get(name, hint), attributes, args, kwargs)
     for key in HINTS.intersection(kwargs).difference(definition.parameters):
         del kwargs[key]
-    if not args and any(p.kind is p.VAR_POSITIONAL for p in definition.parameters.values()):
+    if not args and definition.variadic:
         # Any number of inputs can be named too: arg0, arg1 and so on, or data and weight.
         named = [key for key, value in kwargs.items() if isinstance(value, Outputs)]
         args = [kwargs.pop(key) for key in sorted(named, key=lambda key: (len(key), key))]
     try:
-        given = dict(definition.signature.bind_partial(*args, **kwargs).arguments)
+        given = definition.named(args, kwargs)
     except TypeError as error:
         raise OperatorTypeError(f"{hint}: {error}") from None
     if given.pop("out", None) is not None:
@@ -120,12 +119,9 @@ def apply(op: str, hint: str, definition: Definition, args: Sequence[Any], kwarg
 
 
 def _require(name: str, definition: Definition, given: Any) -> None:
-    for key, parameter in definition.parameters.items():
-        if parameter.default is parameter.empty and key not in given and parameter.kind in _NAMED:
+    for key in definition.required:
+        if key not in given:
             raise OperatorTypeError(f"{name}: the argument {key!r} is missing")
-
-
-_NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
 def _layer_inputs(op: str, name: str, definition: Definition, given: Any, attributes: dict[str, str]) -> list[Entry]:

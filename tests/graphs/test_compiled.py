@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import engine as mx
-from engine import autograd, nd, sym
-from engine._graph import CompiledGraph
+from engine import autograd, gluon, nd, sym
+from engine._graph import CompiledGraph, compiled
 
 
 @mx.operator.register("graph_scale")
@@ -63,9 +63,15 @@ def outcome(function, wanted):
     return [x.asnumpy() for x in (*outputs, *[arrays[position].grad for position in wanted])]
 
 
+@pytest.fixture(params=["compiled", "node by node"])
+def either_way(request, monkeypatch):
+    if request.param == "node by node":
+        monkeypatch.setattr(compiled, "COMPILED_AT_ONCE", 0)
+
+
 @pytest.mark.parametrize("wanted", [(0, 1), (1,)])
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_results_and_gradients_are_those_of_arrays(name, wanted):
+def test_results_and_gradients_are_those_of_arrays(name, wanted, either_way):
     net = sym.Group(PROGRAMS[name](sym, sym.var("a"), sym.var("b")))
     graph, order = CompiledGraph(sym.load_json(net.tojson())), ["ab".index(x) for x in net.list_inputs()]
     expected = outcome(lambda *arrays: PROGRAMS[name](nd, *arrays), wanted)
@@ -103,7 +109,7 @@ def test_a_call_is_one_node_that_saves_only_inputs_and_what_its_gradient_reads()
     assert [x.grad._version - version for x, version in zip(arrays[1:], versions, strict=True)] == [1] * 4
 
 
-def test_states_are_updated_once_and_only_in_training():
+def test_states_are_updated_once_and_only_in_training(either_way):
     graph = CompiledGraph(sym.BatchNorm(sym.var("x"), momentum=0.5))
     x, mean = nd.full((2, 1), 4), nd.zeros(1)
     x.attach_grad()
@@ -128,7 +134,43 @@ def test_a_second_derivative_has_the_same_random_numbers_and_moves_no_statistics
     assert mean.asscalar() == 1
 
 
-def test_a_changed_input_is_refused():
+def test_outputs_are_new_arrays_and_any_of_them_gives_every_gradient(either_way):
+    graph = CompiledGraph(sym.Group([sym.var("a").reshape((2, 1)), sym.var("b") * 2]))
+    a, b = nd.ones(2), nd.ones(2)
+    for x in a, b:
+        x.attach_grad()
+        x.grad[:] = 7
+    with autograd.record():
+        first, _ = graph(a, b)
+    first.backward()
+    first[:] = 5
+    assert (a.tolist(), a.grad.tolist(), b.grad.tolist()) == ([1, 1], [1, 1], [0, 0])
+
+
+@pytest.mark.parametrize("numpy", [False, True])
+def test_shapes_that_keep_changing_are_compiled_once_they_recur(numpy):
+    net = gluon.nn.HybridSequential()
+    net.add(gluon.rnn.LSTM(3, input_size=2), gluon.nn.BatchNorm(axis=2, in_channels=3))
+    net.initialize()
+    net.hybridize()
+
+    def step(length):
+        x = nd.arange(4 * length).reshape((length, 2, 2)).sin()
+        x = x.as_np_ndarray() if numpy else x
+        x.attach_grad()
+        with autograd.record():
+            y = net(x)[0]
+        y.backward()
+        return np.concatenate([y.asnumpy(), x.grad.asnumpy()], axis=None), len(net._latest.graph._programs)
+
+    at_once = compiled.COMPILED_AT_ONCE
+    assert [step(length)[1] for length in range(1, at_once + 4)][-4:] == [at_once] * 4
+    results, programs = zip(*[step(30) for _ in range(compiled.STEPWISE_CALLS + 1)], strict=True)
+    assert programs[-2:] == (at_once, at_once + 1)
+    assert_allclose(results[0], results[-1], rtol=1e-4, atol=1e-5)
+
+
+def test_a_changed_input_is_refused(either_way):
     x = nd.ones(2)
     x.attach_grad()
     with autograd.record():
