@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from engine._core.kernels import boxes as kernels
 from engine._ops.declare import op
@@ -10,37 +11,42 @@ from engine._ops.dtypes import FLOAT64, INT64
 from engine._ops.elementwise import filled, log, maximum, minimum, where
 from engine._ops.functions import exp
 from engine._ops.gathering import gather, take_along_axis
-from engine._ops.layout import concat
+from engine._ops.layout import concat, stack
 from engine._ops.ordering import ranking
 from engine._ops.tracing import Value, constant, contiguous, emit, empty
 
 _FORMATS = ("corner", "center")
 
 
-def _halves(boxes: Value, given: str, wanted: str) -> tuple[Value, Value]:
-    """Both corners, or the center and the size."""
+def _spans(boxes: Value, given: str, wanted: str) -> list[tuple[Value, Value]]:
+    """Across and down: both ends, or the center and the size. Apart, so that no loop runs over an axis of two."""
     if given not in _FORMATS or wanted not in _FORMATS:
         raise ValueError(f"a format must be 'corner' or 'center', not {wanted if given in _FORMATS else given!r}")
     if boxes.shape[-1:] != (4,):
         raise ValueError(f"boxes need a last axis of length 4, not shape {boxes.shape}")
-    first, second = boxes[..., :2], boxes[..., 2:]
+    spans = [(boxes[..., axis], boxes[..., axis + 2]) for axis in (0, 1)]
     if given == wanted:
-        return first, second
-    return (first - second / 2, first + second / 2) if wanted == "corner" else ((first + second) / 2, second - first)
+        return spans
+    return [(a - b / 2, a + b / 2) if wanted == "corner" else ((a + b) / 2, b - a) for a, b in spans]
 
 
-def _area(low: Value, high: Value) -> Value:
-    sides = maximum(high - low, 0)
-    return sides[..., 0] * sides[..., 1]
+def _boxes(spans: Sequence[tuple[Value, Value]]) -> Value:
+    return stack(*[span[end] for end in (0, 1) for span in spans], axis=-1)
+
+
+def _area(spans: Sequence[tuple[Value, Value]]) -> Value:
+    width, height = [maximum(high - low, 0) for low, high in spans]
+    return width * height
 
 
 @op(nd="contrib.box_iou", npx="box_iou", differentiable=False)
 def box_iou(a: Value, b: Value, *, format: str = "corner") -> Value:
     """The area of intersection over that of union, for each box of `lhs` with each box of `rhs`."""
-    first = _halves(a.reshape(a.shape[:-1] + (1,) * (b.ndim - 1) + a.shape[-1:]), format, "corner")
-    second = _halves(b, format, "corner")
-    shared = _area(maximum(first[0], second[0]), minimum(first[1], second[1]))
-    return where(shared > 0, shared / (_area(*first) + _area(*second) - shared), 0)
+    first = _spans(a.reshape(a.shape[:-1] + (1,) * (b.ndim - 1) + a.shape[-1:]), format, "corner")
+    second = [(contiguous(low), contiguous(high)) for low, high in _spans(b, format, "corner")]
+    areas = _area(first), _area(second)
+    shared = _area([(maximum(p[0], q[0]), minimum(p[1], q[1])) for p, q in zip(first, second, strict=True)])
+    return where(shared > 0, shared / (areas[0] + areas[1] - shared), 0)
 
 
 @op(own_dtype=True, differentiable=False)
@@ -83,11 +89,11 @@ def box_nms(
     best = ranking(where(valid, rows[..., score_index], -math.inf), axis=1, descending=True, count=competing)
     rows, valid = gather(rows, best[..., None], axis=1, along=True), gather(valid, best, axis=1, along=True)
     labels = filled(valid.shape, 0, x.dtype) if force_suppress or id_index < 0 else rows[..., id_index]
-    boxes = concat(*_halves(rows[..., coordinates], in_format, "corner"), labels[..., None], dim=-1)
+    boxes = concat(_boxes(_spans(rows[..., coordinates], in_format, "corner")), labels[..., None], dim=-1)
     places = unsuppressed(boxes, valid, threshold=overlap_thresh)[..., None]
     if in_format != out_format:
-        halves = _halves(rows[..., coordinates], in_format, out_format)
-        rows = concat(rows[..., :coord_start], *halves, rows[..., coordinates.stop :], dim=-1)
+        converted = _boxes(_spans(rows[..., coordinates], in_format, out_format))
+        rows = concat(rows[..., :coord_start], converted, rows[..., coordinates.stop :], dim=-1)
     kept = where(places < 0, -1, gather(rows, places, axis=1, mode="clip", along=True))
     return concat(kept, filled((images, count - competing, width), -1, x.dtype), dim=1).reshape(x.shape)
 
@@ -120,11 +126,15 @@ def box_encode(
 
     Both are 0 unless the anchor's sample is positive. Boxes are given by their corners.
     """
-    positive = (samples > 0.5)[..., None]
-    matched = take_along_axis(refs, where(positive, matches[..., None], 0), axis=-2)
-    (center, size), (origin, unit) = _halves(matched, "corner", "center"), _halves(anchors, "corner", "center")
-    offsets = (concat((center - origin) / unit, log(size / unit), dim=-1) - means) / stds
-    return where(positive, offsets, 0), positive.broadcast_to(offsets.shape)
+    positive = samples > 0.5
+    matched = take_along_axis(refs, where(positive, matches, 0)[..., None], axis=-2)
+    pairs = zip(_spans(matched, "corner", "center"), _spans(anchors, "corner", "center"), strict=True)
+    shifts, growths = zip(
+        *[((center - origin) / unit, log(size / unit)) for (center, size), (origin, unit) in pairs], strict=True
+    )
+    means, stds = means.broadcast_to((4,)), stds.broadcast_to((4,))
+    offsets = [where(positive, (x - means[at]) / stds[at], 0) for at, x in enumerate((*shifts, *growths))]
+    return stack(*offsets, axis=-1), stack(*[positive.astype(offsets[0].dtype)] * 4, axis=-1)
 
 
 @op(nd="contrib.box_decode", npx="box_decode", differentiable=False)
@@ -140,7 +150,11 @@ def box_decode(
     format: str = "center",
 ) -> Value:
     """The corners of the boxes at these offsets from the anchors. A positive `clip` limits the sizes' logarithms."""
-    shift, growth = _halves(x * constant((std0, std1, std2, std3), x.dtype), "center", "center")
-    origin, unit = _halves(anchors, format, "center")
-    center, half = origin + shift * unit, exp(minimum(growth, clip) if clip > 0 else growth) * unit / 2
-    return concat(center - half, center + half, dim=-1)
+    stds, spans = ((std0, std2), (std1, std3)), []
+    for (shift, growth), (origin, unit), std in zip(
+        _spans(x, "center", "center"), _spans(anchors, format, "center"), stds, strict=True
+    ):
+        center, growth = origin + shift * std[0] * unit, growth * std[1]
+        half = exp(minimum(growth, clip) if clip > 0 else growth) * unit / 2
+        spans.append((center - half, center + half))
+    return _boxes(spans)

@@ -10,7 +10,6 @@ from engine._ops.creation import arange
 from engine._ops.declare import op
 from engine._ops.dtypes import FLOAT64, INT64, DType, as_dtype
 from engine._ops.elementwise import where
-from engine._ops.functions import trunc
 from engine._ops.layout import lines
 from engine._ops.primitives import gather as kernels
 from engine._ops.primitives.layout import replaced
@@ -117,8 +116,12 @@ def one_hot(indices: Value, *, depth: int, on_value: float = 1.0, off_value: flo
     if index(depth) < 0:
         raise ValueError(f"depth cannot be negative, got {depth}")
     on, off = [constant(value).astype(as_dtype(dtype)) for value in (on_value, off_value)]
-    wanted = trunc(indices.astype(FLOAT64)).reshape((*indices.shape, 1))
-    return where(wanted == positions(depth).astype(FLOAT64), on, off)
+    y, wanted = empty((*indices.shape, depth), on.dtype), indices.astype(FLOAT64).reshape((*indices.shape, 1))
+    assign(y, off)
+    if depth:
+        inside = (wanted > -1) & (wanted < depth)
+        kernels.put_along(y, where(inside, wanted, 0), where(inside, on, off), indices.ndim)
+    return y
 
 
 def _merged(shape: Shape, indices: Value) -> tuple[Shape, Value]:

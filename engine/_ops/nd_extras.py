@@ -126,16 +126,21 @@ def allclose(x: Value, y: Value, *, rtol: float = 1e-5, atol: float = 1e-8, equa
 
 
 @op(own_dtype=True, differentiable=False)
-def bin_counts(x: Value, edges: Value) -> Value:
+def bin_counts(x: Value, edges: Value, *, equal: bool = False) -> Value:
     """How many elements lie between each ascending edge and the next. The last bin includes its right edge."""
     if edges.ndim != 1 or edges.size < 2:
         raise ValueError("the edges must be a vector of at least two numbers")
     x, bins = x.reshape((x.size,)), edges.size - 1
-    found = filled(x.shape, 0, INT64)
-    for bit in reversed(range((bins - 1).bit_length())):  # a binary search
-        further = minimum(found + 2**bit, bins - 1)
-        found = where(gather(edges, further, axis=0) <= x, further, found)
-    return scatter(((edges[0] <= x) & (x <= edges[-1])).astype(INT64), found, shape=(bins,), axis=0)
+    if equal:  # the nearest edge follows from the value, which leaves only the side to be seen
+        place = (x - edges[0]) * (bins / (edges[-1] - edges[0])) + 0.5
+        nearest = where(place > 0, minimum(place, bins - 1), 0).astype(INT64)
+        found = nearest - (x < gather(edges, nearest, axis=0))
+    else:
+        found = filled(x.shape, 0, INT64)
+        for bit in reversed(range((bins - 1).bit_length())):  # a binary search
+            further = minimum(found + 2**bit, bins - 1)
+            found = where(gather(edges, further, axis=0) <= x, further, found)
+    return scatter(((edges[0] <= x) & (x <= edges[-1])).astype(INT64), found, shape=(bins,), axis=0, mode="clip")
 
 
 @op(nd="contrib.quadratic", elementwise=True)

@@ -50,12 +50,20 @@ def parse(key: Any, shape: Shape, own: Callable[[Any], Any]) -> tuple[Pattern, l
             if item.shape != shape[axis : axis + width]:
                 raise IndexError(f"a mask of shape {item.shape} does not match lengths {shape[axis : axis + width]}")
             pattern += [AXIS] * width or [NEW_AXIS]
-            fillers += np.atleast_1d(item).nonzero()
+            fillers += true_places(item)
         else:
             pattern.append(AXIS)
             fillers.append(_checked(item, axis, shape[axis]) if isinstance(item, (int, np.ndarray)) else item)
         axis += len(shape) - sum(widths) if item is Ellipsis else width
     return tuple(pattern), fillers
+
+
+def true_places(mask: Any) -> tuple[Any, ...]:
+    """`np.nonzero` of at least one axis. NumPy's own is quick only for a vector of booleans."""
+    places, rest = [], np.flatnonzero(mask.astype(bool, copy=False))
+    for length in mask.shape[:0:-1]:
+        places.append(rest - (rest := rest // max(length, 1)) * length)
+    return rest, *places[::-1]
 
 
 def _is_mask(item: Any) -> bool:

@@ -78,7 +78,7 @@ def histogram(a: NDArray, bins: int | NDArray = 10, range: tuple[float, float] |
     if isinstance(bins, NDArray):
         return [nd_extras.bin_counts(a, bins), bins.copy()]
     edges = np.histogram_bin_edges([] if range else [a.min().item(), a.max().item()], bins, range)
-    counts = nd_extras.bin_counts(a, array(edges, a.context, "float64"))
+    counts = nd_extras.bin_counts(a, array(edges, a.context, "float64"), equal=True)
     return [counts, array(edges, a.context, a.dtype if np.issubdtype(a.dtype, np.floating) else None)]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine._ops.dtypes import floating
 from engine._ops.errors import OperatorValueError
+from engine._ops.selection import true_places
 from engine._runtime.host import extent_of
 from engine.numpy.creation import array
 from engine.numpy.fallback import call, fixed_shape
@@ -59,7 +60,7 @@ may_share_memory = shares_memory
 
 
 def _nonzero(a: Any) -> Any:
-    return np.nonzero(np.atleast_1d(a))
+    return true_places(np.asarray(a))
 
 
 def nonzero(a: Any) -> tuple[ndarray, ...]:

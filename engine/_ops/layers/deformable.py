@@ -2,34 +2,29 @@
 
 from __future__ import annotations
 
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from engine._ops.declare import op
-from engine._ops.dtypes import INT64
-from engine._ops.elementwise import clip, minimum, where
-from engine._ops.functions import floor
-from engine._ops.gathering import gather
+from engine._ops.elementwise import minimum, where
 from engine._ops.layers.arguments import along_axis, per_axis, require_bias, require_choice, require_shape, working
+from engine._ops.layers.interpolation import interpolate
+from engine._ops.layout import stack
 from engine._ops.products import matmul
 from engine._ops.tracing import Value, constant
 
+_FAR_OUTSIDE = -2  # a place whose neighbours are both beyond the image
 
-def _neighbours(place: Value, length: int, fades: bool) -> list[tuple[Value, Value]]:
-    """The two pixels around each place along one axis, with their weights.
+
+def _bounded(place: Value, length: int, fades: bool) -> Value:
+    """Where to interpolate for each place along one axis.
 
     Beyond the image, values fade to zero over one pixel if `fades`. Otherwise the last pixel holds until the next
     one would begin, and all else is zero.
     """
     counts = (place > -1 if fades else place >= 0) & (place < length)
-    place = place if fades else minimum(place, length - 1)
-    below = floor(place)
-    return [
-        (clip(pixel, 0, length - 1).astype(INT64), where(counts & (pixel >= 0) & (pixel < length), weight, 0))
-        for pixel, weight in ((below, 1 - (place - below)), (below + 1, place - below))
-    ]
+    return where(counts, place if fades else minimum(place, length - 1), _FAR_OUTSIDE)
 
 
 def _deformed(
@@ -53,21 +48,16 @@ def _deformed(
     require_shape("offset", offset, (batch, 2 * fields * taps, *positions))
     require_shape("weight", weight, (filters, channels // groups, *kernel))
 
-    pixels = working(x).reshape((batch, fields, channels // fields, image[0] * image[1]))
+    pixels = working(x).reshape((batch * fields, channels // fields, *image))
     moves = working(offset).reshape((batch, fields, *kernel, 2, *positions))
     down = moves[..., 0, :, :] + constant(rows[:, None, :, None], pixels.dtype)
     across = moves[..., 1, :, :] + constant(columns[None, :, None, :], pixels.dtype)
-    flat = (batch, fields, 1, taps * positions[0] * positions[1])
-    sampled: Any = 0
-    for (row, row_weight), (column, column_weight) in product(
-        _neighbours(down, image[0], mask is not None), _neighbours(across, image[1], mask is not None)
-    ):
-        places = (row * image[1] + column).reshape(flat).broadcast_to((*pixels.shape[:3], flat[3]))
-        share = row_weight * column_weight
-        sampled = sampled + gather(pixels, places, axis=3, mode="clip", along=True) * share.reshape(flat)
+    points, fades = taps * positions[0] * positions[1], mask is not None
+    places = stack(_bounded(across, image[1], fades), _bounded(down, image[0], fades), axis=2)
+    sampled = interpolate(pixels, places.reshape((batch * fields, 2, points)), slopes=(False, False))
     if mask is not None:
         require_shape("mask", mask, (batch, fields * taps, *positions))
-        sampled = sampled * working(mask).reshape(flat)
+        sampled = sampled * working(mask).reshape((batch * fields, 1, points))
 
     depth = channels // groups * taps
     patches = sampled.reshape((batch, groups, depth, positions[0] * positions[1]))
