@@ -12,6 +12,15 @@ from engine._arrays.base import BaseArray
 from engine._ops.errors import REFUSALS, OperatorTypeError, refusal
 from engine._pixels import augment
 from engine._pixels.opencv import Image
+from engine._runtime.host import values_of
+
+
+def lent(array: Any) -> Image:
+    """The values without a copy, for a function that keeps nothing and whose result is copied."""
+    array.wait_to_read()  # which the stand-in for an array in a graph refuses
+    values = values_of(array)
+    values.flags.writeable = False
+    return values
 
 
 def through_numpy(name: str, change: Callable[[Image], Image], data: Any) -> Any:
@@ -19,7 +28,7 @@ def through_numpy(name: str, change: Callable[[Image], Image], data: Any) -> Any
     if not isinstance(data, BaseArray):
         raise OperatorTypeError(f"{name} needs an array, got {type(data).__name__}")
     try:
-        result = change(data.asnumpy())
+        result = change(lent(data))
     except REFUSALS as error:
         raise refusal(error, f"{name}: {error}") from None
     return making.converted(type(data), result, result.dtype, data.context)

@@ -53,13 +53,12 @@ class _Source:
     def error(self, problem: str) -> FormatError:
         return damaged(self.name, self.field, problem)
 
-    def claim(self, count: int, what: str) -> None:
+    def claim(self, count: int, what: str, *details: Any) -> None:
         self.field = self.offset
-        if count > self.size - self.offset:
-            raise self.error(
-                f"truncated or damaged: {what} needs {count} bytes, but {self.size - self.offset} are left"
-            )
         self.offset += count
+        if self.offset > self.size:
+            problem = f"{what.format(*details)} needs {count} bytes, but {self.size - self.field} are left"
+            raise self.error(f"truncated or damaged: {problem}")
 
     def fill(self, target: memoryview) -> None:
         # In chunks, because an archive member is read through a temporary of the size asked for.
@@ -68,17 +67,14 @@ class _Source:
             if self.file.readinto(chunk) != len(chunk):  # type: ignore[attr-defined]
                 raise self.error("truncated: the data ends early")
 
-    def take(self, count: int, what: str) -> bytearray:
+    def take(self, count: int, what: str) -> bytes:
         self.claim(count, what)
-        data = bytearray(count)
-        self.fill(memoryview(data))
+        if len(data := self.file.read(count)) != count:
+            raise self.error("truncated: the data ends early")
         return data
 
     def numbers(self, layout: str, what: str) -> tuple[int, ...]:
-        return struct.unpack("<" + layout, self.take(struct.calcsize("<" + layout), what))
-
-    def number(self, layout: str, what: str) -> int:
-        return self.numbers(layout, what)[0]
+        return struct.unpack(layout, self.take(struct.calcsize(layout), what))
 
     def check_shape(self, shape: tuple[int, ...]) -> None:
         if len(shape) > _MAX_AXES or min(shape, default=0) < 0 or math.prod(filter(None, shape)) >= 1 << 59:
@@ -87,23 +83,23 @@ class _Source:
     def lengths(self, ndim: int, layout: str = "q") -> tuple[int, ...]:
         if not 0 <= ndim <= _MAX_AXES:
             raise self.error(f"found {ndim:#x}, which is neither an array's version nor a number of axes")
-        shape = self.numbers(f"{ndim}{layout}", "a shape")
+        shape = self.numbers(f"<{ndim}{layout}", "a shape")
         self.check_shape(shape)
         return shape
 
     def shape(self) -> tuple[int, ...]:
-        return self.lengths(self.number("i", "a number of axes"))
+        return self.lengths(self.numbers("<i", "a number of axes")[0])
 
     def type_code(self) -> int:
-        code = self.number("i", "a dtype")
+        (code,) = self.numbers("<i", "a dtype")
         if not 0 <= code <= _BFLOAT16:
             raise self.error(f"unknown dtype code {code}")
         return code
 
     def array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        self.claim(math.prod(shape) * dtype.itemsize, f"an array of shape {shape} and dtype {dtype.name}")
+        self.claim(math.prod(shape) * dtype.itemsize, "an array of shape {} and dtype {.name}", shape, dtype)
         array = (self.allocate if dtype.isnative else np.empty)(shape, dtype)
-        raw = array.reshape(-1).view(np.uint8)
+        raw = array.ravel().view(np.uint8)
         self.fill(raw.data)
         if dtype.kind == "b":
             np.minimum(raw, 1, out=raw)  # kernels rely on a bool being 0 or 1
@@ -144,13 +140,13 @@ def _densify(source: _Source, shape: tuple[int, ...], values: NDArray[Any], *ind
 
 
 def _read_array(source: _Source) -> NDArray[Any]:
-    version = source.number("I", "an array")
-    storage = source.number("i", "a storage type") if version in (_VERSION_2, _NUMPY_SHAPES) else _DENSE
+    (version,) = source.numbers("<I", "an array")
+    storage = source.numbers("<i", "a storage type")[0] if version in (_VERSION_2, _NUMPY_SHAPES) else _DENSE
     if storage not in (-1, _DENSE, _ROW_SPARSE, _CSR):
         raise source.error(f"unknown storage type {storage}")
     stored_shape = source.shape() if storage > _DENSE else None
     versioned = version in (_VERSION_1, _VERSION_2, _NUMPY_SHAPES)
-    ndim = source.number("i", "a number of axes") if versioned else version
+    ndim = source.numbers("<i", "a number of axes")[0] if versioned else version
     if ndim == -1 or (ndim == 0 and version != _NUMPY_SHAPES):
         return np.empty(0, np.float32)  # an array that was never given a shape: nothing more is stored
     shape = source.lengths(ndim, "q" if versioned else "I")
@@ -164,13 +160,13 @@ def _read_array(source: _Source) -> NDArray[Any]:
 
 
 def _read_native(source: _Source, convert: Convert[T]) -> list[T] | dict[str, T]:
-    if source.numbers("QQ", "the header")[0] != _FILE_MAGIC:
+    if source.numbers("<QQ", "the header")[0] != _FILE_MAGIC:
         raise source.error("not a parameter file: it starts like neither MXNet's format nor npz nor npy")
-    count = source.number("Q", "the number of arrays")
+    (count,) = source.numbers("<Q", "the number of arrays")
     if count * _SMALLEST_ARRAY_BYTES > source.size - source.offset:
         raise source.error(f"truncated or damaged: {count} arrays cannot fit in {source.size} bytes")
     arrays = [convert(_read_array(source)) for _ in range(count)]
-    name_count = source.number("Q", "the number of names")
+    (name_count,) = source.numbers("<Q", "the number of names")
     if name_count == 0:
         return arrays
     if name_count != count:
@@ -178,7 +174,7 @@ def _read_native(source: _Source, convert: Convert[T]) -> list[T] | dict[str, T]
     named = {}
     for array in arrays:
         try:
-            name = source.take(source.number("Q", "a name's length"), "a name").decode()
+            name = source.take(source.numbers("<Q", "a name's length")[0], "a name").decode()
         except UnicodeDecodeError:
             raise source.error("a name is not UTF-8") from None
         if name in named:
@@ -298,9 +294,9 @@ def save(uri: PathLike, arrays: Sequence[T], names: Sequence[str], view: View[T]
             if array.dtype not in NUMBERED_DTYPES:
                 raise TypeError(f"a parameter file cannot hold dtype {array.dtype}")
             version = _NUMPY_SHAPES if numpy_shapes or array.ndim == 0 else _VERSION_2
-            file.write(struct.pack(f"<Iii{array.ndim}q", version, _DENSE, array.ndim, *array.shape))
-            file.write(struct.pack("<iii", *_CPU_0, NUMBERED_DTYPES.index(array.dtype)))
-            file.write(array.ravel().view(np.uint8).data)
+            code = NUMBERED_DTYPES.index(array.dtype)
+            file.write(struct.pack(f"<Iii{array.ndim}qiii", version, _DENSE, array.ndim, *array.shape, *_CPU_0, code))
+            file.write(array.ravel().data)
         file.write(struct.pack("<Q", len(encoded_names)))
         for name in encoded_names:
             file.write(struct.pack("<Q", len(name)) + name)

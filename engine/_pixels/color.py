@@ -1,6 +1,7 @@
 """Colour changes of RGB images. Results are float32 and unclipped; with `as_bytes`, uint8 images stay uint8."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,20 @@ _LUMA = _RGB_TO_YIQ[0]
 _GRAY = np.tile([0.21, 0.72, 0.07], (3, 1))
 
 
+@cache
+def _identity(channels: int) -> Image:
+    return np.eye(channels, channels + 1)
+
+
 def _mix(image: Image, matrix: Any, shift: Any = 0, as_bytes: bool = False) -> Image:
     """`matrix @ pixel + shift` for each pixel. A number stands for that multiple of the identity."""
-    channels = image.shape[-1]
-    if np.shape(matrix) not in ((), (channels, channels)) or np.shape(shift) not in ((), (channels,)):
+    channels, matrix, shift = image.shape[-1], np.asarray(matrix), np.asarray(shift)
+    if matrix.shape not in ((), (channels, channels)) or shift.shape not in ((), (channels,)):
         raise MXNetError(f"this colour change needs an RGB image, got shape {image.shape}")
-    affine = np.empty((channels, channels + 1))
-    affine[:, :-1], affine[:, -1] = matrix if np.ndim(matrix) else matrix * np.eye(channels), shift
+    affine = _identity(channels) * (1 if matrix.ndim else matrix)
+    if matrix.ndim:
+        affine[:, :-1] = matrix
+    affine[:, -1] = shift
     pixels = (image if as_bytes else image.astype(np.float32, copy=False)).reshape(1, -1, channels)
     return apply("transform", pixels, affine).reshape(image.shape)
 
@@ -44,7 +52,7 @@ def contrast(image: Image, factor: float, as_bytes: bool = False) -> Image:
 
 def saturation(image: Image, factor: float, as_bytes: bool = False) -> Image:
     """Move each pixel away from its own luma by `factor`."""
-    return _mix(image, factor * np.eye(3) + (1 - factor) * _LUMA, 0, as_bytes)
+    return _mix(image, factor * _identity(3)[:, :3] + (1 - factor) * _LUMA, 0, as_bytes)
 
 
 def hue(image: Image, half_turns: float) -> Image:

@@ -93,7 +93,7 @@ def random_sized_box(
 ) -> Box | None:
     """A box covering a random share of the image, with a random ratio of width to height; None if none fitted."""
     outer = size_of(image)
-    least, most = (area, 1.0) if np.ndim(area) == 0 else area  # type: ignore[misc]
+    least, most = area if type(area) is tuple or np.ndim(area) else (area, 1.0)  # type: ignore[misc]
     for _ in range(_SIZED_BOX_TRIES):
         pixels = rng.uniform(least, most) * (outer[0] * outer[1])
         aspect = math.exp(rng.uniform(math.log(ratio[0]), math.log(ratio[1])))
@@ -121,8 +121,10 @@ def mirror(image: Image) -> Image:
 def pad(image: Image, margins: Sequence[int], border: int = 0, fill: float | Sequence[float] = 0) -> Image:
     """Add (top, bottom, left, right) margins. `border` is OpenCV's border type; 0 fills with a constant."""
     size_of(image)
-    values = np.full(4, fill) if np.ndim(fill) == 0 else np.asarray(fill)
-    padded = apply("copyMakeBorder", image, *margins, border, value=values.astype(float).tolist())
+    values = np.asarray(fill, float)
+    padded = apply(
+        "copyMakeBorder", image, *margins, border, value=values.tolist() if values.ndim else [values.item()] * 4
+    )
     return padded.astype(image.dtype, copy=False)
 
 

@@ -3,12 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 import numpy as np
 
 from engine._pixels import color, geometry
 from engine._pixels.opencv import Image, apply, opencv
+
+
+@lru_cache(maxsize=1024)
+def _shifted_levels(shift: int, most: int) -> Image:
+    return (np.arange(256)[:, None] + shift).clip(0, most).astype(np.uint8)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,9 +100,11 @@ class Recipe:
         shear = rng.uniform(-self.max_shear_ratio, self.max_shear_ratio)
         scale, aspect = rng.uniform(*scales), rng.uniform(*aspects)
         y_scale = 2 * scale / (1 + aspect)
-        linear = np.array([[1, shear], [0, 1]]) @ np.diag([y_scale, aspect * y_scale]) @ [[cos, sin], [-sin, cos]]
-        canvas = np.clip(scale * np.array(geometry.size_of(image)), self.min_img_size, self.max_img_size)
-        return geometry.warp(image, linear, canvas.tolist(), self.inter_method, self.fill_value, rng)
+        # The turn, then the scaling, then the shear.
+        down = [-sin * aspect * y_scale, cos * aspect * y_scale]
+        linear = [[cos * y_scale + shear * down[0], sin * y_scale + shear * down[1]], down]
+        canvas = [min(max(scale * length, self.min_img_size), self.max_img_size) for length in geometry.size_of(image)]
+        return geometry.warp(image, linear, canvas, self.inter_method, self.fill_value, rng)
 
     def _crop(self, image: Image, rng: Random) -> Image:
         box, placer = None, rng if self.rand_crop else None
@@ -131,7 +139,7 @@ class Recipe:
                     image = change(image, 1 + rng.uniform(-limit, limit), as_bytes=True)
         if self.random_h or self.random_l or self.random_s:
             shift = [rng.randint(-limit, limit) for limit in (self.random_h, self.random_l, self.random_s)]
-            table = (np.arange(256)[:, None, None] + shift).clip(0, (180, 255, 255)).astype(np.uint8)
+            table = opencv().merge([_shifted_levels(*each) for each in zip(shift, (180, 255, 255), strict=True)])
             shifted = apply("LUT", apply("cvtColor", image, opencv().COLOR_RGB2HLS), table)
             image = apply("cvtColor", shifted, opencv().COLOR_HLS2RGB)
         if self.pca_noise:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from engine._arrays.base import BaseArray
+from engine._arrays.pixels import lent
 from engine._formats.files import PathLike
 from engine._pixels import augment, codec, color, geometry
 from engine._pixels.geometry import Box, Size
@@ -20,6 +21,10 @@ from engine.io.arrays import to_array
 
 def as_numpy(src: Any) -> Any:
     return src.asnumpy() if isinstance(src, BaseArray) else src
+
+
+def _read(src: Any) -> Any:
+    return lent(src) if isinstance(src, BaseArray) else src
 
 
 def like(src: Any, image: Any) -> Any:
@@ -52,7 +57,7 @@ def imread(filename: PathLike, flag: int = 1, to_rgb: bool = True, out: Any = No
 
 
 def imresize(src: Any, w: int, h: int, interp: int = 1, out: Any = None) -> Any:
-    return _deliver(geometry.resize(as_numpy(src), (w, h), interp), src, out)
+    return _deliver(geometry.resize(_read(src), (w, h), interp), src, out)
 
 
 def copyMakeBorder(
@@ -67,31 +72,29 @@ def copyMakeBorder(
     out: Any = None,
 ) -> Any:
     """Add margins. `type` is OpenCV's border type; 0 fills with `values`, one for each channel, or with `value`."""
-    return _deliver(
-        geometry.pad(as_numpy(src), (top, bot, left, right), type, values if len(values) else value), src, out
-    )
+    return _deliver(geometry.pad(_read(src), (top, bot, left, right), type, values if len(values) else value), src, out)
 
 
 def resize_short(src: Any, size: int, interp: int = 2) -> Any:
     """Give the shorter side that length, keeping the proportions."""
-    return like(src, geometry.resize_short(as_numpy(src), size, interp))
+    return like(src, geometry.resize_short(_read(src), size, interp))
 
 
 def fixed_crop(src: Any, x0: int, y0: int, w: int, h: int, size: Size | None = None, interp: int = 2) -> Any:
     """Cut out a box, and resize it if `size` is given."""
-    return like(src, geometry.crop(as_numpy(src), (x0, y0, w, h), size, interp))
+    return like(src, geometry.crop(_read(src), (x0, y0, w, h), size, interp))
 
 
 def center_crop(src: Any, size: Size, interp: int = 2) -> tuple[Any, Box]:
     """The centre of the image, enlarged if the image is smaller than `size`, and its box (x, y, width, height)."""
-    image = as_numpy(src)
+    image = _read(src)
     box = geometry.center_box(image, size)
     return like(src, geometry.crop(image, box, size, interp)), box
 
 
 def random_crop(src: Any, size: Size, interp: int = 2) -> tuple[Any, Box]:
     """As `center_crop`, at a place drawn with Python's `random`."""
-    image = as_numpy(src)
+    image = _read(src)
     box = geometry.random_box(image, size)
     return like(src, geometry.crop(image, box, size, interp)), box
 
@@ -104,7 +107,7 @@ def random_size_crop(
     `area` bounds its share of the image, as (least, most) or just the least; `min_area` is an older name that
     overrides it. `ratio` bounds its width over its height. If no such box is found, this is `center_crop`.
     """
-    image = as_numpy(src)
+    image = _read(src)
     box = geometry.random_sized_box(image, area if min_area is None else min_area, ratio)
     box = box or geometry.center_box(image, size)
     return like(src, geometry.crop(image, box, size, interp)), box
@@ -113,7 +116,7 @@ def random_size_crop(
 def color_normalize(src: Any, mean: Any, std: Any = None) -> Any:
     """(src - mean) / std, where either may be None. As in MXNet, a floating engine array is changed in place."""
     if not isinstance(src, BaseArray) or src._spec.kind.dtype.kind != "f":
-        return like(src, color.normalize(as_numpy(src), as_numpy(mean), as_numpy(std)))
+        return like(src, color.normalize(_read(src), as_numpy(mean), as_numpy(std)))
 
     def operand(values: Any) -> Any:
         return (

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,6 +29,7 @@ from engine.io.streams import Block, Cut, MXDataIter, example_shape
 
 _RECIPE_OPTIONS = [field.name for field in dataclasses.fields(Recipe) if field.name != "size"]
 _OFFSETS_PER_BLOCK = 256
+_VALUES_PER_GROUP = 1 << 16  # small images are normalized together, as many as stay in the cache
 
 
 @dataclasses.dataclass
@@ -56,21 +58,19 @@ class _Loader:
         batch, data = blank((len(offsets), *self.shape), self.dtype)
         labels = np.empty((len(offsets), self.label_width), np.float32)
         ids = np.empty(len(offsets), np.uint64)
-        planes = np.empty(self.shape, np.uint8)
-        split, targets = opencv().split, list(planes)
-        plain = not (self.mean.any() or (self.factor != 1).any() or self.max_contrast or self.max_illumination)
+        planes = np.empty((max(_VALUES_PER_GROUP // math.prod(self.shape), 1), *self.shape), np.uint8)
+        split, targets = opencv().split, list(map(list, planes))
         for row, offset in enumerate(offsets.tolist()):
             record, _ = self.reader.read_at(offset)
+            place = row % len(planes)
             try:
                 header, encoded = recordio.unpack(record)
                 labels[row], ids[row] = self._label(header), header.id
-                split(self.recipe(self._decode(encoded), rng), targets)
+                split(self.recipe(self._decode(encoded), rng), targets[place])
             except FormatError as error:
                 raise damaged(self.reader.path, offset, str(error)) from None
-            if plain and self.dtype != np.int8:
-                data[row] = planes
-            else:
-                self._normalize(planes, data[row], rng)
+            if place + 1 == len(planes) or row + 1 == len(offsets):
+                self._normalize(planes[: place + 1], data[row - place : row + 1], rng)
         return batch, labels, ids
 
     def _label(self, header: recordio.IRHeader) -> Any:
@@ -96,10 +96,18 @@ class _Loader:
         if self.dtype == np.int8:
             out[...] = (planes - self.mean.round()).clip(-128, 127)
             return
-        np.subtract(planes, self.mean, out=out)
-        out *= self.factor * (1 + rng.uniform(-self.max_contrast, self.max_contrast))
+        out[...] = planes
+        if self.mean.any():
+            out -= self.mean
+        if self.max_contrast or (self.factor != 1).any():
+            out *= self.factor * (1 + _draws(self.max_contrast, len(out), rng))
         if self.max_illumination:
-            out += self.factor * rng.uniform(-self.max_illumination, self.max_illumination)
+            out += self.factor * _draws(self.max_illumination, len(out), rng)
+
+
+def _draws(limit: float, images: int, rng: Random) -> Any:
+    """A number within `limit` of 0 for each image."""
+    return limit and np.array([rng.uniform(-limit, limit) for _ in range(images)], np.float32).reshape(-1, 1, 1, 1)
 
 
 class ImageRecordIter(MXDataIter):

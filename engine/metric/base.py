@@ -10,6 +10,7 @@ from typing import Any
 import numpy
 
 from engine._core.handles import Array
+from engine._runtime.host import values_of
 from engine._runtime.registry import Registry
 from engine.registry import get_alias_func
 
@@ -33,7 +34,12 @@ def paired(labels: Any, preds: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def on_host(labels: Any, preds: Any) -> Iterator[tuple[Any, Any]]:
-    return ((numpy.asarray(label), numpy.asarray(pred)) for label, pred in paired(labels, preds))
+    """The pairs as NumPy arrays, which may be the arrays' own memory: so they are to be read at once, and only read."""
+    return ((_viewed(label), _viewed(pred)) for label, pred in paired(labels, preds))
+
+
+def _viewed(array: Any) -> Any:
+    return values_of(array) if isinstance(array, Array) else numpy.asarray(array)
 
 
 class EvalMetric:
@@ -203,8 +209,8 @@ class CustomMetric(EvalMetric):
     def update(self, labels: Any, preds: Any) -> None:
         if self._allow_extra_outputs:
             preds = listed(preds)[: len(listed(labels))]
-        for label, pred in on_host(labels, preds):
-            result = self._feval(label, pred)
+        for label, pred in paired(labels, preds):
+            result = self._feval(numpy.asarray(label), numpy.asarray(pred))
             self._add(*(result if isinstance(result, tuple) else (result, 1)))
 
     def get_config(self) -> dict[str, Any]:

@@ -12,8 +12,12 @@ from engine.metric.sums import checked_average
 
 
 def _merged(first: Any, second: Any) -> Any:
-    size = max(len(first), len(second))
-    return np.pad(first, (0, size - len(first))) + np.pad(second, (0, size - len(second)))
+    """The sum of two tallies, of which one may have more classes."""
+    if first.shape[1] < second.shape[1]:
+        first, second = second, first
+    total = first.copy()
+    total[:, : second.shape[1]] += second
+    return total
 
 
 class _Confusion(EvalMetric):
@@ -27,35 +31,39 @@ class _Confusion(EvalMetric):
     def _classes(self, label: Any, pred: Any) -> tuple[Any, Any]:
         return label, pred if pred.shape == label.shape else pred.argmax(axis=1)
 
+    def _tally(self, label: Any, pred: Any) -> Any:
+        label, pred = label.astype(np.int64), pred.astype(np.int64, copy=False)
+        rows = np.bincount(label), np.bincount(pred), np.bincount(label, label == pred)
+        tally = np.zeros((3, max(map(len, rows))))
+        for target, row in zip(tally, rows, strict=True):
+            target[: len(row)] = row
+        return tally
+
     def _score(self, labelled: Any, predicted: Any, right: Any) -> float:
         raise NotImplementedError
 
     def reset(self) -> None:
         super().reset()
-        self._local = self._global = [np.zeros(2)] * 3
+        self._local = self._global = np.zeros((3, 2))
 
     def reset_local(self) -> None:
         super().reset_local()
-        self._local = [np.zeros(2)] * 3
+        self._local = np.zeros((3, 2))
 
     def update(self, labels: Any, preds: Any) -> None:
-        tally = [np.zeros(2)] * 3
+        tally = np.zeros((3, 2))
         for pair in on_host(labels, preds):
-            label, pred = [x.astype(np.int64).ravel() for x in self._classes(*pair)]
-            if len(label) != len(pred):
-                raise ValueError(f"there are {len(label)} labels for {len(pred)} predictions")
-            tally = list(map(_merged, tally, map(np.bincount, (label, pred, label[label == pred]))))
+            label, pred = self._classes(*pair)
+            if label.size != pred.size:
+                raise ValueError(f"there are {label.size} labels for {pred.size} predictions")
+            tally = _merged(tally, self._tally(label.ravel(), pred.ravel()))
         if self.average == "macro":
-            self._add(self._scored(tally), 1)
+            self._add(self._score(*tally), 1)
             return
-        self._local, self._global = [list(map(_merged, kept, tally)) for kept in (self._local, self._global)]
+        self._local, self._global = _merged(self._local, tally), _merged(self._global, tally)
         self.num_inst, self.global_num_inst = int(self._local[0].sum()), int(self._global[0].sum())
-        self.sum_metric = self._scored(self._local) * self.num_inst
-        self.global_sum_metric = self._scored(self._global) * self.global_num_inst
-
-    def _scored(self, tally: list[Any]) -> float:
-        zeros = np.zeros(max(map(len, tally)))
-        return self._score(*[_merged(row, zeros) for row in tally])
+        self.sum_metric = self._score(*self._local) * self.num_inst
+        self.global_sum_metric = self._score(*self._global) * self.global_num_inst
 
 
 class _Binary(_Confusion):
@@ -70,9 +78,17 @@ class _Binary(_Confusion):
     _default_name: str
 
     def _classes(self, label: Any, pred: Any) -> tuple[Any, Any]:
-        if len(classes := np.unique(label)) > 2:
+        ones = label == 1
+        if np.count_nonzero(label != 0) > np.count_nonzero(ones) and len(classes := np.unique(label)) > 2:
             raise ValueError(f"{type(self).__name__} is for two classes, but the labels have {len(classes)}")
-        return label == 1, pred.argmax(axis=1) == 1
+        return ones, pred.argmax(axis=1) == 1
+
+    def _tally(self, label: Any, pred: Any) -> Any:
+        labelled, predicted, both = map(np.count_nonzero, (label, pred, label & pred))
+        neither = len(label) - labelled - predicted + both
+        return np.array(
+            [[len(label) - labelled, labelled], [len(label) - predicted, predicted], [neither, both]], float
+        )
 
 
 @register

@@ -217,12 +217,14 @@ class _BatchError(EvalMetric):
     _default_name: ClassVar[str]
 
     def _measure(self, differences: Any) -> Any:
+        """It may overwrite them."""
         raise NotImplementedError
 
     def update(self, labels: Any, preds: Any) -> None:
         for pair in on_host(labels, preds):
-            label, pred = [(x[:, None] if x.ndim == 1 else x).astype(np.float64) for x in pair]
-            self._add(self._measure(label - pred), 1)
+            label, pred = [x[:, None] if x.ndim == 1 else x for x in pair]
+            differences = np.atleast_1d(np.subtract(label, pred, dtype=np.float64))
+            self._add(self._measure(differences), 1)
 
 
 @register
@@ -232,7 +234,7 @@ class MAE(_BatchError):
     _default_name = "mae"
 
     def _measure(self, differences: Any) -> Any:
-        return np.abs(differences).mean()
+        return np.abs(differences, out=differences).mean()
 
 
 @register
@@ -242,7 +244,7 @@ class MSE(_BatchError):
     _default_name = "mse"
 
     def _measure(self, differences: Any) -> Any:
-        return np.square(differences).mean()
+        return np.square(differences, out=differences).mean()
 
 
 @register
@@ -252,7 +254,7 @@ class RMSE(_BatchError):
     _default_name = "rmse"
 
     def _measure(self, differences: Any) -> Any:
-        return np.sqrt(np.square(differences).mean())
+        return np.sqrt(np.square(differences, out=differences).mean())
 
 
 def checked_average(average: str) -> str:

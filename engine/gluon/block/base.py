@@ -37,6 +37,9 @@ class HookHandle:
         self.detach()
 
 
+_OWN_TABLES = ("_children", "_reg_params")
+
+
 class Block:
     """The base of layers and models. A subclass assigns blocks and parameters to attributes, and defines `forward`.
 
@@ -134,15 +137,15 @@ class Block:
         """The parameters of this block and all below it, or those whose names match the regular expression."""
         self._warn_of_unregistered_blocks()
         collected = ParameterDict(self._params.prefix)
-        collected.update({name: each for name, each in self.params.items() if re.match(select or "", name)})
+        collected.update({name: each for name, each in self.params.items() if not select or re.match(select, name)})
         for child in self._children.values():
             collected.update(child.collect_params(select))
         return collected
 
     def _warn_of_unregistered_blocks(self) -> None:
-        children = set(map(id, self._children.values()))
         for name, value in list(vars(self).items()):
-            if isinstance(value, (list, tuple, dict)) and not name.startswith("__"):
+            if isinstance(value, (list, tuple, dict)) and value and name not in _OWN_TABLES and name[:2] != "__":
+                children = set(map(id, self._children.values()))
                 members = value.values() if isinstance(value, dict) else value
                 if any(isinstance(member, Block) and id(member) not in children for member in members):
                     warnings.warn(
