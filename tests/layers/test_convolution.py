@@ -46,6 +46,10 @@ def test_random_geometries(check, seed):
         ((3, 64, 21, 18), 100, {"kernel": 3, "pad": (2, 0)}),
         ((1, 150, 7, 7), 170, {"kernel": 3, "pad": 1}),  # with few tiles
         ((1, 200, 12, 11), 130, {"kernel": 3, "pad": 1}),
+        ((5, 48, 19, 16), 48, {"kernel": 3, "pad": 1, "groups": 3}),  # in groups
+        ((3, 140, 20, 20), 150, {"kernel": 3, "pad": 1, "groups": 2}),
+        ((2, 190, 12, 12), 180, {"kernel": 3, "pad": 1, "groups": 2}),
+        ((1, 380, 8, 8), 440, {"kernel": 3, "pad": 1, "groups": 2}),
         ((2, 90, 22, 33), 100, {"kernel": 3, "dilate": (2, 3), "pad": (2, 1)}),  # by phases
         ((2, 80, 21, 22), 90, {"kernel": 3, "dilate": 2, "pad": (5, 4)}),
         ((2, 80, 24, 24), 90, {"kernel": 3, "dilate": 2, "pad": 2}),

@@ -35,6 +35,7 @@ cdef struct Contraction:
     int64_t columns
     int64_t factor_segment
     int64_t result_segment
+    int64_t adjacent  # rows at a time lie side by side in the image
     int64_t block_rows
     int64_t loose_rows  # the last ones, if they are too few to fill a vector
     int64_t part_depth  # each such stretch of the depth has its own `rows` of the result
@@ -171,47 +172,49 @@ cdef const char* contract(Call* call, int64_t begin, int64_t end, int _v, floati
     return NULL
 
 
-cdef inline void copy_run(char* target, const char* source, int64_t length, int size) noexcept nogil:
+cdef inline void copy_pieces(
+    floating* target, int64_t stride, const floating* source, const int64_t* starts, int64_t runs, int64_t length,
+    int size
+) noexcept nogil:
     """In pieces of `size` bytes, of which the last may overlap."""
-    cdef int64_t i = 0
-    while i + size < length:
-        memcpy(target + i, source + i, size)
-        i += size
-    memcpy(target + length - size, source + length - size, size)
+    cdef int64_t piece = size // sizeof(floating), done = 0, run
+    while done < length:
+        done = min(done, length - piece)
+        for run in range(runs):
+            memcpy(target + run * stride + done, source + starts[run] + done, size)
+        done += piece
 
 
-cdef inline void copy_short(void* target, const void* source, int64_t length) noexcept nogil:
-    """`memcpy` without the call, for at least four bytes."""
-    if length >= 64:
-        copy_run(<char*>target, <const char*>source, length, 64)
-    elif length >= 32:
-        copy_run(<char*>target, <const char*>source, length, 32)
-    elif length >= 16:
-        copy_run(<char*>target, <const char*>source, length, 16)
+cdef inline void copy_runs(
+    floating* target, int64_t stride, const floating* source, const int64_t* starts, int64_t runs, int64_t length
+) noexcept nogil:
+    """target[run, :length] = source[starts[run]:][:length], for runs too short to be worth a call of `memcpy`."""
+    if length * sizeof(floating) >= 64:
+        copy_pieces(target, stride, source, starts, runs, length, 64)
+    elif length * sizeof(floating) >= 32:
+        copy_pieces(target, stride, source, starts, runs, length, 32)
+    elif length * sizeof(floating) >= 16:
+        copy_pieces(target, stride, source, starts, runs, length, 16)
     else:
-        copy_run(<char*>target, <const char*>source, length, 4)
+        copy_pieces(target, stride, source, starts, runs, length, sizeof(floating))
 
 
 cdef inline void pack_windows(
-    const Contraction* c, floating* panel, int64_t stride, const floating* image, const int64_t* starts,
+    const Contraction* c, floating* panel, int64_t stride, const floating* image, int64_t first, const int64_t* starts,
     int64_t windows, const int64_t* taps, int64_t depth
 ) noexcept nogil:
-    """panel[tap, window], a run of adjacent windows at a time."""
-    cdef int64_t first = 0, end, tap, i
+    """panel[tap, window], for the windows from the `first` on, a run of adjacent ones at a time."""
+    cdef int64_t done = 0, run = c.adjacent - first % c.adjacent, tap, i
     cdef const floating* source
-    if c.row_grid.strides[3] != 1:
+    if c.adjacent == 1:
         for tap in range(depth):
             source = image + taps[tap]
             for i in range(windows):
                 panel[tap * stride + i] = source[starts[i]]
         return
-    while first < windows:
-        end, source = first + 1, image + starts[first]
-        while end < windows and starts[end] == starts[end - 1] + 1:
-            end += 1
-        for tap in range(depth):
-            copy_short(panel + tap * stride + first, source + taps[tap], (end - first) * sizeof(floating))
-        first = end
+    while done < windows:
+        copy_runs(panel + done, stride, image + starts[done], taps, depth, min(run, windows - done))
+        done, run = done + run, c.adjacent
 
 
 cdef inline void finish_pixels(
@@ -259,7 +262,7 @@ cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v,
             if located != done:
                 located = done
                 locate(&c.depth_grid, done, depth, depth_offsets)
-            pack_windows(c, panel, wide, image + group * c.group_stride, row_offsets, rows, depth_offsets, depth)
+            pack_windows(c, panel, wide, image + group * c.group_stride, row, row_offsets, rows, depth_offsets, depth)
             left.data = <floating*>call.data[1] + column * c.depth + done
             upcoming = multiply_fetching(
                 sizeof(floating), Rows(tile, wide), initial, left, Rows(panel, wide), columns, depth, rows, upcoming
@@ -287,7 +290,7 @@ cdef const char* unfold(Call* call, int64_t begin, int64_t end, int _v, floating
         locate(&c.depth_grid, done, depth, depth_offsets)
         if rows < stride:  # spare lanes must not hold slow denormals
             memset(data[1] + done * stride, 0, depth * stride * sizeof(floating))
-        pack_windows(c, data[1] + done * stride, stride, data[0], row_offsets, rows, depth_offsets, depth)
+        pack_windows(c, data[1] + done * stride, stride, data[0], 0, row_offsets, rows, depth_offsets, depth)
         for row in range(c.loose_rows):
             for i in range(depth):
                 data[2][row * c.depth + done + i] = data[0][row_offsets[rows + row] + depth_offsets[i]]
@@ -419,6 +422,11 @@ cdef const char* spread(Call* call, int64_t begin, int64_t end, int _v, floating
                 data[0] + at // s.bundles_in_group * s.filters * s.windows, weight, packed + s.filters * s.stride,
             )
     return NULL
+
+
+cdef inline void copy_short(char* target, const char* source, int64_t length) noexcept nogil:
+    cdef int64_t start = 0
+    copy_runs(<float*>target, 0, <const float*>source, &start, 1, length // sizeof(float))
 
 
 cdef const char* pad(Call* call, int64_t begin, int64_t end, int _v) noexcept nogil:

@@ -19,12 +19,19 @@ cdef extern from *:
     template <size_t half, class V, size_t... i> V zip(V a, V b, std::index_sequence<i...>) {
         return __builtin_shuffle(a, b, decltype(a < b){(half * sizeof...(i) / 2 + i / 2 + i % 2 * sizeof...(i))...});
     }
+    template <class V, size_t... i> V third(int first, const V* three, std::index_sequence<i...>) {
+        constexpr int n = sizeof...(i);
+        using Lanes = decltype(three[0] < three[0]);
+        V early = __builtin_shuffle(three[0], three[1], Lanes{int(3 * i) + first...});
+        return __builtin_shuffle(early, three[2], Lanes{int(3 * i + first < 2 * n ? i : 3 * i + first - n)...});
+    }
     template <class V> V choose(V x, V y, V a, V b) {  // GCC takes a comparison of whole vectors apart, but not this
         _Pragma("GCC unroll 1") for (size_t i = 0; i < sizeof(x) / sizeof(x[0]); i++)
             a[i] = (x[i] > y[i]) | (x[i] != x[i]) ? a[i] : b[i];
         return a;
     }
     #define ENGINE_ZIP(y, half, a, b) (*(y) = zip<half>(a, b, std::make_index_sequence<sizeof(a) / sizeof(a[0])>()))
+    #define ENGINE_THIRD(y, k, x) (*(y) = third(k, x, std::make_index_sequence<sizeof(*(y)) / sizeof((*(y))[0])>()))
     #define ENGINE_FILL(y, x) (*(y) = (x) - std::remove_reference_t<decltype(*(y))>{})
     #define ENGINE_FMA optimize("fp-contract=fast")
     template <auto f, int v> struct Fused;
@@ -60,6 +67,8 @@ cdef extern from *:
     V choose[V](V x, V y, V a, V b) noexcept nogil
     # zip(&y, half, a, b): the first (0) or second (1) halves of a and b, interleaved.
     void zip "ENGINE_ZIP"(...) noexcept nogil
+    # third(&y, first, three): every third element of three vectors in a row, from the first (0) to the third (2) on.
+    void third "ENGINE_THIRD"(...) noexcept nogil
     # fill(&y, x): x in every lane.
     void fill "ENGINE_FILL"(...) noexcept nogil
     void prefetch "__builtin_prefetch"(const void* address, int for_writing, int locality) noexcept nogil

@@ -1,10 +1,9 @@
-# distutils: extra_compile_args = -Wno-psabi
+# A tile stays in registers only if the loops over it are unrolled whole.
+# distutils: extra_compile_args = --param=max-completely-peeled-insns=2000
 """3x3 convolution with a quarter of the multiplications: Winograd's F(4x4, 3x3).
 
 A 6x6 tile of the image and a filter are each turned into their values at 36 points, the convolution becomes one matrix
-product for each point, and the 36 results turn into a 4x4 tile. See Lavin and Gray, "Fast Algorithms for Convolutional
-Neural Networks" (2016). Along an axis the points are 0, A, -A, B, -B and infinity, where A and B round several times
-better than 1 and 2.
+product for each point, and the 36 results turn into a 4x4 tile. winograd_points.pxd has the formulas.
 
 Transformed values are too large to keep both kinds in memory. One step transforms the smaller kind, tiles or filters,
 and the next transforms the other piece by piece, in the cache, as it multiplies. The weight's gradient runs the
@@ -12,24 +11,20 @@ same steps transposed.
 """
 
 from cython cimport floating
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT64_MIN, int64_t
 from libc.string cimport memset
 
 from engine._core.kernel cimport Call
 from engine._core.kernels.panels cimport (
     PANEL, Epilogue, Rows, Scattered, Upcoming, epilogue_of, fetch_line, finish, multiply, multiply_fetching, transpose
 )
-from engine._core.kernels.vectors cimport LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, fill, load, store, width
+from engine._core.kernels.vectors cimport (
+    LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, fill, load, store, third, width
+)
+from engine._core.kernels.winograd_points cimport (
+    evaluate_filter, evaluate_results, evaluate_tile, evaluate_unweighted, interpolate, interpolate_filter, weight_of
+)
 
-
-cdef extern from *:
-    """
-    constexpr double A = 0.625, B = 1.5;
-    constexpr double FOR_0 = 1 / (A * A * B * B), FOR_A = 0.5 / (A * A * (A * A - B * B));
-    constexpr double FOR_B = -FOR_A * A * A / (B * B);
-    """
-    const double A, B
-    const double FOR_0, FOR_A, FOR_B  # one over the product of a point's distances from the other finite ones
 
 cdef enum:
     POINTS = 36
@@ -37,6 +32,7 @@ cdef enum:
     FEW_CHANNELS = 32  # in a chunk of WITH_FEW_TILES
 
 cdef enum:
+    # Each group has its own run of these units.
     TILES  # a unit is a block. Operands: image, transformed tiles
     FILTERS  # a unit is a chunk of a panel. Operands: weight, transformed filters
     WITH_TILES  # a unit is a panel of a block. Operands: transformed tiles, weight, the epilogue's
@@ -48,7 +44,9 @@ cdef struct Layout:
     int64_t stages
     int64_t job
     int64_t grain  # units that are handed out as one
-    int64_t channels
+    int64_t mirrored  # the weight is (channels, filters, taps in reverse), as it is for the gradient of an image
+    int64_t groups
+    int64_t channels  # of a group, as are the filters
     int64_t filters
     int64_t[2] image
     int64_t[2] result
@@ -56,97 +54,35 @@ cdef struct Layout:
     int64_t[2] tiles  # of one example, down and across
     int64_t tile_rows  # of all examples
     int64_t block  # rows of tiles that are multiplied together
+    int64_t blocks  # of a group. Those of all groups are numbered in one sequence.
     int64_t chunk  # channels that are multiplied together
+    int64_t panel  # filters that are multiplied together, in whole lines
     int64_t part  # blocks whose gradient of the weight is summed together
     # Elements from one point's matrix to the next. Transformed tiles are (chunks, points, tiles, chunk), filters are
-    # (chunks, points, chunk, panel), and sums are (points, tiles, panel).
+    # (chunks, points, chunk, panel), and results are (points, tiles, panel).
     int64_t tile_point
     int64_t filter_point
-    int64_t sum_point  # for MATCH the sums are shaped as filters, and a chunk is as wide as a panel
-    int64_t strip  # elements of scratch for transposing. Then come the sums, and then what this step transforms.
-
-
-cdef inline void evaluate_tile(Vector[floating, width]* d, int step, floating* _f, width* _w) noexcept nogil:
-    """In place, on six values `step` apart, as are the next two."""
-    cdef floating a = A, b = B, aa = A * A, bb = B * B
-    cdef Vector[floating, width] even_a = d[4 * step] - d[2 * step] * bb, odd_a = d[3 * step] - d[step] * bb
-    cdef Vector[floating, width] even_b = d[4 * step] - d[2 * step] * aa, odd_b = d[3 * step] - d[step] * aa
-    d[0] = even_a - (d[2 * step] - d[0] * bb) * aa
-    d[5 * step] = d[5 * step] - d[3 * step] * bb - odd_a * aa
-    d[step] = even_a + odd_a * a
-    d[2 * step] = even_a - odd_a * a
-    d[3 * step] = even_b + odd_b * b
-    d[4 * step] = even_b - odd_b * b
-
-
-cdef inline double weight_of(int point) noexcept nogil:
-    return FOR_0 if point == 0 else FOR_A if point < 3 else FOR_B if point < 5 else 1
-
-
-cdef inline void evaluate_unweighted(Vector[floating, width]* g, int step, floating* _f, width* _w) noexcept nogil:
-    """A filter, from three values to six."""
-    cdef floating a = A, b = B, aa = A * A, bb = B * B
-    cdef Vector[floating, width] middle = g[step], last = g[2 * step]
-    cdef Vector[floating, width] even_a = g[0] + last * aa, even_b = g[0] + last * bb
-    g[step] = even_a + middle * a
-    g[2 * step] = even_a - middle * a
-    g[3 * step] = even_b + middle * b
-    g[4 * step] = even_b - middle * b
-    g[5 * step] = last
-
-
-cdef inline void evaluate_filter(Vector[floating, width]* g, int step, floating* f, width* w) noexcept nogil:
-    cdef int i
-    evaluate_unweighted(g, step, f, w)
-    for i in range(5):
-        g[i * step] = g[i * step] * <floating>weight_of(i)
-
-
-cdef inline void interpolate(Vector[floating, width]* m, int step, floating* _f, width* _w) noexcept nogil:
-    """From six values to four."""
-    cdef floating a = A, b = B
-    cdef Vector[floating, width] even_a = m[step] + m[2 * step], odd_a = m[step] - m[2 * step]
-    cdef Vector[floating, width] even_b = m[3 * step] + m[4 * step], odd_b = m[3 * step] - m[4 * step]
-    m[0] = m[0] + even_a + even_b
-    m[step] = odd_a * a + odd_b * b
-    m[2 * step] = even_a * (a * a) + even_b * (b * b)
-    m[3 * step] = m[5 * step] + odd_a * (a * a * a) + odd_b * (b * b * b)
-
-
-cdef inline void evaluate_results(Vector[floating, width]* y, int step, floating* _f, width* _w) noexcept nogil:
-    """The transpose of `interpolate`."""
-    cdef floating a = A, b = B
-    cdef Vector[floating, width] even_a = y[0] + y[2 * step] * (a * a), odd_a = y[step] + y[3 * step] * (a * a)
-    cdef Vector[floating, width] even_b = y[0] + y[2 * step] * (b * b), odd_b = y[step] + y[3 * step] * (b * b)
-    y[5 * step] = y[3 * step]
-    y[step] = even_a + odd_a * a
-    y[2 * step] = even_a - odd_a * a
-    y[3 * step] = even_b + odd_b * b
-    y[4 * step] = even_b - odd_b * b
-
-
-cdef inline void interpolate_filter(Vector[floating, width]* m, int step, floating* _f, width* _w) noexcept nogil:
-    """The transpose of `evaluate_filter`."""
-    cdef floating a = A, b = B, for_0 = FOR_0, for_a = FOR_A, for_b = FOR_B
-    cdef Vector[floating, width] even_a = (m[step] + m[2 * step]) * for_a, even_b = (m[3 * step] + m[4 * step]) * for_b
-    m[0] = m[0] * for_0 + even_a + even_b
-    m[step] = (m[step] - m[2 * step]) * (a * for_a) + (m[3 * step] - m[4 * step]) * (b * for_b)
-    m[2 * step] = m[5 * step] + even_a * (a * a) + even_b * (b * b)
+    int64_t result_point
+    int64_t strip  # elements for transposing. Scratch has a line of zeros, these, the results, and the job's others.
 
 
 cdef struct Band:
     # The rows of tiles of a block that lie in one example.
-    int64_t example
+    int64_t example  # as if each group of an example were one
     int64_t first  # row of tiles in that example
     int64_t rows
     int64_t done  # rows of the block before it
 
 
+cdef inline int64_t tiles_in(const Layout* p, int64_t block) noexcept nogil:
+    return min(p.block, p.tile_rows - block % p.blocks * p.block) * p.tiles[1]
+
+
 cdef inline bint next_band(const Layout* p, int64_t block, Band* band) noexcept nogil:
     """Start with a band of zeros."""
     band.done += band.rows
-    cdef int64_t row = block * p.block + band.done
-    band.example, band.first = row // p.tiles[0], row % p.tiles[0]
+    cdef int64_t row = block % p.blocks * p.block + band.done
+    band.example, band.first = row // p.tiles[0] * p.groups + block // p.blocks, row % p.tiles[0]
     band.rows = min(p.tiles[0] - band.first, p.block - band.done, p.tile_rows - row)
     return band.rows > 0
 
@@ -155,16 +91,17 @@ cdef inline void transform_tile(
     int side, floating* target, int64_t point, const floating* strip, int64_t y, int64_t x, int64_t height,
     int64_t length, width* w
 ) noexcept nogil:
-    """A tile of the image, whose side is 6, or of the results, whose side is 4."""
-    cdef int64_t line = LINE // sizeof(floating)
+    """A tile of the image, whose side is 6, or of the results, whose side is 4. Padding is the line before the strip."""
+    cdef int64_t line = LINE // sizeof(floating), outside = INT64_MIN // 2
     cdef int i, j
+    cdef int64_t[6] rows, columns
     cdef Vector[floating, width] d[POINTS]
     for i in range(side):
+        rows[i] = (y + i) * length * line if <size_t>(y + i) < <size_t>height else outside
+        columns[i] = (x + i) * line if <size_t>(x + i) < <size_t>length else outside
+    for i in range(side):
         for j in range(side):
-            if 0 <= y + i < height and 0 <= x + j < length:
-                d[6 * i + j] = load(strip + ((y + i) * length + x + j) * line, w)
-            else:
-                fill(&d[6 * i + j], 0)
+            d[6 * i + j] = load(strip + max(rows[i] + columns[j], -line), w)
         if side == 6:
             evaluate_tile(&d[6 * i], 1, target, w)
         else:
@@ -184,50 +121,89 @@ cdef inline void transform_tiles(
 ) noexcept nogil:
     cdef int64_t line = LINE // sizeof(floating), lanes = sizeof(width) // sizeof(floating)
     cdef int64_t channels = p.channels if side == 6 else p.filters, above = 0, left = 0
-    cdef int64_t rows = p.result[0], length = p.result[1], top, height, channel, row, across, v
+    cdef int64_t rows = p.result[0], length = p.result[1], run = p.panel, point = p.result_point
+    cdef int64_t top, height, channel, row, across, v
     cdef floating* target
     cdef Band band = Band(0, 0, 0, 0)
     if side == 6:
         rows, length, above, left = p.image[0], p.image[1], p.pad[0], p.pad[1]
+        run, point = p.chunk, p.tile_point
     while next_band(p, block, &band):
         top = max(4 * band.first - above, 0)
         height = max(min(4 * (band.first + band.rows - 1) + side - above, rows) - top, 0)
-        channel = chunk * p.chunk
-        while channel < min((chunk + 1) * p.chunk, channels):
+        channel = chunk * run
+        while channel < min((chunk + 1) * run, channels):
             transpose(
                 sizeof(floating), Rows(strip, line),
                 Rows(source + ((band.example * channels + channel) * rows + top) * length, rows * length),
                 min(line, channels - channel), height * length,
             )
-            target = tiles + band.done * p.tiles[1] * p.chunk + channel % p.chunk
+            target = tiles + band.done * p.tiles[1] * run + channel % run
             for row in range(band.first, band.first + band.rows):
                 for across in range(p.tiles[1]):
                     for v in range(line // lanes):
                         transform_tile(
-                            side, target + v * lanes, p.tile_point, strip + v * lanes, 4 * row - above - top,
+                            side, target + v * lanes, point, strip + v * lanes, 4 * row - above - top,
                             4 * across - left, height, length, w,
                         )
-                    target += p.chunk
+                    target += run
             channel += line
+
+
+cdef inline Upcoming filters_of(
+    const Layout* p, floating* weight, int64_t first, int64_t count, int64_t channel, int64_t channels
+) noexcept nogil:
+    """Some filters of one group at some channels, as far as the weight has them."""
+    cdef int64_t size = 9 * sizeof(floating)
+    count, channels = min(count, p.filters - first), min(channels, p.channels - channel)
+    if count <= 0 or channels <= 0:
+        return Upcoming(NULL, 0, 0, 0, 0)
+    if p.mirrored:
+        return Upcoming(<char*>(weight + 9 * (channel * p.filters + first)), p.filters * size, channels, count * size, 0)
+    return Upcoming(<char*>(weight + 9 * (first * p.channels + channel)), p.channels * size, count, channels * size, 0)
+
+
+cdef inline void gather_taps(const Layout* p, floating* strip, int64_t stride, Upcoming part, width* w) noexcept nogil:
+    """Gives the strip a row for each tap of each channel of a part of the weight, with the filters along it."""
+    cdef int64_t lanes = sizeof(width) // sizeof(floating), length = part.length // sizeof(floating), channel, v, i
+    cdef int j, k
+    cdef floating* source = <floating*>part.row
+    cdef floating* target
+    cdef Vector[floating, width] taps[9]
+    cdef Vector[floating, width] thirds[3]
+    cdef Vector[floating, width] tap
+    if not p.mirrored:
+        transpose(sizeof(floating), Rows(strip, stride), Rows(source, 9 * p.channels), part.rows, length)
+        return
+    for channel in range(part.rows):
+        target = strip + (9 * channel + 8) * stride
+        for v in range(length // (9 * lanes)):
+            for j in range(9):
+                taps[j] = load(source + (9 * v + j) * lanes, w)
+            for k in range(3):  # every ninth element is every third of every third
+                for j in range(3):
+                    third(&thirds[j], k, &taps[3 * j])
+                for j in range(3):
+                    third(&tap, j, &thirds[0])
+                    store(target - (3 * j + k) * stride + v * lanes, tap, w)
+        for i in range(length - length % (9 * lanes), length):
+            target[i // 9 - i % 9 * stride] = source[i]
+        source += 9 * p.filters
 
 
 cdef inline void transform_filters(
     const Layout* p, int64_t panel, int64_t chunk, floating* weight, floating* filters, floating* strip, width* w
 ) noexcept nogil:
-    cdef int64_t wide = PANEL // sizeof(floating), lanes = sizeof(width) // sizeof(floating), point = p.filter_point
+    cdef int64_t wide = p.panel, lanes = sizeof(width) // sizeof(floating), point = p.filter_point
     cdef int64_t columns = min(wide, p.filters - panel * wide), channels = min(p.chunk, p.channels - chunk * p.chunk)
-    cdef int64_t channel, v
+    cdef int64_t first = chunk * p.chunk, channel, v
     cdef int i, j
     cdef const floating* source
     cdef floating* target
     cdef Vector[floating, width] g[POINTS]
-    weight += (panel * wide * p.channels + chunk * p.chunk) * 9
     for channel in range(channels):
         if channel % FILTER_RUN == 0:
-            transpose(
-                sizeof(floating), Rows(strip, wide), Rows(weight + 9 * channel, 9 * p.channels),
-                columns, 9 * min(<int64_t>FILTER_RUN, channels - channel),
-            )
+            gather_taps(p, strip, wide, filters_of(p, weight, panel * wide, wide, first + channel, FILTER_RUN), w)
         for v in range((columns + lanes - 1) // lanes):
             source, target = strip + channel % FILTER_RUN * 9 * wide + v * lanes, filters + channel * wide + v * lanes
             for i in range(3):
@@ -240,23 +216,12 @@ cdef inline void transform_filters(
                     store(target + (6 * i + j) * point, g[6 * i + j], w)
 
 
-cdef inline Upcoming filters_of(
-    const Layout* p, floating* weight, int64_t first, int64_t count, int64_t chunk
-) noexcept nogil:
-    """A chunk of `count` filters, as far as the weight has them."""
-    cdef int64_t channels = min(p.chunk, p.channels - chunk * p.chunk), size = 9 * sizeof(floating)
-    return Upcoming(
-        <char*>weight + (first * p.channels + chunk * p.chunk) * size, p.channels * size,
-        max(min(count, p.filters - first), 0) if channels > 0 else 0, channels * size, 0,
-    )
-
-
 cdef inline void multiply_row(
     int row, int count, const Layout* p, int64_t channels, const floating* strip, const floating* tiles,
     floating* sums, Upcoming* upcoming, width* w
 ) noexcept nogil:
     """Adds to the sums of `count` tiles, at one row of the points, for a vector of filters."""
-    cdef int64_t wide = PANEL // sizeof(floating), lanes = sizeof(width) // sizeof(floating), channel
+    cdef int64_t wide = p.panel, lanes = sizeof(width) // sizeof(floating), channel
     cdef int i, j, t
     cdef floating* total
     cdef (const floating*)[6] factors
@@ -285,7 +250,7 @@ cdef inline void multiply_row(
     upcoming[0] = ahead
     for j in range(6):
         for t in range(count):
-            total = sums + (6 * row + j) * p.sum_point + t * wide
+            total = sums + (6 * row + j) * p.result_point + t * wide
             store(total, load(total, w) + products[4 * j + t] * <floating>(weight_of(row) * weight_of(j)), w)
 
 
@@ -307,26 +272,22 @@ cdef inline void multiply_few(
     floating* strip, width* w
 ) noexcept nogil:
     """With few tiles, storing the transformed filters would take longer than using them."""
-    cdef int64_t wide = PANEL // sizeof(floating), lanes = sizeof(width) // sizeof(floating), first, done, v
-    cdef int64_t count = min(p.block, p.tile_rows - block * p.block) * p.tiles[1]
+    cdef int64_t wide = p.panel, lanes = sizeof(width) // sizeof(floating), first, done, v
+    cdef int64_t count = tiles_in(p, block), channel = chunk * p.chunk
     cdef int64_t channels = min(p.chunk, p.channels - chunk * p.chunk), end = min((panel + 1) * wide, p.filters)
     cdef int most = 4 if width is Bytes64 else 2  # the widest vectors come with 32 registers
     cdef floating* own_tiles
     cdef floating* own_sums
     cdef Upcoming upcoming
     if not chunk:
-        memset(sums, 0, POINTS * p.sum_point * sizeof(floating))
+        memset(sums, 0, POINTS * p.result_point * sizeof(floating))
     for v in range((end - panel * wide + lanes - 1) // lanes):
         first, done = panel * wide + v * lanes, 0
-        transpose(
-            sizeof(floating), Rows(strip, lanes),
-            Rows(weight + (first * p.channels + chunk * p.chunk) * 9, 9 * p.channels), min(lanes, end - first),
-            9 * channels,
-        )
+        gather_taps(p, strip, lanes, filters_of(p, weight, first, lanes, channel, p.chunk), w)
         if first + lanes < end:
-            upcoming = filters_of(p, weight, first + lanes, lanes, chunk)
+            upcoming = filters_of(p, weight, first + lanes, lanes, channel, p.chunk)
         else:
-            upcoming = filters_of(p, weight, panel * wide, lanes, chunk + 1)
+            upcoming = filters_of(p, weight, panel * wide, lanes, channel + p.chunk, p.chunk)
         while done < count:
             own_tiles, own_sums = tiles + done * FEW_CHANNELS, sums + done * wide + v * lanes
             if done + most <= count:
@@ -358,7 +319,7 @@ cdef inline void restore_tiles(
     const Layout* p, int64_t block, int64_t panel, floating* sums, const Epilogue* epilogue, floating* strip, width* w
 ) noexcept nogil:
     cdef int64_t line = LINE // sizeof(floating), lanes = sizeof(width) // sizeof(floating)
-    cdef int64_t wide = PANEL // sizeof(floating), length = p.result[1], plane = p.result[0] * length
+    cdef int64_t wide = p.panel, length = p.result[1], plane = p.result[0] * length
     cdef int64_t height, column, columns, row, across, v
     cdef floating* result = <floating*>epilogue.result
     cdef const floating* source
@@ -372,11 +333,11 @@ cdef inline void restore_tiles(
                     for v in range((columns + lanes - 1) // lanes):
                         restore_tile(
                             strip + 4 * (row * length + across) * line + v * lanes, height - 4 * row,
-                            length - 4 * across, length, source + v * lanes, p.sum_point, w,
+                            length - 4 * across, length, source + v * lanes, p.result_point, w,
                         )
                     source += wide
             finish(
-                sizeof(floating), epilogue, column,
+                sizeof(floating), epilogue, band.example * p.filters + column,
                 Rows(result + (band.example * p.filters + column) * plane + 4 * band.first * length, plane),
                 Rows(strip, line), height * length, columns,
             )
@@ -387,9 +348,10 @@ cdef inline void restore_filters(
     const Layout* p, int64_t part, int64_t panel, int64_t chunk, floating* sums, const Epilogue* epilogue,
     floating* strip, width* w
 ) noexcept nogil:
-    cdef int64_t wide = PANEL // sizeof(floating), lanes = sizeof(width) // sizeof(floating), channel, run, v
-    cdef int64_t columns = min(wide, p.filters - panel * wide), channels = min(wide, p.channels - chunk * wide)
-    cdef floating* weight = <floating*>epilogue.result + 9 * ((part * p.filters + panel * wide) * p.channels)
+    cdef int64_t wide = p.panel, lanes = sizeof(width) // sizeof(floating), channel, run, v
+    cdef int64_t columns = min(wide, p.filters - panel * wide), channels = min(p.chunk, p.channels - chunk * p.chunk)
+    cdef int64_t first = part * p.filters + panel * wide
+    cdef floating* weight = <floating*>epilogue.result + 9 * (first * p.channels + chunk * p.chunk)
     cdef int i, j
     cdef Vector[floating, width] m[POINTS]
     for channel in range(channels):
@@ -397,7 +359,7 @@ cdef inline void restore_filters(
         for v in range((columns + lanes - 1) // lanes):
             for j in range(6):
                 for i in range(6):
-                    m[6 * i + j] = load(sums + (6 * i + j) * p.sum_point + channel * wide + v * lanes, w)
+                    m[6 * i + j] = load(sums + (6 * i + j) * p.filter_point + channel * wide + v * lanes, w)
                 interpolate_filter(&m[j], 6, strip, w)
             for i in range(3):
                 interpolate_filter(&m[6 * i], 1, strip, w)
@@ -405,32 +367,32 @@ cdef inline void restore_filters(
                     store(strip + (9 * run + 3 * i + j) * wide + v * lanes, m[6 * i + j], w)
         if run == FILTER_RUN - 1 or channel == channels - 1:
             finish(
-                sizeof(floating), epilogue, panel * wide,
-                Rows(weight + 9 * (chunk * wide + channel - run), 9 * p.channels), Rows(strip, wide), 9 * (run + 1),
-                columns,
+                sizeof(floating), epilogue, first, Rows(weight + 9 * (channel - run), 9 * p.channels),
+                Rows(strip, wide), 9 * (run + 1), columns,
             )
 
 
 cdef inline void match(Call* call, int64_t unit, floating* strip, width* w) noexcept nogil:
     cdef const Layout* p = <const Layout*>call.params
-    cdef int64_t wide = PANEL // sizeof(floating), panels = (p.filters + wide - 1) // wide
-    cdef int64_t chunks = (p.channels + wide - 1) // wide, blocks = (p.tile_rows + p.block - 1) // p.block
-    cdef int64_t part = unit // panels // chunks, chunk = unit // panels % chunks, panel = unit % panels, block, point
-    cdef floating* sums = strip + p.strip
-    cdef floating* tiles = sums + POINTS * p.sum_point
-    cdef floating* results = tiles + POINTS * p.tile_point
-    cdef Epilogue epilogue = epilogue_of(p.stages, call.data + 2, p.filters)
+    cdef int64_t wide = p.panel, panels = (p.filters + wide - 1) // wide
+    cdef int64_t chunks = (p.channels + p.chunk - 1) // p.chunk, block, point
+    cdef int64_t part = unit // panels // chunks, chunk = unit // panels % chunks, panel = unit % panels
+    cdef int64_t start = part % p.groups * p.blocks, first = start + part // p.groups * p.part
+    cdef floating* results = strip + p.strip
+    cdef floating* tiles = results + POINTS * p.result_point
+    cdef floating* sums = tiles + POINTS * p.tile_point
+    cdef Epilogue epilogue = epilogue_of(p.stages, call.data + 2, p.groups * p.filters)
     cdef Rows total
-    for block in range(part * p.part, min((part + 1) * p.part, blocks)):
+    for block in range(first, min(first + p.part, start + p.blocks)):
         transform_tiles(6, p, block, chunk, <floating*>call.data[0], tiles, strip, w)
         transform_tiles(4, p, block, panel, <floating*>call.data[1], results, strip, w)
         for point in range(POINTS):
-            total = Rows(sums + point * p.sum_point, wide)
+            total = Rows(sums + point * p.filter_point, wide)
             multiply(
-                sizeof(floating), total, total if block % p.part else Rows(NULL, 0),
-                Scattered(tiles + point * p.tile_point, NULL, 1, NULL, wide),
-                Rows(results + point * p.tile_point, wide), min(wide, p.channels - chunk * wide),
-                min(p.block, p.tile_rows - block * p.block) * p.tiles[1], min(wide, p.filters - panel * wide),
+                sizeof(floating), total, total if block > first else Rows(NULL, 0),
+                Scattered(tiles + point * p.tile_point, NULL, 1, NULL, p.chunk),
+                Rows(results + point * p.result_point, wide), min(p.chunk, p.channels - chunk * p.chunk),
+                tiles_in(p, block), min(wide, p.filters - panel * wide),
             )
     restore_filters(p, part, panel, chunk, sums, &epilogue, strip, w)
 
@@ -438,18 +400,20 @@ cdef inline void match(Call* call, int64_t unit, floating* strip, width* w) noex
 cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floating* _f, width* w) noexcept nogil:
     cdef const Layout* p = <const Layout*>call.params
     cdef floating** data = <floating**>call.data
-    cdef int64_t wide = PANEL // sizeof(floating), panels = (p.filters + wide - 1) // wide
-    cdef int64_t chunks = (p.channels + p.chunk - 1) // p.chunk, unit, block, panel, chunk, point
-    cdef floating* strip = <floating*>call.scratch
+    cdef int64_t wide = p.panel, panels = (p.filters + wide - 1) // wide
+    cdef int64_t chunks = (p.channels + p.chunk - 1) // p.chunk, unit, group, block, panel, chunk, point
+    cdef floating* strip = <floating*>(call.scratch + LINE)
     cdef floating* sums = strip + p.strip
-    cdef floating* own = sums + POINTS * p.sum_point
+    cdef floating* own = sums + POINTS * p.result_point
     cdef floating* tiles = own
     cdef floating* filters
-    cdef Upcoming upcoming
+    cdef floating* weight
+    cdef Upcoming upcoming, later = Upcoming(NULL, 0, 0, 0, 0)
     cdef Rows total
     cdef Epilogue epilogue
     if (p.channels | p.filters) % (LINE // sizeof(floating)):
         memset(strip, 0, p.strip * sizeof(floating))  # spare lanes must not hold slow denormals
+    memset(call.scratch, 0, LINE)
     begin, end = begin * p.grain, end * p.grain
     for unit in range(begin, end):
         if p.job == MATCH:
@@ -457,7 +421,8 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
             continue
         if p.job == FILTERS:
             filters = data[1] + unit * POINTS * p.filter_point
-            transform_filters(p, unit // chunks, unit % chunks, data[0], filters, strip, w)
+            weight = data[0] + unit // chunks // panels * 9 * p.filters * p.channels
+            transform_filters(p, unit // chunks % panels, unit % chunks, weight, filters, strip, w)
             continue
         block, panel = unit if p.job == TILES else unit // panels, unit % panels
         if p.job != WITH_FILTERS:
@@ -467,29 +432,30 @@ cdef const char* convolve(Call* call, int64_t begin, int64_t end, int _v, floati
                 transform_tiles(6, p, block, chunk, data[0], tiles + chunk * POINTS * p.tile_point, strip, w)
         if p.job == TILES:
             continue
+        group = block // p.blocks
+        weight = data[1] + group * 9 * p.filters * p.channels
         for chunk in range(chunks):
             if p.job == WITH_FEW_TILES:
-                multiply_few(p, block, panel, chunk, data[1], tiles + chunk * POINTS * p.tile_point, sums, strip, w)
+                multiply_few(p, block, panel, chunk, weight, tiles + chunk * POINTS * p.tile_point, sums, strip, w)
                 continue
             if p.job == WITH_TILES:
                 filters = own
-                transform_filters(p, panel, chunk, data[1], filters, strip, w)
+                transform_filters(p, panel, chunk, weight, filters, strip, w)
+                later = filters_of(p, weight, panel * wide, wide, (chunk + 1) * p.chunk, p.chunk)
             else:
-                filters = data[1] + (panel * chunks + chunk) * POINTS * p.filter_point
+                filters = data[1] + ((group * panels + panel) * chunks + chunk) * POINTS * p.filter_point
             for point in range(POINTS):
-                if p.job == WITH_TILES and 2 * point < wide:  # the next chunk's filters arrive two at each point
-                    upcoming = filters_of(p, data[1], panel * wide + 2 * point, 2, chunk + 1)
-                else:
-                    upcoming = Upcoming(NULL, 0, 0, 0, 0)
-                total = Rows(sums + point * p.sum_point, wide)
+                # The next chunk's filters arrive two rows at each point.
+                upcoming = Upcoming(later.row, later.stride, min(later.rows, 2), later.length, 0)
+                later.row, later.rows = later.row + upcoming.rows * later.stride, later.rows - upcoming.rows
+                total = Rows(sums + point * p.result_point, wide)
                 multiply_fetching(
                     sizeof(floating), total, total if chunk else Rows(NULL, 0),
                     Scattered(tiles + (chunk * POINTS + point) * p.tile_point, NULL, p.chunk, NULL, 1),
-                    Rows(filters + point * p.filter_point, wide),
-                    min(p.block, p.tile_rows - block * p.block) * p.tiles[1],
+                    Rows(filters + point * p.filter_point, wide), tiles_in(p, block),
                     min(p.chunk, p.channels - chunk * p.chunk), min(wide, p.filters - panel * wide), upcoming,
                 )
-        epilogue = epilogue_of(p.stages, call.data + 2, p.filters)
+        epilogue = epilogue_of(p.stages, call.data + 2, p.groups * p.filters)
         restore_tiles(p, block, panel, sums, &epilogue, strip, w)
     return NULL
 

@@ -42,8 +42,8 @@ def correlate(x: Value, weight: Value, windows: Windows, groups: int) -> Value:
     filters = weight.shape[0]
     if x.shape[1] == filters == groups:
         return pool.fold("correlate", x, windows, weight)
-    if groups == 1 and winograd.is_faster(x, filters, windows):
-        return winograd.correlate(x, weight, windows)
+    if winograd.is_faster(x, filters, windows, groups):
+        return winograd.correlate(x, weight, windows, groups)
     y = empty((x.shape[0], filters, *windows.counts), x.dtype)
     x, places, taps = _unrolled(x, windows, groups)
     if y.size:
@@ -63,8 +63,8 @@ def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
         return filled(shape, 0, x.dtype)
     if x.shape[1] == filters == groups:
         return pool.match(x, y, windows)
-    if groups == 1 and winograd.is_faster(x, filters, windows, matching=True):
-        return packed(reduce("sum", winograd.match(x, y, windows), (0,)), shape)
+    if winograd.is_faster(x, filters, windows, groups, matching=True):
+        return packed(reduce("sum", winograd.match(x, y, windows, groups), (0,)), shape)
     x, places, taps = _unrolled(x, windows, groups)
     depth = prod(places[0])
     units = _panels(x, filters, groups) * pieces(prod(taps[0]), _MOST_ROWS)
@@ -87,6 +87,8 @@ def spread(y: Value, weight: Value, windows: Windows, groups: int) -> Value:
     work = prod(windows.image) * (channels if by_pixels else rounded_up(channels, LINE_BYTES // y.dtype.itemsize))
     if max(windows.stride) == 1 and min(margins) >= 0 and work <= 1.25 * prod(windows.counts) * channels:
         mirror = windows._replace(image=windows.counts, counts=windows.image, pad=margins)
+        if len(windows.kernel) == 2 and winograd.is_faster(y, groups * channels, mirror, groups):
+            return winograd.correlate(y, weight, mirror, groups, mirrored=True)
         return correlate(y, _mirrored(weight, groups), mirror, groups)
     return _scatter(y, weight.reshape((groups, filters, channels, *windows.kernel)), windows)
 
@@ -137,7 +139,12 @@ def _contraction(x: Value, across: Grid, along: Grid, factor: Value, result: Val
     """The fields of a Contraction up to its blocks."""
     params = [0, *_params(across, along), x.shape[1] // groups * x.strides[1] // x.dtype.itemsize, groups]
     params += [prod(across[0]), prod(along[0]), result.shape[1] // groups]
-    return [*params, prod(factor.shape[2:]), prod(result.shape[2:])]
+    adjacent = 1
+    for length, stride in zip(across[0][::-1], across[1][::-1], strict=True):
+        if stride != adjacent:
+            break
+        adjacent *= length
+    return [*params, prod(factor.shape[2:]), prod(result.shape[2:]), adjacent]
 
 
 def _suits_pixels(y: Value, depth: int, windows: Windows, groups: int) -> bool:

@@ -9,7 +9,7 @@ from engine._core.kernels.winograd import CONVOLVE, FEW_CHUNK, FEW_TILES, FILTER
 from engine._ops.dtypes import FLOAT32
 from engine._ops.primitives.flatten import flattening
 from engine._ops.primitives.layout import packed
-from engine._ops.primitives.panels import COST, evenly, pieces
+from engine._ops.primitives.panels import COST, evenly, pieces, rounded_up
 from engine._ops.primitives.windows import Windows
 from engine._ops.tracing import Value, contiguous, emit, empty
 from engine._ops.tracing.epilogues import TAKE_EPILOGUES
@@ -21,6 +21,7 @@ _LINE, _WIDE = LINE_BYTES // _ITEM, PANEL_BYTES // _ITEM
 # A transform costs about as much as this many multiplications at each point.
 _TILE_TRANSFORM, _FILTER_TRANSFORM = 20, 8
 _MOVE = 40  # and rearranging an element, as much as this many in all
+_DIRECT_TAP = 6  # and fetching a tap for the direct method
 # The most tiles in a block and channels in a chunk, for stored filters and for stored tiles. With them, what a unit
 # works on is about the size of a second-level cache.
 _SIZES = {"filters": (48, 128), "tiles": (64, 64)}
@@ -35,89 +36,104 @@ def _tiles(x: Value, windows: Windows) -> int:
     return x.shape[0] * prod(pieces(length, 4) for length in windows.counts)
 
 
-def _has_few_tiles(x: Value, filters: int, windows: Windows) -> bool:
-    return _tiles(x, windows) <= min(FEW_TILES, filters - 1)
+def _has_few_tiles(x: Value, filters: int, windows: Windows, groups: int) -> bool:
+    return _tiles(x, windows) <= min(FEW_TILES, filters // groups - 1)
 
 
-def _multiplications(x: Value, filters: int, windows: Windows, few: bool) -> int:
-    tiles, channels = _tiles(x, windows), x.shape[1]
+def _multiplications(x: Value, filters: int, windows: Windows, groups: int, few: bool) -> int:
+    tiles, channels = _tiles(x, windows), x.shape[1] // groups
+    channel_lanes, filter_lanes = rounded_up(channels, _LINE), rounded_up(filters // groups, _LINE)
     products = _FEW_TILES_PRODUCT * (tiles + 1) if few else _POINTS * (tiles + _FILTER_TRANSFORM)
-    return products * channels * filters + _POINTS * _TILE_TRANSFORM * tiles * (channels + filters)
+    transforms = _POINTS * _TILE_TRANSFORM * tiles * (channel_lanes + filter_lanes)
+    return groups * (products * channels * filter_lanes + transforms)
 
 
-def is_faster(x: Value, filters: int, windows: Windows, matching: bool = False) -> bool:
-    direct, own = x.shape[0] * prod(windows.counts) * x.shape[1] * filters * prod(windows.kernel), 0
+def is_faster(x: Value, filters: int, windows: Windows, groups: int, matching: bool = False) -> bool:
+    taps = x.shape[0] * prod(windows.counts) * x.shape[1] * prod(windows.kernel)
+    direct, own = taps * (rounded_up(filters // groups, _LINE) + _DIRECT_TAP), 0
     if flat := flattening(x, windows):
         x, windows = empty(flat.shape, x.dtype), flat.windows
         own = _MOVE * (x.size + x.shape[0] * filters * prod(windows.counts))
     if x.dtype is not FLOAT32 or (windows.kernel, windows.stride, windows.dilate) != ((3, 3), (1, 1), (1, 1)):
         return False
-    return own + _multiplications(x, filters, windows, not matching and _has_few_tiles(x, filters, windows)) < direct
+    few = not matching and _has_few_tiles(x, filters, windows, groups)
+    return own + _multiplications(x, filters, windows, groups, few) < direct
 
 
 class _Layout:
     """See Layout in the kernel."""
 
     def __init__(
-        self, x: Value, filters: int, windows: Windows, most_tiles: int, chunk: int, few: bool = False
+        self, x: Value, filters: int, windows: Windows, groups: int, most_tiles: int, chunk: int, few: bool = False
     ) -> None:
-        batch, channels = x.shape[:2]
+        self.cost = COST * _ITEM * _multiplications(x, filters, windows, groups, few)
+        batch, channels, filters = x.shape[0], x.shape[1] // groups, filters // groups
+        panel = min(rounded_up(filters, _LINE), _WIDE)
         down, across = [pieces(length, 4) for length in windows.counts]
         block = evenly(batch * down, max(most_tiles // across, 1))
-        self.blocks, self.chunks, self.panels = (
-            pieces(batch * down, block),
-            pieces(channels, chunk),
-            pieces(filters, _WIDE),
-        )
+        self.blocks = pieces(batch * down, block)
+        self.chunks, self.panels = pieces(channels, chunk), pieces(filters, panel)
         # A spare line keeps the points' matrices out of each other's cache sets.
-        self.tile_point, self.filter_point = block * across * chunk + _LINE, chunk * _WIDE + _LINE
-        self.sum_point = block * across * _WIDE + _LINE
-        self.cost = COST * _ITEM * _multiplications(x, filters, windows, few)
+        self.tile_point, self.filter_point = block * across * chunk + _LINE, chunk * panel + _LINE
+        self.result_point = block * across * panel + _LINE
         strip_lines = (4 * min(block, down) + 2) * max(windows.image[1], windows.counts[1])
         self._strip = max(strip_lines * _LINE, FILTER_STRIP_BYTES // _ITEM)
-        self._sizes = [channels, filters, *windows.image, *windows.counts, *windows.pad, down, across, batch * down]
-        self._sizes += [block, chunk]
+        self._sizes = [groups, channels, filters, *windows.image, *windows.counts, *windows.pad, down, across]
+        self._sizes += [batch * down, block, self.blocks, chunk, panel]
+        self._groups = groups
 
-    def emit(self, job: str, reads: list[Value], result: Value, units: int, own: int = 0, part: int = 0) -> None:
-        """`own` counts what the job transforms for itself, in elements at each point."""
+    def emit(
+        self,
+        job: str,
+        reads: list[Value],
+        result: Value,
+        units: int,
+        own: int = 0,
+        part: int = 0,
+        mirrored: bool = False,
+    ) -> None:
+        """`units` are those of a group. `own` counts what the job transforms for itself, in elements at each point."""
         # A thread that gets all the panels of a block transforms its tiles only once.
-        grain = self.panels if job == "with filters" and self.blocks >= _SOME_UNITS else 1
-        sum_point = self.filter_point if job == "match" else self.sum_point
-        params = [0, JOBS[job], grain, *self._sizes, part, self.tile_point, self.filter_point, sum_point, self._strip]
-        cost, scratch = (self.cost, _POINTS * (sum_point + own)) if own else (0.1 * result.size, 0)
-        emit(
-            CONVOLVE, [*map(contiguous, reads)], [result], params, units // grain, cost, (self._strip + scratch) * _ITEM
-        )
+        grain = self.panels if job == "with filters" and self._groups * self.blocks >= _SOME_UNITS else 1
+        params = [0, JOBS[job], grain, mirrored, *self._sizes, part, self.tile_point, self.filter_point]
+        params += [self.result_point, self._strip]
+        cost, scratch = (self.cost, _POINTS * (self.result_point + own)) if own else (0.1 * result.size, 0)
+        units, scratch = self._groups * units // grain, (_LINE + self._strip + scratch) * _ITEM
+        emit(CONVOLVE, [*map(contiguous, reads)], [result], params, units, cost, scratch)
 
 
-def correlate(x: Value, weight: Value, windows: Windows) -> Value:
-    filters = weight.shape[0]
+def correlate(x: Value, weight: Value, windows: Windows, groups: int, mirrored: bool = False) -> Value:
+    """With `mirrored`, which needs two spatial axes, the weight is that of the convolution being transposed."""
+    filters = groups * weight.shape[1] if mirrored else weight.shape[0]
     if flat := flattening(x, windows):
-        return flat.restored(correlate(flat.image(x), packed(weight, (filters, flat.shape[1], 3, 3)), flat.windows))
-    stored = "tiles" if _tiles(x, windows) < filters else "filters"
+        weight = packed(weight, (weight.shape[0], prod(weight.shape[1:-2]), 3, 3))
+        return flat.restored(correlate(flat.image(x), weight, flat.windows, groups, mirrored))
+    stored = "tiles" if _tiles(x, windows) < filters // groups else "filters"
     most_tiles, most_channels = _SIZES[stored]
-    few = _has_few_tiles(x, filters, windows)
-    chunk = FEW_CHUNK if few else evenly(x.shape[1], most_channels, _LINE)
-    layout = _Layout(x, filters, windows, most_tiles, chunk, few)
+    few = _has_few_tiles(x, filters, windows, groups)
+    chunk = FEW_CHUNK if few else evenly(x.shape[1] // groups, most_channels, _LINE)
+    layout = _Layout(x, filters, windows, groups, most_tiles, chunk, few)
     y, units = empty((x.shape[0], filters, *windows.counts), FLOAT32), layout.blocks * layout.panels
     if stored == "tiles":
-        tiles = empty((layout.blocks, layout.chunks, _POINTS, layout.tile_point), FLOAT32)
+        tiles = empty((groups, layout.blocks, layout.chunks, _POINTS, layout.tile_point), FLOAT32)
         layout.emit("tiles", [x], tiles, layout.blocks)
-        layout.emit("with few tiles" if few else "with tiles", [tiles, weight], y, units, layout.filter_point)
+        job = "with few tiles" if few else "with tiles"
+        layout.emit(job, [tiles, weight], y, units, layout.filter_point, mirrored=mirrored)
     else:
-        transformed = empty((layout.panels, layout.chunks, _POINTS, layout.filter_point), FLOAT32)
-        layout.emit("filters", [weight], transformed, layout.panels * layout.chunks)
+        transformed = empty((groups, layout.panels, layout.chunks, _POINTS, layout.filter_point), FLOAT32)
+        layout.emit("filters", [weight], transformed, layout.panels * layout.chunks, mirrored=mirrored)
         layout.emit("with filters", [x, transformed], y, units, layout.chunks * layout.tile_point)
     return y
 
 
-def match(x: Value, y: Value, windows: Windows) -> Value:
+def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
     """Parts of the weight's gradient, along a new first axis."""
     if flat := flattening(x, windows):
-        return match(flat.image(x), flat.results(y), flat.windows)
-    layout = _Layout(x, y.shape[1], windows, _SIZES["filters"][0], _WIDE)
+        return match(flat.image(x), flat.results(y), flat.windows, groups)
+    channels = x.shape[1] // groups
+    layout = _Layout(x, y.shape[1], windows, groups, _SIZES["filters"][0], min(rounded_up(channels, _LINE), _WIDE))
     units = layout.chunks * layout.panels
-    part = min(max(pieces(layout.blocks, pieces(_SOME_UNITS, units)), _SHORTEST_PART), _LONGEST_PART)
-    parts = empty((pieces(layout.blocks, part), y.shape[1], x.shape[1], 3, 3), FLOAT32)
-    layout.emit("match", [x, y], parts, parts.shape[0] * units, 2 * layout.tile_point, part)
+    part = min(max(pieces(layout.blocks, pieces(_SOME_UNITS, groups * units)), _SHORTEST_PART), _LONGEST_PART)
+    parts = empty((pieces(layout.blocks, part), y.shape[1], channels, 3, 3), FLOAT32)
+    layout.emit("match", [x, y], parts, parts.shape[0] * units, layout.tile_point + layout.filter_point, part)
     return parts
