@@ -7,9 +7,10 @@ from libc.string cimport memcpy, memset
 from engine._core.kernel cimport Call
 from engine._core.kernels.dispatch cimport portable, widest
 from engine._core.kernels.panels cimport (
-    DEPTH, PANEL, Epilogue, Rows, Scattered, Upcoming, dot_rows, epilogue_of, fetch_line, finish, finish_planes,
-    multiply_fetching, transpose
+    DEPTH, PANEL, Rows, Scattered, Upcoming, dot_rows, fetch_line, finish, finish_planes, multiply_fetching,
+    multiply_planes, transpose
 )
+from engine._core.kernels.stages cimport Epilogue, epilogue_of
 from engine._core.kernels.vectors cimport LINE
 
 
@@ -245,7 +246,8 @@ cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v,
     cdef floating* panel = <floating*>call.scratch
     cdef floating* tile = panel + DEPTH * wide
     cdef int64_t[DEPTH] row_offsets, depth_offsets
-    cdef Rows initial
+    cdef Rows initial, target
+    cdef bint direct
     cdef Upcoming upcoming
     cdef Scattered left = Scattered(NULL, NULL, c.depth, NULL, 1)
     for unit in range(begin, end):
@@ -257,6 +259,8 @@ cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v,
         locate(&c.row_grid, row, rows, row_offsets)
         initial, done = Rows(NULL, wide), 0
         upcoming = part_of(<floating*>epilogue.result, all_columns, c.result_segment, row, rows, column, columns)
+        # A whole panel within one example goes from the registers to the result, and its stores overlap the sums.
+        target, direct = Rows(<void*>upcoming.row, c.result_segment), upcoming.length == PANEL
         while done < c.depth:
             depth = min(<int64_t>DEPTH, c.depth - done)
             if located != done:
@@ -264,12 +268,19 @@ cdef const char* contract_pixels(Call* call, int64_t begin, int64_t end, int _v,
                 locate(&c.depth_grid, done, depth, depth_offsets)
             pack_windows(c, panel, wide, image + group * c.group_stride, row, row_offsets, rows, depth_offsets, depth)
             left.data = <floating*>call.data[1] + column * c.depth + done
-            upcoming = multiply_fetching(
-                sizeof(floating), Rows(tile, wide), initial, left, Rows(panel, wide), columns, depth, rows, upcoming
-            )
-            initial.data = tile
             done += depth
-        finish_pixels(c, &epilogue, tile, wide, row, rows, column, columns)
+            if direct and done == c.depth:
+                multiply_planes(
+                    sizeof(floating), &epilogue, column, target, initial, Rows(left.data, c.depth), Rows(panel, wide),
+                    columns, depth, upcoming,
+                )
+            else:
+                upcoming = multiply_fetching(
+                    sizeof(floating), Rows(tile, wide), initial, left, Rows(panel, wide), columns, depth, rows, upcoming
+                )
+            initial.data = tile
+        if not direct:
+            finish_pixels(c, &epilogue, tile, wide, row, rows, column, columns)
     return NULL
 
 

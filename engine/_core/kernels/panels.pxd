@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t
 
+from engine._core.kernels.stages cimport Epilogue
 from engine._core.kernels.vectors cimport LINE, prefetch
 
 
@@ -30,13 +31,6 @@ cdef struct Upcoming:
     int64_t rows
     int64_t length
     int64_t done  # of this row
-
-cdef struct Epilogue:
-    # Arithmetic on a kernel's result, an (examples, channels, ...) array, before it is stored.
-    int64_t stages  # a few bits for each: an operation, and whether its operand is a number, a vector or an array
-    char** operands  # one for each stage, and then the result
-    void* result
-    int64_t channels
 
 
 cdef inline void fetch_line(Upcoming* u) noexcept nogil:
@@ -68,13 +62,16 @@ cdef void transpose(int itemsize, Rows target, Rows source, int64_t rows, int64_
 # target[i, j] = source[i, j], likewise.
 cdef void copy_rows(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil
 
-# `operands` are those of a kernel from its first stage's on.
-cdef Epilogue epilogue_of(int64_t stages, char** operands, int64_t channels) noexcept nogil
-
 # `transpose` into a part of the result, through its epilogue. Each row of the target lies in the next plane, and
 # `plane` counts those of the result before the first.
 cdef void finish(
     int itemsize, const Epilogue* epilogue, int64_t plane, Rows target, Rows source, int64_t rows, int64_t columns
+) noexcept nogil
+
+# `multiply` into planes of the result, likewise, for a whole panel of at most DEPTH rows.
+cdef void multiply_planes(
+    int itemsize, const Epilogue* epilogue, int64_t plane, Rows target, Rows initial, Rows left, Rows panel,
+    int64_t planes, int64_t depth, Upcoming upcoming
 ) noexcept nogil
 
 # `finish` for a source that has a row for each plane already.

@@ -1,4 +1,3 @@
-# distutils: extra_compile_args = -Wno-psabi
 """A register-blocked product with a narrow panel, and a transposition.
 
 BLAS would want a convolution's windows copied out, and would pack both operands again at each call. Here the left
@@ -8,22 +7,11 @@ operand is read where it lies, one element at a time, and only the panel needs a
 from cython cimport floating
 from libc.string cimport memcpy
 
-from engine._core.kernels.vectors cimport (
-    LINE, Bytes16, Bytes32, Bytes64, Vector, choose, fastest, fill, load, store, width, zip
+from engine._core.kernels.stages cimport (
+    ADD, ARRAY, BITS, CHANNELS, MAXIMUM, MINIMUM, MULTIPLY, SUBTRACT, Patch, apply_stages
 )
+from engine._core.kernels.vectors cimport LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, fill, load, store, width, zip
 
-
-cdef enum:
-    # A stage is an operation and a kind of operand.
-    ADD = 1
-    SUBTRACT = 2
-    MULTIPLY = 3
-    MAXIMUM = 4
-    MINIMUM = 5
-    OPERATION = 7
-    CHANNELS = 8
-    ARRAY = 16
-    BITS = 5
 
 cdef struct Transposition:
     Rows target
@@ -40,6 +28,8 @@ cdef struct Operands:
     int64_t depth
     int64_t columns
     Upcoming upcoming
+    const Epilogue* epilogue  # only for a variant that finishes
+    int64_t channel  # of the first row
 
 ctypedef const char* (*Multiplier)(Operands*, int64_t, int64_t) noexcept nogil
 ctypedef const char* (*Transposer)(Transposition*, int64_t, int64_t) noexcept nogil
@@ -62,8 +52,25 @@ cdef inline void add_products(
             sums[r * vectors + v] = sums[r * vectors + v] + factors[v] * left[r][offset]
 
 
+cdef inline void finish_column(
+    const Epilogue* epilogue, Patch patch, const Vector[floating, width]* sums, int v, int vectors, floating* f,
+    width* w
+) noexcept nogil:
+    cdef floating* target = <floating*>patch.target + v * (sizeof(width) // sizeof(floating))
+    cdef Vector[floating, width] column[8]
+    cdef int r
+    if v < vectors:
+        patch.target = target
+        for r in range(patch.height):
+            column[r] = sums[r * vectors + v]
+        apply_stages(epilogue, &column[0], patch, f, w)
+        for r in range(patch.height):
+            if r < patch.planes:
+                store(target + r * patch.stride, column[r], w)
+
+
 cdef inline void multiply_tile(
-    Operands* p, int64_t row, int64_t end, int64_t column, int height, int vectors, floating* _f, width* w
+    Operands* p, int64_t row, int64_t end, int64_t column, int height, int vectors, bint finishes, floating* f, width* w
 ) noexcept nogil:
     """`height` x `vectors` sums, which stay in registers. Rows from `end` on repeat the last, and are not stored."""
     cdef int64_t lanes = sizeof(width) // sizeof(floating), own, offset, d
@@ -92,6 +99,13 @@ cdef inline void multiply_tile(
                 sums[r * vectors + v] = sums[r * vectors + v] + load(<floating*>p.initial.data + offset + v * lanes, w)
     cdef floating* result = <floating*>p.result.data + row * p.result.stride + column
     cdef int64_t stride = p.result.stride
+    cdef Patch patch = Patch(result, stride, p.channel + row, height, min(height, end - row))
+    if finishes:  # a loop here would not be unrolled, and would put the sums in memory
+        finish_column(p.epilogue, patch, &sums[0], 0, vectors, f, w)
+        finish_column(p.epilogue, patch, &sums[0], 1, vectors, f, w)
+        finish_column(p.epilogue, patch, &sums[0], 2, vectors, f, w)
+        finish_column(p.epilogue, patch, &sums[0], 3, vectors, f, w)
+        return
     for r in range(height):
         if row + r < end:
             for v in range(vectors):
@@ -99,30 +113,37 @@ cdef inline void multiply_tile(
 
 
 cdef inline void multiply_strip(
-    Operands* p, int64_t row, int64_t end, int64_t column, int tall, int low, int vectors, floating* f, width* w
+    Operands* p, int64_t row, int64_t end, int64_t column, int tall, int low, int vectors, bint finishes, floating* f,
+    width* w
 ) noexcept nogil:
     while end - row > tall - low:
-        multiply_tile(p, row, end, column, tall, vectors, f, w)
+        multiply_tile(p, row, end, column, tall, vectors, finishes, f, w)
         row += tall
     if tall > 2 * low and end - row > low:
-        multiply_tile(p, row, end, column, 2 * low, vectors, f, w)
+        multiply_tile(p, row, end, column, 2 * low, vectors, finishes, f, w)
     elif row < end:
-        multiply_tile(p, row, end, column, low, vectors, f, w)
+        multiply_tile(p, row, end, column, low, vectors, finishes, f, w)
 
 
-cdef const char* multiply_rows(Operands* p, int64_t begin, int64_t end, int _v, floating* f, width* w) noexcept nogil:
+cdef const char* multiply_rows(
+    Operands* p, int64_t begin, int64_t end, int finishes, floating* f, width* w
+) noexcept nogil:
     cdef int64_t lanes = sizeof(width) // sizeof(floating), column = 0, vectors
     while column < p.columns:
         # The widest vectors come with 32 registers, and the others may have 16.
         vectors = min((p.columns - column + lanes - 1) // lanes, 4 if width is Bytes64 else 2)
+        if finishes:  # the panel is whole
+            vectors = 4 if width is Bytes64 else 2
         if width is Bytes64 and vectors == 4:
-            multiply_strip(p, begin, end, column, 6, 2, 4, f, w)
+            multiply_strip(p, begin, end, column, 6, 2, 4, finishes, f, w)
         elif width is Bytes64 and vectors == 3:
-            multiply_strip(p, begin, end, column, 8, 4, 3, f, w)
+            multiply_strip(p, begin, end, column, 8, 4, 3, finishes, f, w)
+        elif width is Bytes64 and vectors == 2:
+            multiply_strip(p, begin, end, column, 8, 4, 2, finishes, f, w)
         elif vectors == 2:
-            multiply_strip(p, begin, end, column, 8 if width is Bytes64 else 6, 4 if width is Bytes64 else 3, 2, f, w)
+            multiply_strip(p, begin, end, column, 6, 3, 2, finishes, f, w)
         else:
-            multiply_strip(p, begin, end, column, 8, 4, 1, f, w)
+            multiply_strip(p, begin, end, column, 8, 4, 1, finishes, f, w)
         column += vectors * lanes
     return NULL
 
@@ -160,73 +181,8 @@ cdef const char* dot_eights(Operands* p, int64_t row, int64_t end, int _v, float
     return NULL
 
 
-cdef inline void apply_stage(
-    int operation, Vector[floating, width]* rows, int count, const floating* operand, int64_t stride, bint repeated,
-    width* w
-) noexcept nogil:
-    cdef Vector[floating, width] own, other, nothing
-    cdef int i
-    fill(&nothing, 0)
-    for i in range(count):
-        own = rows[i]
-        if repeated:
-            fill(&other, operand[0])
-        else:
-            other = load(operand, w)
-        if operation == ADD:
-            rows[i] = own + other
-        elif operation == SUBTRACT:
-            rows[i] = own - other
-        elif operation == MULTIPLY:
-            rows[i] = own * other
-        elif operation == MAXIMUM:
-            rows[i] = choose(own, other, own, other)
-        else:
-            rows[i] = choose(nothing - own, nothing - other, own, other)
-        operand += stride
-
-
-cdef inline void select_stage(
-    int operation, Vector[floating, width]* rows, int count, const floating* operand, int64_t stride, bint repeated,
-    width* w
-) noexcept nogil:
-    """Each branch gets its own copy of the loop."""
-    if operation == ADD:
-        apply_stage(ADD, rows, count, operand, stride, repeated, w)
-    elif operation == SUBTRACT:
-        apply_stage(SUBTRACT, rows, count, operand, stride, repeated, w)
-    elif operation == MULTIPLY:
-        apply_stage(MULTIPLY, rows, count, operand, stride, repeated, w)
-    elif operation == MAXIMUM:
-        apply_stage(MAXIMUM, rows, count, operand, stride, repeated, w)
-    else:
-        apply_stage(MINIMUM, rows, count, operand, stride, repeated, w)
-
-
-cdef inline void apply_stages(
-    const Transposition* p, Vector[floating, width]* rows, int count, floating* target, int64_t channel, width* w
-) noexcept nogil:
-    """To `count` vectors that are bound for rows of the target, or to one that repeats an element."""
-    cdef int64_t stages = p.epilogue.stages, offset = target - <floating*>p.epilogue.result, stride, i
-    cdef floating** operands = <floating**>p.epilogue.operands
-    cdef floating* operand
-    cdef floating[16] wrapped
-    while stages:
-        stride = (stages & CHANNELS) != 0
-        operand = operands[0] + (offset if stages & ARRAY else channel * stride)
-        if stride and channel + count > p.epilogue.channels:
-            for i in range(count):
-                wrapped[i] = operands[0][(channel + i) % p.epilogue.channels]
-            operand = wrapped
-        if stages & ARRAY and count > 1:
-            select_stage(stages & OPERATION, rows, count, operand, p.target.stride, False, w)
-        else:
-            select_stage(stages & OPERATION, rows, count, operand, stride, True, w)
-        stages, operands = stages >> BITS, operands + 1
-
-
 cdef inline void transpose_square(
-    const Transposition* p, int64_t row, int64_t column, floating* _f, width* w
+    const Transposition* p, int64_t row, int64_t column, floating* f, width* w
 ) noexcept nogil:
     cdef int lanes = sizeof(width) // sizeof(floating), i, done = 1
     cdef int64_t stride = p.target.stride
@@ -242,7 +198,7 @@ cdef inline void transpose_square(
         for i in range(lanes):
             rows[i] = zipped[i]
         done *= 2
-    apply_stages(p, &rows[0], lanes, target, p.channel + column, w)
+    apply_stages(&p.epilogue, &rows[0], Patch(target, stride, p.channel + column, lanes, lanes), f, w)
     for i in range(lanes):
         store(target + i * stride, rows[i], w)
 
@@ -263,7 +219,7 @@ cdef inline bint transpose_by_squares(const Transposition* p, int64_t rows, floa
 
 
 cdef inline void move_singly(
-    const Transposition* p, int64_t rows, int64_t down, int64_t across, floating* _f, width* w
+    const Transposition* p, int64_t rows, int64_t down, int64_t across, floating* f, width* w
 ) noexcept nogil:
     """Given the source's steps from one row and from one column to the next."""
     cdef int64_t i, j
@@ -280,7 +236,7 @@ cdef inline void move_singly(
         for j in range(p.columns):
             target = <floating*>p.target.data + j * p.target.stride + i
             fill(&element, (<floating*>p.source.data)[i * down + j * across])
-            apply_stages(p, &element, 1, target, p.channel + j, w)
+            apply_stages(&p.epilogue, &element, Patch(target, 0, p.channel + j, 1, 1), f, w)
             memcpy(target, &element, sizeof(floating))
 
 
@@ -295,7 +251,7 @@ cdef const char* transpose_rows(Transposition* p, int64_t _b, int64_t n, int _v,
 
 
 cdef inline bint copy_by_strips(
-    const Transposition* p, int64_t length, int height, floating* _f, width* w
+    const Transposition* p, int64_t length, int height, floating* f, width* w
 ) noexcept nogil:
     """Takes a vector from each of `height` planes at a time. False if that does not fit. The last ones overlap."""
     cdef int64_t lanes = sizeof(width) // sizeof(floating), stride = p.target.stride, outer, inner, plane, start
@@ -310,7 +266,7 @@ cdef inline bint copy_by_strips(
             target = <floating*>p.target.data + plane * stride + start
             for i in range(height):
                 rows[i] = load(<floating*>p.source.data + (plane + i) * p.source.stride + start, w)
-            apply_stages(p, &rows[0], height, target, p.channel + plane, w)
+            apply_stages(&p.epilogue, &rows[0], Patch(target, stride, p.channel + plane, height, height), f, w)
             for i in range(height):
                 store(target + i * stride, rows[i], w)
     return True
@@ -328,6 +284,10 @@ cdef const char* copy_planes(Transposition* p, int64_t _b, int64_t n, int _v, fl
 cdef size_t[2] multipliers = [
     fastest(multiply_rows[float, Bytes16], multiply_rows[float, Bytes32], multiply_rows[float, Bytes64], 0),
     fastest(multiply_rows[double, Bytes16], multiply_rows[double, Bytes32], multiply_rows[double, Bytes64], 0),
+]
+cdef size_t[2] finishers = [
+    fastest(multiply_rows[float, Bytes16], multiply_rows[float, Bytes32], multiply_rows[float, Bytes64], 1),
+    fastest(multiply_rows[double, Bytes16], multiply_rows[double, Bytes32], multiply_rows[double, Bytes64], 1),
 ]
 cdef size_t[2] dotters = [
     fastest(dot_eights[float, Bytes16], dot_eights[float, Bytes32], dot_eights[float, Bytes64], 0),
@@ -353,7 +313,7 @@ cdef Upcoming multiply_fetching(
     int itemsize, Rows result, Rows initial, Scattered left, Rows panel, int64_t rows, int64_t depth, int64_t columns,
     Upcoming upcoming
 ) noexcept nogil:
-    cdef Operands p = Operands(result, initial, left, panel, 0, columns, upcoming)
+    cdef Operands p = Operands(result, initial, left, panel, 0, columns, upcoming, NULL, 0)
     cdef int64_t done = 0
     while done < depth:
         p.depth = min(<int64_t>DEPTH, depth - done)
@@ -366,6 +326,17 @@ cdef Upcoming multiply_fetching(
         p.initial = result
         done += DEPTH
     return p.upcoming
+
+
+cdef void multiply_planes(
+    int itemsize, const Epilogue* epilogue, int64_t plane, Rows target, Rows initial, Rows left, Rows panel,
+    int64_t planes, int64_t depth, Upcoming upcoming
+) noexcept nogil:
+    cdef Operands p = Operands(
+        target, initial, Scattered(left.data, NULL, left.stride, &counting[0], 1), panel, depth, PANEL // itemsize,
+        upcoming, epilogue, plane % epilogue.channels,
+    )
+    (<Multiplier>finishers[itemsize // 8])(&p, 0, planes)
 
 
 cdef void dot_rows(int itemsize, Rows result, Rows left, void* vector, int64_t rows, int64_t depth) noexcept nogil:
@@ -382,13 +353,6 @@ cdef void transpose(int itemsize, Rows target, Rows source, int64_t rows, int64_
 cdef void copy_rows(int itemsize, Rows target, Rows source, int64_t rows, int64_t columns) noexcept nogil:
     cdef Transposition p = Transposition(target, source, rows, Epilogue(0, NULL, target.data, 0), 0)
     (<Transposer>copiers[itemsize // 8])(&p, 0, columns)
-
-
-cdef Epilogue epilogue_of(int64_t stages, char** operands, int64_t channels) noexcept nogil:
-    cdef int count = 0
-    while stages >> BITS * count:
-        count += 1
-    return Epilogue(stages, operands, operands[count], channels)
 
 
 cdef void finish(

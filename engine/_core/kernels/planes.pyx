@@ -11,7 +11,8 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from engine._core.kernel cimport Call
-from engine._core.kernels.panels cimport Epilogue, Rows, epilogue_of, finish, transpose
+from engine._core.kernels.panels cimport Rows, finish, transpose
+from engine._core.kernels.stages cimport Epilogue, epilogue_of
 from engine._core.kernels.vectors cimport (
     LINE, Bytes16, Bytes32, Bytes64, Vector, choose, fastest, fill, load, store, width
 )

@@ -16,8 +16,9 @@ from libc.string cimport memset
 
 from engine._core.kernel cimport Call
 from engine._core.kernels.panels cimport (
-    PANEL, Epilogue, Rows, Scattered, Upcoming, epilogue_of, fetch_line, finish, multiply, multiply_fetching, transpose
+    PANEL, Rows, Scattered, Upcoming, fetch_line, finish, multiply, multiply_fetching, transpose
 )
+from engine._core.kernels.stages cimport Epilogue, epilogue_of
 from engine._core.kernels.vectors cimport (
     LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, fill, load, store, third, width
 )

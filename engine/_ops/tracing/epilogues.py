@@ -1,7 +1,7 @@
 """Moves elementwise arithmetic into the kernel whose result it reads, which then applies it in registers.
 
 So a convolution takes in its bias, an inference's batch normalization, a shortcut and a ReLU, and writes once. The
-results are the same bits as they would be apart. See Epilogue in engine/_core/kernels/panels.pxd.
+results are the same bits as they would be apart. See engine/_core/kernels/stages.pxd.
 """
 
 from __future__ import annotations
