@@ -10,7 +10,9 @@ from libc.string cimport memcpy
 from engine._core.kernels.stages cimport (
     ADD, ARRAY, BITS, CHANNELS, MAXIMUM, MINIMUM, MULTIPLY, SUBTRACT, Patch, apply_stages
 )
-from engine._core.kernels.vectors cimport LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, fill, load, store, width, zip
+from engine._core.kernels.vectors cimport (
+    LINE, Bytes16, Bytes32, Bytes64, Vector, fastest, fill, load, store, width, zip
+)
 
 
 cdef struct Transposition:

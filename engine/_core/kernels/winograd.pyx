@@ -92,7 +92,7 @@ cdef inline void transform_tile(
     int side, floating* target, int64_t point, const floating* strip, int64_t y, int64_t x, int64_t height,
     int64_t length, width* w
 ) noexcept nogil:
-    """A tile of the image, whose side is 6, or of the results, whose side is 4. Padding is the line before the strip."""
+    """A tile of the image, whose side is 6, or of the results, with 4. Padding reads the line before `strip`."""
     cdef int64_t line = LINE // sizeof(floating), outside = INT64_MIN // 2
     cdef int i, j
     cdef int64_t[6] rows, columns
@@ -160,8 +160,10 @@ cdef inline Upcoming filters_of(
     if count <= 0 or channels <= 0:
         return Upcoming(NULL, 0, 0, 0, 0)
     if p.mirrored:
-        return Upcoming(<char*>(weight + 9 * (channel * p.filters + first)), p.filters * size, channels, count * size, 0)
-    return Upcoming(<char*>(weight + 9 * (first * p.channels + channel)), p.channels * size, count, channels * size, 0)
+        weight += 9 * (channel * p.filters + first)
+        return Upcoming(<char*>weight, p.filters * size, channels, count * size, 0)
+    weight += 9 * (first * p.channels + channel)
+    return Upcoming(<char*>weight, p.channels * size, count, channels * size, 0)
 
 
 cdef inline void gather_taps(const Layout* p, floating* strip, int64_t stride, Upcoming part, width* w) noexcept nogil:
