@@ -9,7 +9,7 @@ from .kernel cimport Call, widest
 from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, SCRATCH, Instruction, TileCode
 from .tiles cimport aligned, encode, run_range, run_tile, size_tiles
 
-from .kernels.loops import COPY_LOOPS
+from .kernels.casts import COPY_LOOPS
 from .plan import Step
 
 cdef enum:

@@ -12,7 +12,7 @@ from engine._ops.shapes import Shape
 
 _MOST_NUMBERS = 400  # a kernel's arguments must fit 4 KiB; any more are written into its source
 
-# The same mathematics as NumPy's loops and engine/_core/kernels/loops.pyx. Integers wrap, so they are added as u64.
+# The same mathematics as NumPy's loops and ours in engine/_core/kernels. Integers wrap, so they are added as u64.
 define("""
 float widen(u16 bits) { float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from engine._core.kernels import progressions
 from engine._ops import layout
 from engine._ops.declare import op
-from engine._ops.dtypes import DTYPES, FLOAT32, FLOAT64, INT64, DType
-from engine._ops.native import address
+from engine._ops.dtypes import FLOAT32, FLOAT64, INT64, DType
 from engine._ops.tracing import Value, assign, converted, emit, empty
 
 
@@ -16,7 +16,7 @@ def arange(start: Value, step: Value, *, count: int, dtype: DType, repeat: int =
     wide = INT64 if exact else FLOAT64
     y = empty((count,), FLOAT32 if dtype is FLOAT32 else wide)
     reads = [converted(start, wide), converted(step, wide)]
-    emit(address("loops", "arange"), reads, [y], [DTYPES.index(y.dtype)], count, 0.2 * count)
+    emit(progressions.KERNELS[y.dtype.name], reads, [y], [], count, 0.2 * count)
     return converted(y if repeat == 1 else layout.repeat(y, repeats=repeat), dtype)
 
 

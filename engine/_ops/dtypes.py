@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 DType = np.dtype[Any]
 
-# In the order that engine/_core/kernels/loops.pyx numbers them.
 _NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
 DTYPES: tuple[DType, ...] = tuple(map(np.dtype, _NAMES.split()))
 BOOL, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT16, FLOAT32, FLOAT64 = DTYPES

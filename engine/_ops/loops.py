@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
-from engine._core.kernels import activations, comparisons
+from engine._core.kernels import activations, casts, comparisons, special
 from engine._core.kernels import loops as native
-from engine._ops.dtypes import DTYPES, FLOAT16, FLOAT32, FLOAT64, DType
+from engine._ops.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 
 
 class Loop(NamedTuple):
@@ -33,7 +33,7 @@ _NUMPY_COSTS = {
     6.0: "power arctan2 hypot floor_divide remainder fmod logaddexp gcd lcm",
 }
 _OWN_COSTS = {"divide": 0.25, "truncated_divide": 2.0, "power": 4.0, "erf": 12.0, "erfinv": 100.0}
-_OWN_COSTS |= {"elu": 0.2, "gelu": 0.3, "gelu_slope": 0.3}
+_OWN_COSTS |= {"decay": 0.2, "sigmoid": 0.2, "softrelu": 0.2, "elu": 0.2, "gelu": 0.3, "gelu_slope": 0.3}
 _OWN_COSTS |= dict.fromkeys(("gamma", "gammaln", "digamma", "trigamma"), 30.0)
 _COSTS = {name: cost for cost, names in _NUMPY_COSTS.items() for name in names.split()}
 if CPU_FEATURES.get("AVX512_SKX"):  # NumPy has vector forms of these only there, ten times quicker
@@ -51,9 +51,11 @@ MEANINGS: dict[tuple[int, int], tuple[str, DType, DType | None]] = {}
 
 @cache
 def cast_loop(source: DType, target: DType) -> Loop:
-    address = native.cast(DTYPES.index(source), DTYPES.index(target))
-    MEANINGS.setdefault((address, 0), ("copy" if source is target else "cast", source, target))
-    return Loop(address, 0, 1.0 if source is not target and FLOAT16 in (source, target) else 0.1, source is target)
+    if source is target:
+        return find_loop("copy", source)._replace(copies=True)
+    address = casts.CASTS[source.name][target.name]
+    MEANINGS.setdefault((address, 0), ("cast", source, target))
+    return Loop(address, 0, 1.0 if FLOAT16 in (source, target) else 0.1)
 
 
 @cache
@@ -66,12 +68,9 @@ def find_loop(name: str, dtype: DType) -> Loop:
 
 def _search(name: str, dtype: DType) -> Loop:
     vector_cost = _FLOAT_COSTS.get(name, 0) * {FLOAT32: 1, FLOAT64: 3}.get(dtype, 0)
-    if own := native.find(name, DTYPES.index(dtype)):
-        return Loop(*own, vector_cost or _OWN_COSTS.get(name, 0.1))
-    if dtype is FLOAT32 and name in activations.LOOPS:
-        return Loop(*activations.LOOPS[name], 0.2)
-    if own := comparisons.LOOPS.get(dtype.name, {}).get(name):
-        return Loop(*own, 0.1)
+    for module in (native, casts, comparisons, activations, special):
+        if own := module.LOOPS.get(dtype.name, {}).get(name):
+            return Loop(*own, vector_cost or _OWN_COSTS.get(name, 0.1))
     # NumPy's integer power takes the GIL on a negative exponent; ours was found above.
     if name in _COSTS:
         ufunc = getattr(np, name)

@@ -35,6 +35,7 @@ def every_loop(dtype):
         for name in [*loops._COSTS, *loops._OWN_COSTS]:
             operands = (a, b)[: 2 if name == "truncated_divide" else getattr(getattr(np, name, None), "nin", 1)]
             operands = (a, constant(0.5)) if name == "elu" else operands
+            operands = (-abs(a),) if name == "decay" and dtype.kind == "f" else operands
             try:
                 loops.find_loop(name, dtype)
             except TypeError:
@@ -259,7 +260,7 @@ def test_each_module_of_kernels_has_forms():
     """Or else it serves only primitives that have. A new one needs forms, and a case above."""
     replaced = "bilinear convolutions lapack matmul panels planes recurrences reductions transpose winograd"
     with_forms = "activations aligning alignments boxes comparisons indexing loops moments regions responses samplers"
-    with_forms += " softmax sorting"
+    with_forms += " casts progressions softmax sorting special"
     assert {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} == {
         *replaced.split(),
         *with_forms.split(),

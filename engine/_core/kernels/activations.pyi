@@ -1,1 +1,1 @@
-LOOPS: dict[str, tuple[int, int]]  # the address and the last argument
+LOOPS: dict[str, dict[str, tuple[int, int]]]  # by dtype and name: the address and the last argument

@@ -4,6 +4,7 @@ from cython cimport floating
 from libc.stdint cimport int64_t, uint8_t
 
 from engine._core.kernels.dispatch cimport widest
+from engine._core.kernels.elementwise cimport Operands, dispatching_loop
 
 
 cdef enum:
@@ -13,12 +14,6 @@ cdef enum:
     LESS_EQUAL
     GREATER
     GREATER_EQUAL
-
-cdef struct Operands:
-    char** data
-    const Py_ssize_t* strides
-
-ctypedef const char* (*Comparison)(Operands*, int64_t, int64_t) noexcept nogil
 
 
 cdef inline uint8_t holds(int relation, floating a, floating b) noexcept nogil:
@@ -54,19 +49,14 @@ cdef const char* compare(Operands* p, int64_t begin, int64_t end, int relation, 
     return NULL
 
 
-cdef void loop(char** data, const Py_ssize_t* count, const Py_ssize_t* strides, Comparison comparison) noexcept nogil:
-    cdef Operands operands = Operands(data, strides)
-    comparison(&operands, 0, count[0])
-
-
 cdef dict loops_of(floating* _f):
     return {
-        "equal": (<size_t>loop, widest(compare[floating], EQUAL)),
-        "not_equal": (<size_t>loop, widest(compare[floating], NOT_EQUAL)),
-        "less": (<size_t>loop, widest(compare[floating], LESS)),
-        "less_equal": (<size_t>loop, widest(compare[floating], LESS_EQUAL)),
-        "greater": (<size_t>loop, widest(compare[floating], GREATER)),
-        "greater_equal": (<size_t>loop, widest(compare[floating], GREATER_EQUAL)),
+        "equal": (<size_t>dispatching_loop, widest(compare[floating], EQUAL)),
+        "not_equal": (<size_t>dispatching_loop, widest(compare[floating], NOT_EQUAL)),
+        "less": (<size_t>dispatching_loop, widest(compare[floating], LESS)),
+        "less_equal": (<size_t>dispatching_loop, widest(compare[floating], LESS_EQUAL)),
+        "greater": (<size_t>dispatching_loop, widest(compare[floating], GREATER)),
+        "greater_equal": (<size_t>dispatching_loop, widest(compare[floating], GREATER_EQUAL)),
     }
 
 

@@ -1,16 +1,15 @@
-"""Gathering, scattering and sorting. engine/_core/kernels/indexing.pyx describes the operands and parameters."""
+"""Gathering, scattering, counting and sorting. The kernels that these replace describe the operands and parameters."""
 
 from __future__ import annotations
 
 from functools import partial
 from typing import Any
 
-from engine._core.kernels import indexing, sorting
+from engine._core.kernels import indexing, progressions, sorting
 from engine._gpu.forms.tools import call, form, launch
 from engine._gpu.source import define
-from engine._ops.dtypes import DTYPES, INT64, UINT64
+from engine._ops.dtypes import INT64, UINT64
 from engine._ops.elementwise import looped
-from engine._ops.native import address
 from engine._ops.primitives.layout import packed
 from engine._ops.tracing import Value, empty
 
@@ -71,9 +70,9 @@ def _add(indices: Value, x: Value, y: Value, _type: int, *layout: int) -> None:
     _each("scatter_add", body, x.size, {"indices": indices, "x": x}, {"y": y}, *layout[:-1], width)
 
 
-@form(address("loops", "arange"))
-def _arange(start: Value, step: Value, y: Value, dtype: int) -> None:
-    wide = "u64" if DTYPES[dtype] is INT64 else "double"
+@form(*progressions.KERNELS.values())
+def _arange(start: Value, step: Value, y: Value) -> None:
+    wide = "u64" if y.dtype is INT64 else "double"
     launch("arange", f"y[i] = ({wide})*start + i * ({wide})*step;", y.size, {"start": start, "step": step}, {"y": y})
 
 

@@ -8,7 +8,7 @@ A primitive makes its results with `empty` and fills them with `emit`:
     def cumulative_sum(x):
         x, y = contiguous(x), empty(x.shape, x.dtype)
         rows = x.size // x.shape[-1]
-        emit(address("scan", "cumulative_sum"), [x], [y], params=[x.shape[-1]], extent=rows, cost=x.size)
+        emit(KERNELS[x.dtype.name], [x], [y], params=[x.shape[-1]], extent=rows, cost=x.size)
         return y
 """
 
