@@ -58,7 +58,7 @@ double digamma(double x) {
   double total = 0;
   if (x <= 0) {
     if (x == floor(x)) return x == 0 ? copysign((double)INF, -x) : INF - INF;
-    total = -3.141592653589793 / tan(3.141592653589793 * (x - floor(x)));
+    total = -3.141592653589793 / tan(3.141592653589793 * (x - rint(x)));
     x = 1 - x;
   }
   for (; x < 16; x += 1) total -= 1 / x;
@@ -67,7 +67,7 @@ double digamma(double x) {
 }
 
 double trigamma(double x) {
-  double total = 0, pole = 3.141592653589793 / sin(3.141592653589793 * (x - floor(x)));
+  double total = 0, pole = 3.141592653589793 / sin(3.141592653589793 * (x - rint(x)));
   bool reflected = x <= 0;
   for (x = reflected ? 1 - x : x; x < 16; x += 1) total += 1 / (x * x);
   double r = 1 / (x * x);

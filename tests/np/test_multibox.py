@@ -30,3 +30,9 @@ def test_detections_suppress_overlaps_of_their_class():
     assert_allclose(rows, [[0, 0.9, *boxes[1]], [-1, 0.7, *boxes[0]], [1, 0.6, *boxes[2]], [-1] * 6], atol=1e-6)
     with pytest.raises(MXNetError, match="loc_pred"):
         npx.multibox_detection(probabilities, np.zeros((1, 4)), anchors)
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_a_cell_of_a_region_keeps_its_nan(place):
+    image = nd.array([math.nan if i == place else i for i in range(4)]).reshape((1, 1, 2, 2))
+    assert math.isnan(nd.ROIPooling(image, nd.array([[0, 0, 0, 1, 1]]), (1, 1), 1).asscalar())

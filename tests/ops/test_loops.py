@@ -55,5 +55,7 @@ def test_special_functions_at_their_edges():
     at_half = -np.euler_gamma - 2 * math.log(2)
     digammas = nd.digamma(nd.array([1, 0.5, -0.5], dtype="float64")).asnumpy()
     np.testing.assert_allclose(digammas, [-np.euler_gamma, at_half, at_half + 2], rtol=1e-12)
+    below_zero = nd.array([-1e-10, -1e-20], dtype="float64")
+    np.testing.assert_allclose(nd.digamma(below_zero).asnumpy(), [1e10 - np.euler_gamma, 1e20], rtol=1e-14)
     assert nd.sigmoid(nd.array([-1e4, 1e4])).tolist() == [0, 1]
     assert nd.Activation(nd.array([-1e4, 1e4]), "softrelu").tolist() == [0, 1e4]

@@ -1,7 +1,7 @@
 """Loops of special functions, computed in double precision. The loop's last argument is the function."""
 
 from cython cimport floating
-from libc.math cimport INFINITY, M_PI, NAN, copysign, erf, erfc, exp, fabs, floor, log, sin, sqrt, tan, tgamma
+from libc.math cimport INFINITY, M_PI, NAN, copysign, erf, erfc, exp, fabs, floor, log, rint, sin, sqrt, tan, tgamma
 
 from engine._core.kernels.elementwise cimport Sizes
 
@@ -48,11 +48,15 @@ cdef double erfinv(double y) noexcept nogil:
 
 
 cdef double digamma(double x) noexcept nogil:
+    """Reflects x to be positive, steps it up to 16, and sums the asymptotic series. So does `trigamma`.
+
+    The distance to the nearest pole is exact, whereas that to the one below would round to 1 for a tiny negative x.
+    """
     cdef double total = 0, r
     if x <= 0:
         if x == floor(x):
             return copysign(INFINITY, -x) if x == 0 else NAN
-        total, x = -M_PI / tan(M_PI * (x - floor(x))), 1 - x
+        total, x = -M_PI / tan(M_PI * (x - rint(x))), 1 - x
     while x < 16:
         total -= 1 / x
         x += 1
@@ -63,7 +67,7 @@ cdef double digamma(double x) noexcept nogil:
 cdef double trigamma(double x) noexcept nogil:
     cdef double total = 0, r
     if x <= 0:
-        r = M_PI / sin(M_PI * (x - floor(x)))
+        r = M_PI / sin(M_PI * (x - rint(x)))
         return r * r - trigamma(1 - x)
     while x < 16:
         total += 1 / (x * x)

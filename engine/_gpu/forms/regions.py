@@ -21,7 +21,7 @@ _LOCATE = """
         idx left = within<i64>(horizontal[0], width), right = within<i64>(horizontal[1], width);
         for (idx row = base + top; row < base + bottom; row++)
             for (idx at = row * width + left; at < row * width + right; at++)
-                if (best < 0 || x[at] > x[best]) best = at;
+                if (best < 0 || (!(x[at] <= x[best]) && x[best] == x[best])) best = at;
     }
     y[i] = best;"""
 
