@@ -193,7 +193,10 @@ def statement(name: str, dtype: DType, target: DType | None, inputs: Sequence[st
 
 
 def kernel_for(program: TileProgram, shape: Shape, memory: Sequence[Strided], scalars: Collection[int]) -> Kernel:
-    """`scalars` are the slots of scalar operands. Lengths and strides are arguments, so shapes share the source."""
+    """`scalars` are the slots of scalar operands.
+
+    Lengths, strides and constants, such as the count that a mean divides by, are arguments: shapes share the source.
+    """
     numbers: dict[str, int] = {}
 
     def number(value: int) -> str:
@@ -219,8 +222,10 @@ def kernel_for(program: TileProgram, shape: Shape, memory: Sequence[Strided], sc
         elements.append(f"m{r}" if by_value else f"m{r}[{' + '.join(terms) or 0}]")
 
     lines += [f"u{8 * size} r{r};" for r, size in enumerate(program.itemsizes)]
+    words = {}
     for r, data in enumerate(program.constants, len(memory)):
-        lines.append(f"r{r} = {int.from_bytes(data, 'little'):#x}ULL;")
+        words[f"k{r}"] = int.from_bytes(data, "little", signed=True)
+        lines.append(f"r{r} = k{r};")
     unread = set(range(len(memory)))
     for loop, extra, (*inputs, output) in program.instructions:
         lines += [f"r{r} = {elements[r]};" for r in dict.fromkeys(inputs) if r in unread]
@@ -228,4 +233,4 @@ def kernel_for(program: TileProgram, shape: Shape, memory: Sequence[Strided], sc
         lines.append(statement(*MEANINGS[loop, extra], [f"r{r}" for r in inputs], f"r{output}"))
         if output < len(memory):
             lines.append(f"{elements[output]} = r{output};")
-    return Kernel("elementwise", "\n".join(lines), places, numbers, count, reach)
+    return Kernel("elementwise", "\n".join(lines), places, numbers, count, reach, words=words)

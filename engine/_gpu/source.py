@@ -18,6 +18,8 @@ from engine._ops.dtypes import DType
 _MOST_BLOCKS = 1 << 20
 _SMALL = 1 << 30  # below this, positions are 32-bit integers, which a GPU divides far more quickly
 
+_Declared = tuple[tuple[str, str], ...]  # names, and their C types
+
 _BASE = f"""\
 typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned int u32; typedef unsigned long long u64;
@@ -53,7 +55,7 @@ class Kernel:
     """`places` maps each operand's name to its C type: a pointer's, or "i64" for the bits of a scalar operand.
 
     `reach` bounds every position and number that the body computes with `idx`. `FAIL(n, detail)` fails the task with
-    the nth of the `messages`.
+    the nth of the `messages`. `words` are numbers that keep all their 64 bits.
     """
 
     def __init__(
@@ -65,12 +67,14 @@ class Kernel:
         count: int,
         reach: int = 0,
         messages: Sequence[str] = (),
+        words: Mapping[str, int] | None = None,
     ) -> None:
-        places = {**places, "faults": "i64*"} if messages else places
+        places, words = {**places, "faults": "i64*"} if messages else places, words or {}
         small = max(count, reach, *map(abs, numbers.values())) < _SMALL
         self.name, self.messages = f"engine_{name}", messages
-        self.source = _source(self.name, body, tuple(places.items()), ("count", *numbers), small)
-        self.numbers = (count, *map(int, numbers.values()))
+        kinds = (*[(each, "idx") for each in ("count", *numbers)], *[(each, "i64") for each in words])
+        self.source = _source(self.name, body, tuple(places.items()), kinds, small)
+        self.numbers = (count, *map(int, numbers.values()), *words.values())
         self.blocks = min(-(-count // THREADS), _MOST_BLOCKS)
 
     def load(self, device: int) -> int:
@@ -83,15 +87,15 @@ class Kernel:
 
 
 @lru_cache(maxsize=4096)
-def _source(name: str, body: str, places: tuple[tuple[str, str], ...], numbers: tuple[str, ...], small: bool) -> str:
+def _source(name: str, body: str, places: _Declared, numbers: _Declared, small: bool) -> str:
     used = body
     for function, text in reversed(_functions.items()):
         if re.search(rf"\b{function}[(<]", used):
             used = text + used
-    parameters = ", ".join(f"i64 {each}_" for each in (*dict(places), *numbers))
+    parameters = ", ".join(f"i64 {each}_" for each, _ in (*places, *numbers))
     lines = [f'extern "C" __global__ void {name}(i64 table, {parameters}) {{']
     lines += [f"{kind} const {each} = ({kind})at(table, {each}_);" for each, kind in places]
-    lines += [f"const idx {each} = {each}_;" for each in numbers]
+    lines += [f"const {kind} {each} = {each}_;" for each, kind in numbers]
     lines += ["for (idx i = (idx)blockIdx.x * blockDim.x + threadIdx.x; i < count; i += (idx)gridDim.x * blockDim.x) {"]
     head = f"{_BASE}typedef {'i32' if small else 'i64'} idx;\n{used.removesuffix(body)}"
     return head + "\n".join([*lines, body.strip(), "}}\n"])

@@ -12,6 +12,7 @@ import pytest
 
 import engine
 from engine import autograd, nd
+from engine._gpu import source
 from engine._gpu.forms import FORMS, products
 from engine._ops import loops
 from engine._ops.declare import Op
@@ -256,6 +257,14 @@ def test_a_permutation_has_each_number_once():
     assert sorted(first) == x.tolist() != first != second
 
 
+def test_a_new_length_compiles_no_kernel():
+    compiled = set()
+    for length in (3, 5, 7):
+        assert nd.ones((2, length), engine.gpu()).mean(axis=1).tolist() == [1, 1]
+        compiled.add(len(source._loaded))
+    assert len(compiled) == 1
+
+
 def test_each_module_of_kernels_has_forms():
     """Or else it serves only primitives that have. A new one needs forms, and a case above."""
     replaced = "bilinear convolutions lapack matmul panels planes recurrences reductions transpose winograd"
@@ -278,10 +287,10 @@ def test_nvrtc_compiles_the_kernels(gpu_results, double):
     path = Path(pytest.importorskip("nvidia.cuda_nvrtc").__path__[0], "lib/libnvrtc.so.12")
     nvrtc, program, size = ctypes.CDLL(path), ctypes.c_void_p(), ctypes.c_size_t()
     sources = [code.replace('extern "C" ', "") for code, _ in double.kernels.sources]
-    source = "\n".join(f"namespace k{number} {{\n{code}}}" for number, code in enumerate(sources))
+    whole = "\n".join(f"namespace k{number} {{\n{code}}}" for number, code in enumerate(sources))
     options = [each.encode() for each in ("-arch=compute_75", "-ftz=true", *double.kernels.sources[0][1])]
     assert len(sources) > 50
-    assert not nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"all.cu", 0, None, None)
+    assert not nvrtc.nvrtcCreateProgram(ctypes.byref(program), whole.encode(), b"all.cu", 0, None, None)
     status = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
     nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
     nvrtc.nvrtcGetProgramLog(program, log := ctypes.create_string_buffer(size.value))
