@@ -12,7 +12,7 @@ from engine._gpu.cells import Span, acquire, checks_of, publish
 from engine._gpu.checks import raise_failure
 from engine._gpu.lanes import Lane
 
-# Ordinary memory passes through pinned pieces of at most this size, and only so many uploads run ahead of the device.
+# Ordinary memory passes through pinned pieces of at most this size, and only so many are held ahead of the device.
 PIECE_BYTES = 16 << 20
 _MOST_HELD = 32
 
@@ -30,6 +30,8 @@ def copy(lane: Lane, target: int, source: int, nbytes: int) -> None:
 def send(lane: Lane, target: int, values: NDArray[np.uint8]) -> None:
     """The caller may change the values as soon as this returns."""
     for start in range(0, values.size, PIECE_BYTES):
+        if start:  # or a large array would be pinned whole
+            lane.let_go(_MOST_HELD)
         piece = values[start : start + PIECE_BYTES]
         staged = cuda.pinned(piece.size)
         staged[:] = piece

@@ -333,3 +333,12 @@ def test_large_copies_go_in_pieces(monkeypatch):
     monkeypatch.setattr(copies, "PIECE_BYTES", 1000)
     values = np.arange(1111, dtype="float32")
     np.testing.assert_array_equal(nd.array(values, GPU)[5:].asnumpy(), values[5:])
+
+
+def test_a_large_upload_holds_few_pieces_at_a_time(monkeypatch):
+    monkeypatch.setattr(copies, "PIECE_BYTES", 16)
+    values = np.arange(1000, dtype="float32")
+    x = nd.array(values, GPU)
+    enqueued()
+    assert len(devices.device(0).uploads.held) <= copies._MOST_HELD + 2
+    np.testing.assert_array_equal(x.asnumpy(), values)
