@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
+from engine._ops.layers.arguments import require_choice
 from engine._runtime.errors import MXNetError, refuser
 from engine.profiler import _session, _tables
 from engine.profiler._marks import Counter, Domain, Event, Frame, Marker, Task
@@ -28,13 +29,8 @@ __all__ = [
 ]
 
 
-def _choose(name: str, value: object, *choices: str) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
-
-
 def _check_process(profile_process: str) -> None:
-    _choose("profile_process", profile_process, "worker", "server")
+    require_choice("profile_process", profile_process, ("worker", "server"))
     if profile_process == "server":
         raise MXNetError("there is no server process to profile: distributed training runs on MPI, with workers only")
 
@@ -60,7 +56,7 @@ def set_config(*, profile_process: str = "worker", **options: Any) -> None:
 def set_state(state: str = "stop", profile_process: str = "worker") -> None:
     """Start ("run") or stop recording. Work is recorded when it runs, so call `waitall` before stopping."""
     _check_process(profile_process)
-    _choose("state", state, "run", "stop")
+    require_choice("state", state, ("run", "stop"))
     if state == "run":
         _session.current.start()
     else:
@@ -88,8 +84,8 @@ def dump(finished: bool = True, profile_process: str = "worker") -> None:
 
 def dumps(reset: bool = False, format: str = "table", sort_by: str = "total", ascending: bool = False) -> str:
     """Statistics of all that has been recorded, as a "table" or "json". With `reset`, they then start from nothing."""
-    _choose("format", format, "table", "json")
-    _choose("sort_by", sort_by, "total", "avg", "min", "max", "count")
+    require_choice("format", format, ("table", "json"))
+    require_choice("sort_by", sort_by, ("total", "avg", "min", "max", "count"))
     sections = _tables.sections(_session.current.statistics(reset), sort_by, ascending)
     return _tables.as_table(sections) if format == "table" else _tables.as_json(sections)
 
@@ -101,7 +97,7 @@ def _deprecated(old: str, new: str) -> None:
 def profiler_set_config(mode: str = "symbolic", filename: str = "profile.json") -> None:
     """The old spelling of `set_config`. `mode` is "symbolic" or "all"."""
     _deprecated("profiler_set_config", "set_config")
-    _choose("mode", mode, "symbolic", "all")
+    require_choice("mode", mode, ("symbolic", "all"))
     set_config(profile_imperative=mode == "all", filename=filename)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 
+from engine._ops.layers.arguments import require_choice
 from engine._runtime import timeline
 from engine._runtime.errors import MXNetError
 from engine._runtime.frontend import abi
@@ -100,8 +101,7 @@ class Marker(_Named):
         self.domain = domain
 
     def mark(self, scope: str = "process") -> None:
-        if scope not in _SCOPES:
-            raise ValueError(f"scope must be one of {', '.join(_SCOPES)}, got {scope!r}")
+        require_choice("scope", scope, _SCOPES)
         category = f"{self.domain.name},instant_marker"
         abi.note(timeline.number_of(timeline.MARKER, self.name, category, _SCOPES[scope]), 0, 0)
 

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from engine._core.trace import Event
 from engine._runtime import gpus, timeline
 from engine._runtime.timeline import Label, labels, number_of
-from engine.profiler._scanning import tally
+from engine.profiler._scanning import has_label, tally
 
 # trace.pxd's Record. In a labelled one, `a` is a label's number, `b` is when it began or 0, and `c` a task or a value.
 RECORD = np.dtype([("event", "i4"), ("thread", "u8"), *[(name, "i8") for name in ("time", *"abcd")]], align=True)
 Records = NDArray[Any]
 
-_IS_LABELLED = np.isin(range(len(Event)), [Event.RAN, Event.STEP, Event.HELPED, Event.MEMORY, Event.NOTED])
+_IS_LABELLED = np.array([has_label(event) for event in sorted(Event)])
 _FIRST_STREAM = 1 << 23  # the number of its lane, which is above any that Linux gives a thread
 
 

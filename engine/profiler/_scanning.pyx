@@ -52,6 +52,11 @@ def label(unsigned char[::1] data, dict names, dict merged):
             fields[2], fields[0] = fields[0], live_bytes
 
 
+cpdef bint has_label(Event event) noexcept:
+    """Whether the first field of such a record is a label's number, once `label` has seen it."""
+    return event in (Event.RAN, Event.STEP, Event.HELPED, Event.MEMORY, Event.NOTED)
+
+
 def tally(const unsigned char[::1] data):
     """For each label, the count, sum, least and greatest of its values; for each thread, its native time."""
     cdef unordered_map[int64_t, Tally] tallies
@@ -65,7 +70,7 @@ def tally(const unsigned char[::1] data):
     for i in range(data.shape[0] // sizeof(Record)):
         record = <const Record*>&data[0] + i
         native = record.event == Event.RAN or record.event == Event.HELPED
-        if not (native or record.event == Event.STEP or record.event == Event.MEMORY or record.event == Event.NOTED):
+        if not has_label(record.event):
             continue
         value = record.time - record.fields[1] if record.fields[1] else record.fields[2]
         own = &tallies[record.fields[0]]

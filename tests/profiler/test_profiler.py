@@ -200,7 +200,7 @@ def test_a_failed_dump_loses_nothing(path):
         (lambda: profiler.set_config(file="x"), "no option 'file'"),
         (lambda: profiler.set_config(profile_all="yes please"), "True or False"),
         (lambda: profiler.set_config(dump_period=0), "positive"),
-        (lambda: profiler.set_state("go"), "'run', 'stop'"),
+        (lambda: profiler.set_state("go"), "run, stop"),
         (lambda: profiler.pause("server"), "no server"),
         (lambda: profiler.dumps(sort_by="name"), "sort_by"),
         (lambda: profiler.Event("e").stop(), "without being started"),
