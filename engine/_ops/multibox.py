@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from engine._ops.boxes import bipartite_matching, box_decode, box_encode, box_iou, unsuppressed
+from engine._core.kernels.boxes import MATCH_ANCHORS
+from engine._ops.boxes import box_decode, box_encode, unsuppressed
 from engine._ops.declare import op
-from engine._ops.dtypes import FLOAT64, INT64
+from engine._ops.dtypes import FLOAT32, FLOAT64, INT64
 from engine._ops.elementwise import clip as clipped
 from engine._ops.elementwise import filled, maximum, where
 from engine._ops.gathering import gather, positions, scatter
@@ -16,9 +17,10 @@ from engine._ops.ordering import ranking
 from engine._ops.reductions import argmax, cumsum, max_
 from engine._ops.shapes import as_axis
 from engine._ops.softmax import normalized_exp
-from engine._ops.tracing import Value, constant
+from engine._ops.tracing import Value, constant, contiguous, emit, empty, native
 
 _VARIANCES = 0.1, 0.1, 0.2, 0.2
+LEAST_OVERLAP = 1e-6  # that an object must exceed to claim an anchor
 
 
 def _counts(anchor: Value, predictions: Value, variances: Any) -> tuple[int, int]:
@@ -29,6 +31,20 @@ def _counts(anchor: Value, predictions: Value, variances: Any) -> tuple[int, int
             f"not {anchor.shape}, {predictions.shape} and {variances}"
         )
     return predictions.shape[0], predictions.shape[2]
+
+
+@native
+def match_anchors(anchors: Value, objects: Value, present: Value) -> tuple[Value, Value, Value]:
+    """For each image and anchor: the object that claims it or -1, the one that it overlaps most, and by how much.
+
+    An image's first `present` objects count. Each claims the best anchor that is still free, largest overlaps first.
+    """
+    (batch, rows, _), count, dtype = objects.shape, anchors.shape[0], anchors.dtype
+    reads = [*map(contiguous, (anchors, objects, present)), constant(LEAST_OVERLAP, dtype)]
+    matched, nearest, closest = [empty((batch, count), each) for each in (INT64, INT64, dtype)]
+    cost = batch * count * (1.0 + rows)
+    emit(MATCH_ANCHORS[dtype.name], reads, [matched, nearest, closest], [count, rows], batch, cost, 16 * rows)
+    return matched, nearest, closest
 
 
 @op(name="MultiBoxTarget", nd="contrib.MultiBoxTarget", npx="multibox_target", own_dtype=True, differentiable=False)
@@ -55,13 +71,12 @@ def multibox_target(
         raise ValueError(f"label must have shape ({batch}, objects, 5), not {label.shape}")
     label = label if label.shape[1] else filled((batch, 1, 5), -1, label.dtype)
     kinds, objects = label[..., 0], label[..., 1:5]
-    present = cumsum((kinds == -1).astype(INT64), axis=1) == 0
-    overlaps = where(present[:, None], box_iou(anchor[0], objects).swapaxes(0, 1), -1)
-    # Each object first gets the best anchor that is still free.
-    matched, closest = bipartite_matching(overlaps, threshold=1e-6)[0], max_(overlaps, axis=2)
+    present = (cumsum((kinds == -1).astype(INT64), axis=1) == 0).astype(INT64).sum(1, keepdims=True)
+    working = FLOAT64 if FLOAT64 in (anchor.dtype, label.dtype) else FLOAT32
+    matched, nearest, closest = match_anchors(anchor[0].astype(working), objects.astype(working), present)
     if overlap_threshold > 0:
-        matched = where((matched < 0) & (closest > overlap_threshold), argmax(overlaps, axis=2), matched)
-    positive, negative = matched >= 0, (matched < 0) & present[:, :1]
+        matched = where((matched < 0) & (closest > overlap_threshold), nearest, matched)
+    positive, negative = matched >= 0, (matched < 0) & (present > 0)
     if negative_mining_ratio > 0:
         negative = negative & (closest < negative_mining_thresh)
         hardest = ranking(where(negative, normalized_exp(cls_pred, axis=1)[:, 0], math.inf), axis=1)

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy
 import pytest
 from numpy.testing import assert_allclose
 
@@ -21,6 +22,21 @@ def test_targets_keep_the_hardest_background():
     offsets, mask, classes = nd.contrib.MultiBoxTarget(nd.array(ANCHORS), label, scores, negative_mining_ratio=1)
     assert (classes.tolist(), mask.tolist()) == ([[3, -1, -1, 0]], [[1] * 4 + [0] * 12])
     assert_allclose(offsets[0, :4], [0, -2.5, 0, math.log(0.5) / 0.2], 1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_objects_claim_anchors_as_in_a_bipartite_matching(dtype):
+    """On a coarse grid, where overlaps tie and objects compete. Each object has its place as its class."""
+    rng = numpy.random.default_rng(0)
+    anchors, objects = [
+        nd.array(numpy.sort(rng.integers(0, 5, (*shape, 2, 2)), -2).reshape(*shape, 4), dtype=dtype)
+        for shape in ((1, 14), (40, 9))
+    ]
+    kinds = nd.array(numpy.where(numpy.arange(9) == rng.integers(0, 12, (40, 1)), -1, range(9)), dtype=dtype)
+    label, scores = nd.concat(kinds[..., None], objects, dim=2), nd.zeros((40, 2, 14), dtype=dtype)
+    classes = nd.contrib.MultiBoxTarget(anchors, label, scores, overlap_threshold=0, ignore_label=0)[2]
+    overlaps = nd.contrib.box_iou(anchors[0], objects).swapaxes(0, 1) * (nd.cumsum(kinds < 0, 1) == 0)[:, None]
+    assert (classes - 1).tolist() == nd.contrib.bipartite_matching(overlaps, threshold=1e-6)[0].tolist()
 
 
 def test_detections_suppress_overlaps_of_their_class():

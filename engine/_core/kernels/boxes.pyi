@@ -1,2 +1,3 @@
 SUPPRESS: int
 MATCH: int
+MATCH_ANCHORS: dict[str, int]

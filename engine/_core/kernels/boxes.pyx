@@ -1,36 +1,49 @@
-"""The greedy choices of object detection. Candidates come sorted, best first, and a unit is one image."""
+"""The greedy choices of object detection. A unit is one image, and a box is its left, top, right and bottom."""
 
+from cython cimport floating
 from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
 
 from engine._core.kernel cimport Call
+from engine._core.kernels.dispatch cimport portable
 
 
-cdef struct Box:
-    double left, top, right, bottom, label
+cdef struct Offer:
+    int64_t anchor  # the best that was free when an object last looked, or -1 if it wants none
+    double overlap
 
 
-cdef inline double area(const Box* box) noexcept nogil:
-    return max(box.right - box.left, 0.0) * max(box.bottom - box.top, 0.0)
+cdef inline floating area(floating left, floating top, floating right, floating bottom) noexcept nogil:
+    return max(right - left, <floating>0) * max(bottom - top, <floating>0)
 
 
-cdef inline bint suppresses(const Box* a, const Box* b, double threshold) noexcept nogil:
-    cdef Box both = Box(max(a.left, b.left), max(a.top, b.top), min(a.right, b.right), min(a.bottom, b.bottom), 0)
-    return a.label == b.label and area(&both) / (area(a) + area(b) - area(&both)) > threshold
+cdef inline floating overlap(const floating* a, const floating* b) noexcept nogil:
+    """Intersection over union. It may be NaN, which then exceeds no threshold."""
+    cdef floating both = area(max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))
+    return both / (area(a[0], a[1], a[2], a[3]) + area(b[0], b[1], b[2], b[3]) - both)
+
+
+cdef inline bint suppresses(const double* a, const double* b, double threshold) noexcept nogil:
+    return a[4] == b[4] and overlap(a, b) > threshold
 
 
 cdef const char* suppress(Call* call, int64_t begin, int64_t end) noexcept nogil:
-    """Operands: boxes, whether each is valid, the threshold, the places of those kept and then -1s. Params: boxes."""
+    """Operands: boxes, best first and each followed by its label, whether each is valid, the threshold, and the places
+    of those kept and then -1s. Params: boxes.
+    """
     cdef int64_t count = call.params[0], image, i, j, kept
     cdef double threshold = (<double*>call.data[2])[0]
-    cdef const Box* boxes
+    cdef const double* boxes
+    cdef double[5] box  # a copy, which stays in registers
     cdef int64_t* places
     for image in range(begin, end):
-        boxes, places, kept = <Box*>call.data[0] + image * count, <int64_t*>call.data[3] + image * count, 0
+        boxes, places, kept = <double*>call.data[0] + 5 * image * count, <int64_t*>call.data[3] + image * count, 0
         for i in range(count):
             places[i] = -1
             if (<uint8_t*>call.data[1])[image * count + i]:
+                memcpy(box, boxes + 5 * i, sizeof(box))
                 for j in range(kept):
-                    if suppresses(&boxes[places[j]], &boxes[i], threshold):
+                    if suppresses(boxes + 5 * places[j], box, threshold):
                         break
                 else:
                     places[kept] = i
@@ -39,9 +52,8 @@ cdef const char* suppress(Call* call, int64_t begin, int64_t end) noexcept nogil
 
 
 cdef const char* match(Call* call, int64_t begin, int64_t end) noexcept nogil:
-    """Operands: flat positions of pairs, whether each is valid, each row's column, each column's row; -1 for none.
-
-    Params: rows, columns, the most matches.
+    """Operands: flat positions of pairs, best first, whether each is valid, each row's column, and each column's row;
+    -1 for none. Params: rows, columns, the most matches.
     """
     cdef int64_t rows = call.params[0], columns = call.params[1], image, i, row, column, left
     cdef int64_t* of_row
@@ -62,5 +74,65 @@ cdef const char* match(Call* call, int64_t begin, int64_t end) noexcept nogil:
     return NULL
 
 
+cdef inline Offer best_free(
+    const floating* box, const floating* anchors, const int64_t* matched, int64_t count, floating least
+) noexcept nogil:
+    cdef int64_t best = -1, i
+    cdef floating share
+    for i in range(count):
+        share = overlap(anchors + 4 * i, box)
+        if share > least and matched[i] < 0:
+            best, least = i, share
+    return Offer(best, least)
+
+
+cdef inline int64_t best_offer(const Offer* offers, int64_t count) noexcept nogil:
+    """Ties go to the first anchor and then the first object, as in `match`. -1 if no offer is left."""
+    cdef int64_t best = -1, i
+    for i in range(count):
+        if offers[i].anchor >= 0 and (
+            best < 0 or offers[i].overlap > offers[best].overlap
+            or (offers[i].overlap == offers[best].overlap and offers[i].anchor < offers[best].anchor)
+        ):
+            best = i
+    return best
+
+
+cdef const char* match_anchors(Call* call, int64_t begin, int64_t end, int _v, floating* _f) noexcept nogil:
+    """`match` by overlap, with no table of all pairs and no work for the rows that pad an image's objects.
+
+    Operands: anchors, objects, how many each image has, and the overlap that a match must exceed. Then for each anchor
+    its match or -1, the object that it overlaps most, and by how much. Params: anchors, rows. Scratch: a row's Offer.
+    """
+    cdef int64_t count = call.params[0], rows = call.params[1], image, present, i, j
+    cdef const floating* anchors = <floating*>call.data[0]
+    cdef const floating* objects
+    cdef floating least = (<floating*>call.data[3])[0], share
+    cdef Offer* offers = <Offer*>call.scratch
+    cdef int64_t* matched
+    cdef int64_t* nearest
+    cdef floating* closest
+    for image in range(begin, end):
+        objects, present = <floating*>call.data[1] + 4 * image * rows, (<int64_t*>call.data[2])[image]
+        matched, nearest = <int64_t*>call.data[4] + image * count, <int64_t*>call.data[5] + image * count
+        closest = <floating*>call.data[6] + image * count
+        for i in range(count):
+            matched[i], nearest[i], closest[i] = -1, 0, 0
+        for j in range(present):
+            offers[j] = best_free(objects + 4 * j, anchors, matched, count, least)
+            for i in range(count):
+                share = overlap(anchors + 4 * i, objects + 4 * j)
+                if share > closest[i]:
+                    nearest[i], closest[i] = j, share
+        while (j := best_offer(offers, present)) >= 0:
+            if matched[offers[j].anchor] < 0:
+                matched[offers[j].anchor] = j
+                offers[j].anchor = -1
+            else:  # another object has taken it since
+                offers[j] = best_free(objects + 4 * j, anchors, matched, count, least)
+    return NULL
+
+
 SUPPRESS = <size_t>suppress
 MATCH = <size_t>match
+MATCH_ANCHORS = {"float32": portable(match_anchors[float], 0), "float64": portable(match_anchors[double], 0)}

@@ -5,7 +5,12 @@ from __future__ import annotations
 from engine._core.kernels import boxes as kernels
 from engine._gpu.forms.tools import form, launch
 from engine._gpu.source import define
+from engine._ops import multibox
+from engine._ops.boxes import bipartite_matching, box_iou
 from engine._ops.dtypes import INT64, UINT8, UINT64
+from engine._ops.elementwise import where
+from engine._ops.gathering import positions
+from engine._ops.reductions import argmax, max_
 from engine._ops.tracing import Value, assign, copied, empty
 
 define("""
@@ -98,3 +103,12 @@ def _match(order: Value, valid: Value, of_rows: Value, of_columns: Value, rows: 
     numbers = {"rows": rows, "columns": columns, "lanes": lanes, "rounds": most}
     for now in range(most + 1):
         launch("match", _ROUND, images * lanes, {"order": order, "valid": valid}, writes, (), now=now, **numbers)
+
+
+@form(multibox.match_anchors)
+def _match_anchors(anchors: Value, objects: Value, present: Value) -> tuple[Value, Value, Value]:
+    """From the overlaps of all pairs, which a GPU finds at once."""
+    counted = positions(objects.shape[1]) < present
+    overlaps = where(counted[:, None], box_iou(anchors, objects).swapaxes(0, 1), 0)
+    matched = bipartite_matching(overlaps, threshold=multibox.LEAST_OVERLAP)[0]
+    return matched, argmax(overlaps, axis=2), max_(overlaps, axis=2)
