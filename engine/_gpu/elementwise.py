@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from engine._core.plan import Strided, TileProgram
-from engine._gpu.source import Kernel, c_type, define, merged
+from engine._gpu.source import Kernel, c_type, define
 from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, UINT8, UINT32, DType
 from engine._ops.loops import MEANINGS
-from engine._ops.shapes import Shape
+from engine._ops.shapes import Shape, merged_axes
 
 _MOST_NUMBERS = 400  # a kernel's arguments must fit 4 KiB; any more are written into its source
 
@@ -205,7 +205,7 @@ def kernel_for(program: TileProgram, shape: Shape, memory: Sequence[Strided], sc
         numbers[f"n{len(numbers)}"] = value
         return f"n{len(numbers) - 1}"
 
-    axes = merged(shape, [each.strides for each in memory])
+    axes = merged_axes(shape, [each.strides for each in memory])
     lines, count = ["idx rest = i;"], 1
     for axis in reversed(range(len(axes))):
         length = number(axes[axis][0]) if axis else ""

@@ -99,13 +99,3 @@ def _source(name: str, body: str, places: _Declared, numbers: _Declared, small: 
     lines += ["for (idx i = (idx)blockIdx.x * blockDim.x + threadIdx.x; i < count; i += (idx)gridDim.x * blockDim.x) {"]
     head = f"{_BASE}typedef {'i32' if small else 'i64'} idx;\n{used.removesuffix(body)}"
     return head + "\n".join([*lines, body.strip(), "}}\n"])
-
-
-def merged(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> list[list[int]]:
-    """[length, each operand's stride] for the axes that remain when those that step as one are joined."""
-    axes: list[list[int]] = []
-    for length, *steps in zip(shape, *strides, strict=True):
-        if length != 1:
-            joins = axes and axes[-1][1:] == [step * length for step in steps]
-            axes.append([length * axes.pop()[0] if joins else length, *steps])
-    return axes

@@ -70,7 +70,8 @@ def _search(name: str, dtype: DType) -> Loop:
     vector_cost = _FLOAT_COSTS.get(name, 0) * {FLOAT32: 1, FLOAT64: 3}.get(dtype, 0)
     for module in (native, casts, comparisons, activations, special):
         if own := module.LOOPS.get(dtype.name, {}).get(name):
-            return Loop(*own, vector_cost or _OWN_COSTS.get(name, 0.1))
+            address, extra = own
+            return Loop(address, extra, vector_cost or _OWN_COSTS.get(name, 0.1))
     # NumPy's integer power takes the GIL on a negative exponent; ours was found above.
     if name in _COSTS:
         ufunc = getattr(np, name)

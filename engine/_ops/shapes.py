@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from operator import index
 from typing import Any
 
@@ -85,6 +85,16 @@ def is_dense(shape: Shape, strides: Shape, itemsize: int) -> bool:
             return 0 in shape
         itemsize *= shape[axis]
     return True
+
+
+def merged_axes(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> list[list[int]]:
+    """[length, each operand's stride] for the axes that remain when those that step as one are joined."""
+    axes: list[list[int]] = []
+    for length, *steps in zip(shape, *strides, strict=True):
+        if length != 1:
+            joins = axes and axes[-1][1:] == [step * length for step in steps]
+            axes.append([length * axes.pop()[0] if joins else length, *steps])
+    return axes
 
 
 def is_basic(key: Any) -> bool:

@@ -1,2 +1,3 @@
 CHANNELS: int
 ALIGN: dict[str, tuple[int, int]]
+SAMPLES: int

@@ -15,7 +15,7 @@ cdef enum:
     GROUP = 16  # channels that share the work of placing a sample
     MOST_SAMPLES = 4096  # along one side of a cell
 
-CHANNELS = GROUP
+CHANNELS, SAMPLES = GROUP, MOST_SAMPLES
 
 cdef struct Layout:
     int64_t images, channels, height, width

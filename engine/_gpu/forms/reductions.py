@@ -9,13 +9,14 @@ from typing import Any
 
 from engine._core.kernels import moments, reductions, responses, softmax
 from engine._gpu.forms.tools import form, launch
-from engine._gpu.source import c_type, merged
+from engine._gpu.source import c_type
 from engine._ops.dtypes import BOOL, FLOAT64, INT64, DType
 from engine._ops.elementwise import looped
 from engine._ops.primitives import reduce as primitive
 from engine._ops.primitives.layout import comparable, from_comparable, packed, replaced, widened
 from engine._ops.primitives.reduce import reduce
 from engine._ops.primitives.softmax import gradient_in_passes
+from engine._ops.shapes import merged_axes
 from engine._ops.tracing import Value, assign, converted, empty
 
 _THREADS = 1 << 17  # about as many as keep a GPU busy
@@ -55,8 +56,8 @@ def _folded(fold: str, x: Value, axes: Collection[int], dtype: DType, factor: Va
     shape = tuple([1 if axis in axes else length for axis, length in enumerate(x.shape)])
     reads = {"x": x} if factor is None else {"x": x, "factor": factor}
     strides = [each.strides for each in reads.values()]
-    kept = merged(shape, strides)
-    gone = merged([length if axis in axes else 1 for axis, length in enumerate(x.shape)], strides)
+    kept = merged_axes(shape, strides)
+    gone = merged_axes([length if axis in axes else 1 for axis, length in enumerate(x.shape)], strides)
     results, item = prod(shape), x.dtype.itemsize
     length = x.size // results
     along = bool(gone) and (not kept or abs(gone[-1][1]) < abs(kept[-1][1]))  # neighbours in memory share a result

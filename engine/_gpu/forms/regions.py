@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from engine._core.kernels import aligning, regions
+from engine._core.kernels.aligning import SAMPLES
 from engine._gpu.forms.tools import form, launch
 from engine._gpu.source import define
 from engine._ops.tracing import Value
@@ -33,7 +34,6 @@ def _locate(x: Value, sources: Value, rows: Value, columns: Value, y: Value, *le
     launch("region_peaks", _LOCATE, y.size, reads, {"y": y}, (), **numbers)
 
 
-_MOST_SAMPLES = 4096  # along one side of a cell
 _MESSAGES = "region {} names an image that is not in the batch", "region {} is inside out, not finite or far too large"
 
 # `SHARE` is the statement for one `pixel` and its `weight` in the cell.
@@ -43,7 +43,7 @@ _ALIGN = f"""
     double wide = region[3] / columns, high = region[4] / rows;
     if (region[0] < 0) continue;
     if (!(region[0] < images)) {{ FAIL(0, r); continue; }}
-    if (!(0 <= high && high <= {_MOST_SAMPLES} && 0 <= wide && wide <= {_MOST_SAMPLES})) {{ FAIL(1, r); continue; }}
+    if (!(0 <= high && high <= {SAMPLES} && 0 <= wide && wide <= {SAMPLES})) {{ FAIL(1, r); continue; }}
     i64 down = samples > 0 ? samples : ceil(high), across = samples > 0 ? samples : ceil(wide);
     idx plane = (idx)region[0] * channels + i / cells % outputs * spread + cell % spread;
     for (i64 j = 0; j < down; j++) for (i64 k = 0; k < across; k++) {{
