@@ -31,6 +31,7 @@ cdef struct Between:
 
 
 cdef inline Between between(double at, int64_t length) noexcept nogil:
+    """The pixels around a place on an axis that is not empty. More than a pixel outside, both weights are 0."""
     cdef Between found
     cdef bint inside = -1 <= at <= length
     at = min(max(at, 0.0), length - 1.0) if inside else 0.0

@@ -57,6 +57,7 @@ cdef inline int64_t whole(index value) noexcept nogil:
 
 
 cdef const char* check(Call* call, const index* indices, int64_t first, int64_t count, int64_t* out) noexcept nogil:
+    """Indices as positions in [0, length). A branchless pass sets the top bit of `outside` if any needs more work."""
     cdef const Layout* layout = <const Layout*>call.params
     cdef int64_t length = layout.length, at = first % layout.indices, run, i, value
     cdef uint64_t outside

@@ -82,6 +82,7 @@ def _covered(windows: Windows, first: int, end: int) -> tuple[int, int]:
 
 
 def _bands_of_windows(windows: Windows) -> list[tuple[int, ...]]:
+    """The kernel's Bands, for a form that writes no image: rows of windows, and the rows that they cover."""
     count = windows.counts[0]
     height = evenly(count, _band_height(windows))
     rows = [(first, min(first + height, count)) for first in range(0, count, height)]
@@ -103,6 +104,7 @@ def _bands_of_image(windows: Windows) -> list[tuple[int, ...]]:
 
 
 def _slide(form: str, reads: list[Value], result: Value, windows: Windows, bands: list[tuple[int, ...]]) -> None:
+    """See Sliding in the kernel. It takes three axes, so any that are missing go in the middle with length 1."""
     axes = list(zip(*windows, strict=True))
     axes[1:1] = [(1, 1, 1, 1, 1, 0)] * (3 - len(axes))
     channels, taps = reads[0].shape[1], prod(windows.kernel)

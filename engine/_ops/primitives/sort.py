@@ -17,6 +17,7 @@ _SELECTIVE = 64
 
 
 def sort(x: Value, axis: int, descending: bool = False) -> Value:
+    # Keep float16 widened: NumPy's own vectorised sort of it can misplace infinities.
     rows = _swapped(widened(x) if x.dtype in (BOOL, FLOAT16) else x, axis)
     rows = contiguous(_mirrored(rows) if descending else rows)
     y, length = empty(rows.shape, rows.dtype), rows.shape[-1]

@@ -37,8 +37,9 @@ def absorb_epilogues(live: list[Elementwise | KernelCall]) -> list[Elementwise |
             # The kernel takes the place of its only reader, and may do so again when this loop gets there.
             buffer = effect.writes[0].buffer
             later = last_read.get(buffer, -1)
-            if buffer.slot is None and buffer.uses == 2 and later > position:
+            if buffer.slot is None and buffer.uses == 2 and later > position:  # this write, and one read
                 merged = _merged(effect, effects[later])
+                # It then runs later, so its own inputs must not change in between.
                 if merged and not any(position < at <= later for x in merged.reads[:-1] for at in writes[x.buffer]):
                     effects[later] = merged
                     continue
@@ -52,6 +53,7 @@ def _operations(dtype: DType) -> dict[int, str]:
 
 
 def _merged(call: KernelCall, reader: Elementwise | KernelCall) -> KernelCall | None:
+    """The call with `reader` as one more stage, if that is a stage on exactly its result."""
     result, (stages, *params), rest = call.writes[0], call.settings[0], call.settings[1:]
     if not isinstance(reader, Elementwise) or (name := _operations(result.dtype).get(reader.loop.address)) is None:
         return None

@@ -40,6 +40,7 @@ class Group:
         self.registers = 0  # never fewer than the program will have
 
     def admits(self, reads: list[Window], target: Window) -> bool:
+        """Whether the registers suffice, and each buffer that is written is seen through one window only."""
         registers = self.registers + 1
         for window in reads:
             buffer = window[0]
@@ -69,6 +70,7 @@ class Group:
         builder = _ProgramBuilder(memory)
         for loop, reads, target in self.effects:
             buffer = target[0]
+            # A buffer that only this group uses needs no memory: it lives in a register.
             private = buffer.slot is None and not buffer.weight and self.uses[buffer] == buffer.uses
             builder.add(loop, reads, target, private)
         return builder.finish()

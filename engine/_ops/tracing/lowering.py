@@ -91,6 +91,7 @@ class _Layout:
                     self.constants += buffer.data, bytes(-buffer.nbytes % 8)
                     filled += buffer.nbytes + -buffer.nbytes % 8
                     continue
+                # The first gap that is wide enough, or else the end.
                 size, start = buffer.nbytes + -buffer.nbytes % _ALIGNMENT, 0
                 for begin, end, _ in taken:
                     if begin - start >= size:

@@ -227,6 +227,7 @@ def contiguous(value: Value) -> Value:
 
 
 def _claim(trace: Trace, target: Value) -> None:
+    """Check that `target` may be written, and tell a tape that it has been."""
     buffer = target.buffer
     repeats = 0 in target.strides and any(n > 1 and not s for n, s in zip(target.shape, target.strides, strict=True))
     if buffer.weight or buffer.data is not None or (repeats and 0 not in target.shape):
