@@ -125,6 +125,9 @@ def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | F
         if on_gpu:
             trace = partial(_build, operator, count, kinds, False, operator.attributes, shapes)
             return gpus.backend().plan(operator, count, kinds, shapes, trace)
+        shortcut = operator.op.shortcut
+        if shortcut and out is None and operator.home is None and (plan := shortcut(operator, kinds, shapes)):
+            return plan
         key = operator.op, operator.zero_dim, operator.home, count, kinds
         if operator.op.elementwise and has_one_shape([x for x in operands if isinstance(x, Array)]):
             if key not in operator.flat_plans:

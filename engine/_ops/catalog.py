@@ -9,6 +9,7 @@ from engine._ops import (  # noqa: F401
     functions,
     gathering,
     image,
+    joining,
     layers,
     layout,
     linalg,

@@ -124,6 +124,8 @@ class Op:
         self.rule: Callable[..., Any] | None = None
         # What a recorded call on arrays runs in its place, to save more for the backward pass than it returns.
         self.when_recorded: Callable[..., Any] | None = None
+        # Given an Operator and its inputs' kinds and shapes in main memory: a plan that needed no trace, or None.
+        self.shortcut: Callable[..., Any] | None = None
         self.defaults: dict[str, Any] = function.__kwdefaults__ or {}
         # Public functions supply these two themselves: a first input `key`, and an attribute `training`.
         self.takes_key = function.__code__.co_varnames[: function.__code__.co_argcount][:1] == ("key",)

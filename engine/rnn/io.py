@@ -33,7 +33,8 @@ def encode_sentences(
     free = (label for label in count(start_label) if label not in taken)
 
     def number(word: Any) -> int:
-        if word not in words and vocab is not None:
+        """For a word that has none yet."""
+        if vocab is not None:
             if unknown_token is None:
                 raise ValueError(f"{word!r} is not in the vocabulary; pass unknown_token")
             word = unknown_token
@@ -41,7 +42,7 @@ def encode_sentences(
             words[word] = next(free)
         return words[word]
 
-    return [list(map(number, sentence)) for sentence in sentences], words
+    return [[words[word] if word in words else number(word) for word in sentence] for sentence in sentences], words
 
 
 class BucketSentenceIter(DataIter):
