@@ -119,7 +119,7 @@ class Executor:
                 raise OperatorValueError(f"args_grad: {name!r}: {error}") from None
         self._inputs = [views[name] for name in symbol.list_inputs()]
         self._unit_scales = tuple({name: arrays[name] for name in _fixed_gammas(symbol._graph)}.values())
-        self._compiled = CompiledGraph(symbol)
+        self._compiled = symbol._compiled
         self._heads: list[Any] | None = None  # the outputs of the last forward pass, if that was recorded
         self._monitor: tuple[Callable[[str, Any], Any], CompiledGraph, list[str]] | None = None
 

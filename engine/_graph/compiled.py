@@ -63,8 +63,8 @@ class CompiledGraph:
             raise
         program = self._programs.get(key if arrays else (key, usable(None)))
         if program is None:
-            if arrays and out is None and self._is_premature(key):
-                return self._stepwise.run(self._constant_states(arrays), self._home(arrays))
+            if arrays and self._is_premature(key):
+                return self._stepwise.run(self._constant_states(arrays), out, self._home(arrays))
             try:
                 program = self._compile(key, self._checked(arrays), live)
             except Untraceable as untraceable:

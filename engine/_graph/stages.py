@@ -127,9 +127,9 @@ class Stepwise:
         nodes = [node for node in graph.nodes if node.op != VARIABLE]
         self._stages = Stages(graph, [[node] for node in nodes], compiler, {node.op for node in nodes})
 
-    def run(self, arrays: Sequence[Any], home: Home) -> list[Array]:
+    def run(self, arrays: Sequence[Any], out: Sequence[Array] | None, home: Home) -> list[Array]:
         with Scope((numpy_shapes, home[1]._numpy_semantics or numpy_shapes.get())):
-            return list(as_tuple(invoke(_joining(home), tuple(self._stages.run(arrays, None)), None)))
+            return list(as_tuple(invoke(_joining(home), tuple(self._stages.run(arrays, out)), None)))
 
 
 @lru_cache(maxsize=64)

@@ -12,6 +12,7 @@ from engine._formats.files import replacing
 from engine._formats.params import NUMBERED_DTYPES
 from engine._graph import jsonfile
 from engine._graph.attributes import PLAIN_NOTES, canonical_key, encode, is_note
+from engine._graph.compiled import CompiledGraph
 from engine._graph.definitions import array_class
 from engine._graph.inference import Inference, infer_dtypes
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
@@ -54,19 +55,27 @@ def _refused(name: str) -> Callable[..., Any]:
 class Symbol(Outputs):
     """One or more outputs of a graph. Start from `var`, and apply mx.nd's operators, methods and arithmetic."""
 
-    __slots__ = ("_cached",)
+    __slots__ = ("_cached", "_runner")
     _numpy_semantics: ClassVar[bool] = False
     __array_priority__ = 1000.0  # NumPy's operators then leave mixed expressions to ours
 
     def __init__(self, outputs: Iterable[Entry]) -> None:
         self._outputs = tuple(outputs)
         self._cached: Graph | None = None
+        self._runner: CompiledGraph | None = None
 
     @property
     def _graph(self) -> Graph:
         if self._cached is None:
             self._cached = Graph(self._outputs)
         return self._cached
+
+    @property
+    def _compiled(self) -> CompiledGraph:
+        """Shared by its executors, so that binding it again compiles nothing again."""
+        if self._runner is None or self._runner.graph is not self._graph:
+            self._runner = CompiledGraph(self)
+        return self._runner
 
     @property
     def _sole_node(self) -> Node | None:
@@ -299,7 +308,7 @@ class Symbol(Outputs):
         return {"handle": self.tojson(False)}  # as MXNet pickles it
 
     def __setstate__(self, state: dict[str, str]) -> None:
-        self._outputs, self._cached = jsonfile.loads(state["handle"]).outputs, None
+        Symbol.__init__(self, jsonfile.loads(state["handle"]).outputs)
 
     def __copy__(self) -> Self:
         return type(self)(self._outputs)

@@ -189,7 +189,7 @@ def test_conditions_and_while_loops_follow_the_data():
     assert [y.asnumpy().tolist() for y in net.eval(x=nd.array([11]))] == [[[0]] * 4, [-11]]
 
 
-def test_an_executor_keeps_its_arrays_and_honours_each_request(no_leaks):
+def test_an_executor_keeps_its_arrays_and_honours_each_request(no_leaks, either_way):
     net = sym.var("a") * sym.var("b") * sym.var("c")
     arrays = {name: nd.full((2,), value) for name, value in zip("abc", (2, 3, 5), strict=True)}
     grads = {name: nd.ones(2) for name in "abc"}
