@@ -2,7 +2,7 @@
 
 Once a family of such calls has needed a few traces, one more is made with Unknowns for the numbers that have varied.
 Replaying that takes a fraction of a trace's time. The wait before each further attempt doubles, so a family that cannot
-be generalised loses little.
+be generalised loses little. Replays count towards that wait, so one whose numbers outgrow a guard soon has a new Script.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from engine._ops.outlines import filled, outline
 from engine._ops.shapes import Shape
 from engine._ops.tracing.unknowns import Script
 
-FIRST_ATTEMPT = 8  # traces
+FIRST_ATTEMPT = 8  # calls
 _MAX_REPLAYS = 8  # in a family
 _MAX_FAMILIES = 256  # in a table
 
@@ -24,13 +24,13 @@ Build = Callable[[dict[str, Any], Sequence[Shape]], Any]
 class Family:
     """Threads may race on its fields, which costs at worst a trace."""
 
-    __slots__ = ("due", "first", "replays", "traces", "varied")
+    __slots__ = ("calls", "due", "first", "replays", "varied")
 
     def __init__(self, numbers: list[int]) -> None:
         self.first = numbers
         self.varied: frozenset[int] = frozenset()
         self.replays: tuple[Callable[[Sequence[int]], Any], ...] = ()
-        self.traces, self.due = 0, FIRST_ATTEMPT
+        self.calls, self.due = 0, FIRST_ATTEMPT
 
 
 def recalled(
@@ -44,14 +44,14 @@ def recalled(
         if len(table) >= _MAX_FAMILIES:
             table.clear()
         family = table[key] = Family(numbers)
+    family.calls += 1
     for replay in family.replays:
         if (result := replay(numbers)) is not None:
             return result
 
     result = build(attributes, shapes)
     family.varied |= {at for at, number in enumerate(numbers) if number != family.first[at]}
-    family.traces += 1
-    if family.varied and family.traces >= family.due:
+    if family.varied and family.calls >= family.due:
         family.due *= 2
         if replay := _generalised(numbers, family.varied, attributes, shapes, build, result):  # type: ignore[assignment]
             family.replays = (replay, *family.replays[: _MAX_REPLAYS - 1])
