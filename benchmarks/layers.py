@@ -1,26 +1,18 @@
 """Times single layer operators on one thread, forward and backward, and prints MXNet's time over ours, worst first.
 
-MXNET_ORACLE_PYTHON names MXNet's interpreter, which imports this too. MXNet does most of the backward work of CTCLoss,
-Dropout and topk in their forward passes, so judge those by both together. Dropout's results differ by chance.
+MXNET_ORACLE_PYTHON names MXNet's interpreter. MXNet does most of the backward work of CTCLoss, Dropout and topk in
+their forward passes, so judge those by both together. Dropout's results differ by chance.
 """
 
 from __future__ import annotations
 
 import argparse
-import importlib
-import json
-import math
-import os
-import subprocess
-import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-RUN_SECONDS, SECONDS, LEAST_RUNS, ROUNDS = 0.002, 0.015, 2, 3
+from benchmarks.pinned import best_time, compare
 
 # Each line is a call of an mx.nd operator or of a function of `shorthands`. `x` makes an input that gets a gradient,
 # `fixed` one that does not, and `ids` whole numbers below its first argument.
@@ -187,68 +179,20 @@ def shorthands(nd: Any) -> dict[str, Any]:
     }
 
 
-def best_time(work: Callable[[], Any], wait: Callable[[], None]) -> float:
-    def seconds(count: int) -> float:
-        start = time.process_time()
-        for _ in range(count):
-            result = work()
-        wait()
-        del result
-        return (time.process_time() - start) / count
-
-    seconds(1)
-    once = seconds(1)
-    count = math.ceil(RUN_SECONDS / once)
-    return min(seconds(count) for _ in range(max(LEAST_RUNS, int(SECONDS / (once * count)))))
-
-
-def serve(library: str) -> None:
-    """For each call on the standard input, prints the seconds and the size of the result, for each pass."""
-    # The time of a thread that is running on another core is counted late.
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    mx = importlib.import_module(library)
-    for line in sys.stdin:
-        call = eval(line, shorthands(mx.nd))
-        with mx.autograd.record():
-            result = call()
-        results = result if isinstance(result, list) else [result]
-        passes = [(best_time(call, mx.nd.waitall), results[0])]
-        if call.args[0].grad is not None or call.args[-1].grad is not None:
-            backward = partial(mx.autograd.backward, results, retain_graph=True)
-            seconds = best_time(backward, mx.nd.waitall)
-            backward([each.cos() + each for each in results])  # with heads of 1, many a gradient is 0
-            passes.append((seconds, next(each.grad for each in call.args if each.grad is not None)))
-        print(json.dumps([(seconds, float(np.abs(each.asnumpy()).mean())) for seconds, each in passes]), flush=True)
-
-
-def start(python: str, library: str) -> subprocess.Popen[str]:
-    # Settings that pin OpenBLAS to an older kernel would slow one library and not the other.
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
-    environment |= {"MXNET_CPU_WORKER_NTHREADS": "1", "OMP_NUM_THREADS": "1"}
-    command = [python, "-c", f"from benchmarks.layers import serve; serve({library!r})"]
-    return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-
-def ask(server: Any, call: str) -> Any:
-    print(call, file=server.stdin, flush=True)
-    return json.loads(server.stdout.readline())
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.layers", description=__doc__)
-    parser.add_argument("words", nargs="*", metavar="WORD", help="time only the calls that contain one of these")
-    words, rows = parser.parse_args().words or [""], []
-    with start(sys.executable, "engine") as ours, start(os.environ["MXNET_ORACLE_PYTHON"], "mxnet") as peer:
-        for call in [call for call in CALLS if any(word in call for word in words)]:
-            ratios, cells = [], []
-            best = np.min([[ask(ours, call), ask(peer, call)] for _ in range(ROUNDS)], axis=0)
-            for (seconds, size), (theirs, expected) in zip(*best.tolist(), strict=True):
-                ratios.append(theirs / seconds)
-                notes = " (miss)" * (theirs < seconds) + " (differs)" * (not math.isclose(size, expected, rel_tol=0.01))
-                cells.append(f"{theirs / seconds:.2f}x, {seconds * 1e6:,.0f} us{notes}")
-            rows.append((min(ratios), f"| `{call}` | {' | '.join(cells)} |"))
-    print("| Call | Forward | Backward |\n|---|---|---|", *[text for _, text in sorted(rows)], sep="\n")
+def measure(mx: Any, line: str) -> list[tuple[float, float]]:
+    """The seconds and the size of the result, for each pass."""
+    call = eval(line, shorthands(mx.nd))
+    with mx.autograd.record():
+        result = call()
+    results = result if isinstance(result, list) else [result]
+    passes = [(best_time(call, mx.nd.waitall), results[0])]
+    if call.args[0].grad is not None or call.args[-1].grad is not None:
+        backward = partial(mx.autograd.backward, results, retain_graph=True)
+        seconds = best_time(backward, mx.nd.waitall)
+        backward([each.cos() + each for each in results])  # with heads of 1, many a gradient is 0
+        passes.append((seconds, next(each.grad for each in call.args if each.grad is not None)))
+    return [(seconds, float(np.abs(each.asnumpy()).mean())) for seconds, each in passes]
 
 
 if __name__ == "__main__":
-    main()
+    compare("benchmarks.layers", __doc__, CALLS, ["Forward", "Backward"])

@@ -10,7 +10,7 @@ from engine._ops.declare import op
 from engine._ops.dtypes import FLOAT64, INT64
 from engine._ops.elementwise import filled, log, maximum, minimum, where
 from engine._ops.functions import exp
-from engine._ops.gathering import gather, take_along_axis
+from engine._ops.gathering import gather, positions
 from engine._ops.layout import concat, stack
 from engine._ops.ordering import ranking
 from engine._ops.tracing import Value, constant, contiguous, emit, empty
@@ -127,14 +127,15 @@ def box_encode(
     Both are 0 unless the anchor's sample is positive. Boxes are given by their corners.
     """
     positive = samples > 0.5
-    matched = take_along_axis(refs, where(positive, matches, 0)[..., None], axis=-2)
+    images = positions(math.prod(refs.shape[:-2])).reshape((*refs.shape[:-2], 1))
+    matched = refs.reshape((images.size, *refs.shape[-2:]))[images, where(positive, matches, 0)]
     pairs = zip(_spans(matched, "corner", "center"), _spans(anchors, "corner", "center"), strict=True)
     shifts, growths = zip(
         *[((center - origin) / unit, log(size / unit)) for (center, size), (origin, unit) in pairs], strict=True
     )
     means, stds = means.broadcast_to((4,)), stds.broadcast_to((4,))
     offsets = [where(positive, (x - means[at]) / stds[at], 0) for at, x in enumerate((*shifts, *growths))]
-    return stack(*offsets, axis=-1), stack(*[positive.astype(offsets[0].dtype)] * 4, axis=-1)
+    return stack(*offsets, axis=-1), positive[..., None].broadcast_to((*offsets[0].shape, 4))
 
 
 @op(nd="contrib.box_decode", npx="box_decode", differentiable=False)
