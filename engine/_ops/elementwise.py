@@ -179,10 +179,17 @@ maximum.gradient(lambda dy, y, a, b: _to_winner(dy, a, b, greater))
 minimum.gradient(lambda dy, y, a, b: _to_winner(dy, a, b, less))
 
 
-@op(nd="clip", method=True, elementwise=True)
+def limited(x: Value, bound: Value, upper: bool) -> Value:
+    """`x`, or the bound where `x` is beyond it. A number that integers cannot hold must not wrap around."""
+    if x.dtype.kind in "iu" and bound.weak:
+        return where(x > bound if upper else x < bound, bound.astype(x.dtype), x)
+    return (minimum if upper else maximum)(x, bound)
+
+
+@op(nd="clip", method=True, elementwise=True, own_dtype=True)
 def clip(x: Value, a_min: Value, a_max: Value) -> Value:
     """Each element, limited to the interval from `a_min` to `a_max`."""
-    return minimum(maximum(x, a_min), a_max)
+    return limited(limited(x, a_min, False), a_max, True)
 
 
 @op(nd="negative", np="negative", elementwise=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from engine._ops.declare import Op, op
 from engine._ops.dtypes import FLOAT16, FLOAT32, FLOAT64, as_dtype, floating, promote
-from engine._ops.elementwise import isinf, isnan, looped, maximum, minimum, real, sign, where
+from engine._ops.elementwise import isinf, isnan, limited, looped, real, sign, where
 from engine._ops.functions import exp, rint, trunc
 from engine._ops.tracing import Value
 
@@ -150,8 +150,9 @@ def nan_to_num(x: Value, *, nan: float, posinf: float | None, neginf: float | No
 @op(name="np_clip", elementwise=True)
 def clip(x: Value, *bounds: Value, lower: bool, upper: bool) -> Value:
     """`bounds` holds those of the two bounds that the attributes say are given."""
-    x = maximum(x, bounds[0]) if lower else x
-    return minimum(x, bounds[-1]) if upper else x
+    x = x.astype(promote((x, *bounds)))
+    x = limited(x, bounds[0], False) if lower else x
+    return limited(x, bounds[-1], True) if upper else x
 
 
 @op(indices="x")

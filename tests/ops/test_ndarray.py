@@ -201,3 +201,9 @@ def test_a_wrong_call_raises_at_once_and_names_the_values(code, kind, message):
         eval(code)
     assert isinstance(caught.value, mx.MXNetError)
     assert_is(x + x, np.full((2, 3), 2))
+
+
+def test_clip_takes_bounds_that_the_dtype_cannot_hold():
+    assert_is(nd.array([0, 200], dtype="uint8").clip(-1, 256), [0, 200], "uint8")
+    assert_is(mx.np.array([0, 200], dtype="uint8").clip(-1, 256), [0, 200], "uint8")
+    assert_is(nd.array([-3, 2**53 + 1], dtype="int64").clip(0.5, np.inf), [0, 2**53 + 1], "int64")
