@@ -173,7 +173,8 @@ class Module(BaseModule):
     ) -> None:
         """Make the arrays for inputs with these DataDescs or (name, shape) pairs.
 
-        A `shared_module`, which is bound already, gives this one its very parameters and its optimizer.
+        A `shared_module`, which is bound already, gives this one its very parameters and its optimizer. A dict
+        for `grad_req` names only the exceptions: other parameters get "write".
         """
         if self._skips("bind", self.binded, force_rebind, "force_rebind"):
             return
@@ -182,9 +183,7 @@ class Module(BaseModule):
         if shared_module is not None:
             shared_module._require(params=False)
         loaded = self.get_params() if self.binded and self.params_initialized else self._loaded
-        wanting = {*self._param_names, *(self._data_names if inputs_need_grad else ())} - {*self._fixed_param_names}
-        requests = requests_by_name(self._arguments, grad_req) if for_training else {}
-        self._grad_req = {name: req for name, req in requests.items() if name in wanting and req != "null"}
+        self._grad_req = self._requests(grad_req, inputs_need_grad) if for_training else {}
         self.binded, self.for_training, self.inputs_need_grad = False, for_training, inputs_need_grad
         self._weights = Weights(len(self._context)) if shared_module is None else shared_module._weights
         self._groups = {}
@@ -196,6 +195,16 @@ class Module(BaseModule):
         elif loaded is not None:
             self._assign(None, loaded[0], loaded[1], allow_missing=False)
         self.binded, self._loaded = True, None
+
+    def _requests(self, grad_req: Any, inputs_need_grad: bool) -> dict[str, str]:
+        """How each gradient that is wanted is stored."""
+        usual = [*self._param_names, *(self._data_names if inputs_need_grad else ())]
+        if isinstance(grad_req, str):
+            grad_req = dict.fromkeys(usual, grad_req)
+        elif isinstance(grad_req, Mapping):
+            grad_req = {**dict.fromkeys(usual, "write"), **grad_req}
+        requests = requests_by_name(self._arguments, grad_req)
+        return {name: req for name, req in requests.items() if req != "null" and name not in self._fixed_param_names}
 
     def reshape(self, data_shapes: Any, label_shapes: Any = None) -> None:
         """Change the inputs' shapes, and keep the parameters. `forward` does so by itself."""

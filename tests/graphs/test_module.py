@@ -241,3 +241,15 @@ def test_training_refuses_labels_that_reach_no_loss():
     net = sym.SoftmaxOutput(hidden(), name="loss")
     with pytest.raises(mx.MXNetError, match="do not reach 'loss_label'"):
         mx.mod.Module(net).fit(examples(), num_epoch=1)
+
+
+def test_a_dict_of_gradient_requests_names_only_the_exceptions():
+    module, data = mx.mod.Module(classifier(hidden())), examples()
+    module.bind(data.provide_data, data.provide_label, inputs_need_grad=True, grad_req={"fc1_bias": "null"})
+    module.init_params()
+    module.init_optimizer()
+    before = values(module)
+    module.forward_backward(data.next())
+    module.update()
+    assert [name for name, value in values(module).items() if (value == before[name]).all()] == ["fc1_bias"]
+    assert module.get_input_grads()[0].asnumpy().any()
