@@ -102,7 +102,8 @@ def _close(a: Any, b: Any, rtol: Tolerance, atol: Tolerance, equal_nan: bool, us
 def almost_equal(
     a: Any, b: Any, rtol: Tolerance = None, atol: Tolerance = None, equal_nan: bool = False, use_broadcast: bool = True
 ) -> bool:
-    """Whether `abs(a - b) <= atol + rtol * abs(b)` everywhere."""
+    """Whether `abs(a - b) <= atol + rtol * abs(b)` everywhere. The default tolerances are float64's for any dtype."""
+    rtol, atol = get_rtol() if rtol is None else rtol, get_atol() if atol is None else atol
     return bool(_close(a, b, rtol, atol, equal_nan, use_broadcast).all())
 
 

@@ -28,8 +28,10 @@ def test_import_star_gives_what_mxnets_does():
 
 
 def test_tolerances_follow_the_less_precise_dtype():
-    assert utils.almost_equal(nd.array(X), X.astype("float64") + 5e-4)
-    assert not utils.almost_equal(X.astype("float64"), X.astype("float64") + 5e-4)
+    utils.assert_almost_equal(nd.array(X), X.astype("float64") + 5e-4)
+    with pytest.raises(AssertionError):
+        utils.assert_almost_equal(X.astype("float64"), X.astype("float64") + 5e-4)
+    assert utils.almost_equal(nd.array(X), X + 5e-6) and not utils.almost_equal(nd.array(X), X + 5e-4)
     assert utils.same(np.array(X), X) and not utils.same(X, X[None])
     utils.assert_almost_equal_with_err(X, [1, 2, 9], etol=0.4)
     utils.assert_almost_equal_ignore_nan(X, [1, numpy.nan, 3])
