@@ -14,6 +14,8 @@ class Activation(HybridBlock):
     """Applies "relu", "sigmoid", "tanh", "softrelu" or "softsign"."""
 
     def __init__(self, activation: str, **kwargs: Any) -> None:
+        if not isinstance(activation, str):
+            raise TypeError(f"an activation is given by its name, such as 'relu', not as {type(activation).__name__}")
         self._act_type = activation
         super().__init__(**kwargs)
 
