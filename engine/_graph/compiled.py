@@ -10,7 +10,7 @@ from engine._core.handles import Array
 from engine._graph.branches import parallel_branches
 from engine._graph.capture import Untraceable
 from engine._graph.definitions import array_class
-from engine._graph.nodes import Graph
+from engine._graph.draws import with_shaped_draws
 from engine._graph.program import Program
 from engine._graph.segments import segments
 from engine._graph.stages import Stages, Stepwise, parts_around
@@ -40,7 +40,7 @@ class CompiledGraph:
 
     def __init__(self, symbol: Any, split_branches: bool = True) -> None:
         self._split_branches = split_branches
-        self.graph: Graph = getattr(symbol, "_graph", symbol)
+        self.graph, _ = with_shaped_draws(getattr(symbol, "_graph", symbol))
         self._numpy = getattr(symbol, "_numpy_semantics", False)
         self._constant = [name in self.graph.auxiliary for name in self.graph.variables]
         self._programs: dict[object, Program | Stages] = {}

@@ -18,6 +18,7 @@ from engine._graph.attributes import decode, decode_dtype
 from engine._graph.capture import Capture, Untraceable, blame, open_shape
 from engine._graph.compiled import CompiledGraph
 from engine._graph.definitions import array_class
+from engine._graph.draws import with_shaped_draws
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
 from engine._graph.stages import run_alone
 from engine._ops.autodiff.tape import filled
@@ -32,31 +33,14 @@ from engine._runtime.context import Context, kind_of
 from engine._runtime.errors import MXNetError
 from engine._runtime.scopes import Scope, capturing, numpy_shapes, recording
 
-_KEEP_SHAPE = frozenset(
-    "elemwise_add elemwise_sub elemwise_mul elemwise_div add_n _Plus _Minus _Mul _Div _mod _power _maximum _minimum "  # noqa: SIM905
-    "_hypot _equal _not_equal _greater _greater_equal _lesser _lesser_equal where "
-    "Dropout MakeLoss make_loss softmax log_softmax softmin _copy".split()
-)
 _RESHAPES = ("Reshape", "_np_reshape", "_npx_reshape")
 _PARAMETER_JOINS = ("_rnn_param_concat", "_npi_rnn_param_concat", "Concat", "_npi_concatenate")
 _FIXED_DTYPES = {"shape_array": INT64, "size_array": INT64, "_npx_shape_array": INT64, "_npi_argmax": INT64}
+_FIXED_DTYPES |= {"_histogram": INT64, "_contrib_index_array": INT64}
 _FIXED_DTYPES |= {"_npi_argmin": INT64, "_np_all": BOOL, "_np_any": BOOL}
-_DEFAULT_DTYPES = dict.fromkeys(("Embedding", "one_hot", "_npx_one_hot", "argsort"), FLOAT32)
+_DEFAULT_DTYPES = dict.fromkeys(("Embedding", "one_hot", "_npx_one_hot", "argsort", "topk"), FLOAT32)
 _DEFAULT_DTYPES |= {"_sample_multinomial": INT32, "_random_randint": INT32}
 _NP_TESTS = ("_npi_equal", "_npi_not_equal", "_npi_less", "_npi_greater", "_npi_is", "_npi_logical")
-
-
-def _keeps_shape(node: Node) -> bool:
-    """Whether its inputs and its result all have one shape."""
-    return _has_one_shape(node.op, len(node.inputs) == 1)
-
-
-@lru_cache(maxsize=4096)
-def _has_one_shape(name: str, unary: bool) -> bool:
-    if name in _KEEP_SHAPE:
-        return unary or "soft" not in name  # whose second input is lengths
-    op = SPELLINGS["nd"].get(name.removeprefix("_npi_").removeprefix("_npx_"))
-    return unary and (name.endswith("_scalar") or (op is not None and op.elementwise))
 
 
 @lru_cache(maxsize=4096)
@@ -69,11 +53,9 @@ def _index_inputs(kind: str) -> Collection[int]:
 def _dtype_rule(node: Node, given: Sequence[DType | None]) -> tuple[Sequence[DType | None], Sequence[DType | None]]:
     """The dtypes that the node implies for its inputs and gives its results, from those that are known."""
     kind = layers.family(node.op)
-    chosen = node.settings.get("dtype") if kind != "Custom" else None
+    chosen = node.settings.get("dtype", node.settings.get("out_dtype")) if kind != "Custom" else None
     exempt = _index_inputs(kind)
     common = next((dtype for at, dtype in enumerate(given) if dtype is not None and at not in exempt), None)
-    if kind == "topk" and node.settings.get("ret_typ") in ("value", "mask"):
-        chosen = None
     result = as_dtype(chosen) if chosen is not None else _FIXED_DTYPES.get(kind, _DEFAULT_DTYPES.get(kind, common))
     if kind == "Embedding":
         result = common = result if common is None else common
@@ -90,6 +72,10 @@ def _dtype_rule(node: Node, given: Sequence[DType | None]) -> tuple[Sequence[DTy
         prop = layers.description(node.attributes)
         inputs, outputs, *aux = prop.infer_type([(x or common).type for x in given[: len(prop.list_arguments())]])
         return list(map(as_dtype, [*inputs, *(aux and aux[0])])), list(map(as_dtype, outputs))
+    if kind == "topk" and (form := node.settings.get("ret_typ", "indices")) != "indices":
+        return wanted, [common, result] if form == "both" else [common]
+    if kind in ("_sample_multinomial", "_histogram"):  # positions or counts, and then real numbers
+        return wanted, [result, given[0]][: node.output_count]
     return wanted, [result] * node.output_count
 
 
@@ -161,6 +147,7 @@ class Inference:
                 shape = tuple([length or -1 for length in shape]) if shape or numpy else None
             self.shapes[name] = shape
 
+        graph, replaced = with_shaped_draws(graph)
         pending = graph.nodes
         with Trace(), Capture(False, numpy) as self._capture:
             self._learned = True
@@ -170,6 +157,8 @@ class Inference:
                 if not self._learned:
                     for node in (*pending, *pending[::-1]):
                         self._narrow(node)
+        for old, new in replaced.items():
+            self.values |= {(old, at): self.values[new, at] for _, at in entries_of(old) if (new, at) in self.values}
 
     @property
     def unknown(self) -> list[str]:
@@ -222,7 +211,7 @@ class Inference:
 
     def _implied(self, node: Node, inputs: Sequence[Value | None]) -> Sequence[Shape | None]:
         shapes = [None if x is None else x.shape for x in inputs]
-        if _keeps_shape(node):
+        if layers.keeps_shape(node):
             return [next((shape for shape in shapes if shape is not None), None)] * len(shapes)
         if node.subgraphs:
             return self._implied_by_subgraphs(node, inputs)
@@ -254,7 +243,7 @@ class Inference:
                 self._settle((node, 0), shape)
                 continue
             unknown = [source for source in node.inputs if self._value(source) is None]
-            if _keeps_shape(node):
+            if layers.keeps_shape(node):
                 demands += [(source, shape) for source in unknown]
             elif node.op in _RESHAPES and unknown and unknown[0][0].op == VARIABLE:
                 noted = self.shapes[unknown[0][0].name] or ()
@@ -268,7 +257,7 @@ class Inference:
     def _narrow(self, node: Node) -> None:
         if not node.inputs or node.subgraphs:
             return
-        if _keeps_shape(node) and node.op != "where":  # whose condition may be a vector
+        if layers.keeps_shape(node) and node.op != "where":  # whose condition may be a vector
             facts = partial.shared(node, self.shape_of)
         else:
             facts = partial.probed(node, self.shape_of, bound(self._results_for, node))

@@ -129,11 +129,12 @@ def _recurrent_outputs(s: Settings) -> str:
 
 
 _PAIRS = "_histogram _npi_eig _npi_eigh _npi_qr _npi_histogram"
+_NUMBERED_ALONE = "sort CTCLoss _contrib_box_nms _contrib_box_non_maximum_suppression _linalg_det"
 _ONE_FOR_EACH_INPUT = "_np_atleast_1d _np_atleast_2d _np_atleast_3d _npi_broadcast_arrays _npi_meshgrid"
 # Their names, or how many there are, where no declaration says so.
 _OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
     **dict.fromkeys(_PAIRS.split(), lambda s: 2),
-    **dict.fromkeys(("_npi_svd", "_contrib_MultiBoxTarget", "_npx_multibox_target"), lambda s: 3),
+    **dict.fromkeys(("_contrib_MultiBoxTarget", "_npx_multibox_target"), lambda s: "loc_target loc_mask cls_target"),
     **dict.fromkeys(("SliceChannel", "_foreach", "_while_loop", "_cond", "amp_multicast"), lambda s: s["num_outputs"]),
     "BatchNorm": _statistics("var"),
     "GroupNorm": _statistics("std"),
@@ -141,7 +142,9 @@ _OUTPUTS: dict[str, Callable[[Settings], str | int]] = {
     "LeakyReLU": lambda s: "output" + " mask" * (s.get("act_type") == "rrelu"),
     "RNN": _recurrent_outputs,
     "topk": lambda s: 2 if s.get("ret_typ") == "both" else "output" + "0" * (s.get("ret_typ") == "value"),
-    **dict.fromkeys(("sort", "CTCLoss"), lambda s: "output0"),
+    **dict.fromkeys(_NUMBERED_ALONE.split(), lambda s: "output0"),
+    "make_loss": lambda s: "loss",
+    "_npi_svd": lambda s: 3,
     **dict.fromkeys(_ONE_FOR_EACH_INPUT.split(), lambda s: s.get("num_args", 1)),
     "_npi_average": lambda s: 1 + bool(s.get("returned")),
     "_npi_split": lambda s: _parts(s["indices_or_sections"]),
@@ -185,6 +188,25 @@ def _numbered(count: int) -> tuple[str, ...]:
 
 
 # ---- The shapes of the inputs after the first
+
+_KEEP_SHAPE = frozenset(
+    "elemwise_add elemwise_sub elemwise_mul elemwise_div add_n _Plus _Minus _Mul _Div _mod _power _maximum _minimum "  # noqa: SIM905
+    "_hypot _equal _not_equal _greater _greater_equal _lesser _lesser_equal where "
+    "Dropout MakeLoss make_loss softmax log_softmax softmin _copy".split()
+)
+
+
+def keeps_shape(node: Node) -> bool:
+    """Whether its inputs and its result all have one shape."""
+    return _has_one_shape(node.op, len(node.inputs) == 1)
+
+
+@lru_cache(maxsize=4096)
+def _has_one_shape(name: str, unary: bool) -> bool:
+    if name in _KEEP_SHAPE:
+        return unary or "soft" not in name  # whose second input is lengths
+    op = SPELLINGS["nd"].get(name.removeprefix("_npi_").removeprefix("_npx_"))
+    return unary and (name.endswith("_scalar") or (op is not None and op.elementwise))
 
 
 def _dense(s: Settings, data: Shape) -> list[Shape]:

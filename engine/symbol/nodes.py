@@ -35,7 +35,7 @@ _REFLECTED = {
 _REFLECTED |= {name: f"r{name}" for name in ("minus", "div", "mod", "power")}
 # The inputs of mx.nd's operators, for which a variable is made if they are left out.
 _MADE_IF_ABSENT = {"data", "data1", "data2", "lhs", "rhs", "label", "weight", "a", "A", "B", "C", "indices", "index"}
-_MADE_IF_ABSENT |= {"condition", "x", "y", "rois", "grid", "loc", "shape_like"}
+_MADE_IF_ABSENT |= {"condition", "x", "y", "rois", "grid", "loc", "shape_like", "cls_pred"}
 # Those whose scalar form's nodes MXNet names without an underscore.
 _RUN_TOGETHER = ("plus", "minus", "rminus", "mul", "div", "rdiv", "mod", "rmod", "power", "maximum", "minimum", "hypot")
 
@@ -112,7 +112,7 @@ def apply(op: str, hint: str, definition: Definition, args: Sequence[Any], kwarg
         given["data"] += (CLASSES[False]([_variable(f"{name}_weight", attributes, '["bilinear", {}]')]),)
         given.pop("num_args", None)
     if layers.family(op) in layers.LAYERS:
-        inputs = _layer_inputs(op, name, definition, given, attributes)
+        inputs = _layer_inputs(op, name, definition, given, attributes, len(args))
     else:
         inputs = _inputs(op, name, definition, TO_ATTRIBUTES.get(op, dict)(given), attributes)
     return _symbol(Node(op, name, attributes, inputs), definition.numpy)
@@ -124,13 +124,18 @@ def _require(name: str, definition: Definition, given: Any) -> None:
             raise OperatorTypeError(f"{name}: the argument {key!r} is missing")
 
 
-def _layer_inputs(op: str, name: str, definition: Definition, given: Any, attributes: dict[str, str]) -> list[Entry]:
-    """Variables are made for the inputs that are left out."""
+def _layer_inputs(
+    op: str, name: str, definition: Definition, given: Any, attributes: dict[str, str], positional: int
+) -> list[Entry]:
+    """Variables are made for the inputs that are left out. Those given by position skip what is switched off."""
     if (first := next(iter(definition.parameters))) in given:
         given["data"] = given.pop(first)
     symbols = {key: given.pop(key) for key in list(given) if isinstance(given[key], Outputs)}
     texts = {key: encode(value) for key, value in given.items() if value is not None}
     roles = layers.inputs(op, {key: decode(text) for key, text in texts.items()}) or []
+    for key, role in zip(definition.positional[:positional], roles, strict=False):
+        if key in symbols and key not in roles and role not in symbols:
+            symbols[role] = symbols.pop(key)
     if unused := [key for key in symbols if key not in roles]:
         raise OperatorTypeError(f"{name}: with these options it takes the inputs {', '.join(roles)}, not {unused[0]}")
     _require(name, definition, {first, *roles, *given})

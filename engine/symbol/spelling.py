@@ -15,6 +15,7 @@ from engine._graph import definitions
 from engine._graph.names import BINARY, MODULES, public_function, written_name
 from engine._ops.declare import SPELLINGS
 from engine._runtime import lazy
+from engine._runtime.errors import lacking
 from engine.symbol.nodes import TO_ATTRIBUTES, Outputs, apply, binary
 from engine.symbol.numpy_forms import FORMS
 
@@ -129,7 +130,7 @@ def export(module: dict[str, Any], space: str, prefix: str = "") -> None:
             return [each for each in listed() if not each.startswith("_") and (each in own or each not in module)]
         function = None if name.startswith("__") else spelled(space, prefix + name)
         if function is None:
-            raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
+            raise lacking(module["__name__"], name)
         return function
 
     def listed() -> list[str]:

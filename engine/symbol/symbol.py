@@ -40,6 +40,16 @@ def _reflected(kind: str) -> Callable[[Symbol, Any], Any]:
     return lambda self, other: binary(kind, other, self)
 
 
+def _with_inplace(name: str) -> Callable[..., Any]:
+    """A method whose twin for arrays can be asked for a view. A graph chooses its views itself."""
+
+    def method(self: Symbol, *args: Any, inplace: bool = False, **kwargs: Any) -> Any:
+        return self.__getattr__(name)(*args, **kwargs)
+
+    method.__name__, method.__doc__ = name, f"`sym.{name}`."
+    return method
+
+
 class _NoElements(NotImplementedForSymbol, TypeError):
     pass
 
@@ -170,9 +180,9 @@ class Symbol(Outputs):
     # ---- Attributes
 
     def attr(self, key: str) -> str | None:
-        """One attribute of its node, or None."""
+        """One attribute of its node, or None. "name" and "op_name" give its own name and its operator's."""
         node = self._sole_node
-        return node.attributes.get(canonical_key(key)) if node else None
+        return {**node.attributes, "name": node.name, "op_name": node.op}.get(canonical_key(key)) if node else None
 
     def list_attr(self, recursive: bool = False) -> dict[str, str]:
         """The attributes of its node."""
@@ -340,6 +350,8 @@ class Symbol(Outputs):
         if lengths:
             kwargs["shape"] = lengths[0] if len(lengths) == 1 else lengths
         return spelled("nd", "reshape")(self, **kwargs)
+
+    flatten, expand_dims, squeeze = map(_with_inplace, ("flatten", "expand_dims", "squeeze"))
 
     def __getattr__(self, name: str) -> Any:
         """The methods of arrays that are operators."""

@@ -337,3 +337,41 @@ def test_an_input_that_the_options_switch_off_is_refused(F, call):
 def test_a_negative_length_is_refused():
     with pytest.raises(mx.MXNetError, match="negative lengths"):
         sym.var("a").infer_shape(a=(2, -3))
+
+
+@pytest.mark.parametrize("shape", [None, (0, 3)])
+def test_random_numbers_of_open_shape_are_drawn_for_each_element(shape):
+    a, b, noise = sym.var("a"), sym.var("b"), sym.random.uniform(1, 2, shape=shape)
+    graph = sym.Group([noise, b * 1, noise * sym.random.normal(5, 0) + a])
+    executor = graph.simple_bind(mx.cpu(), a=(2, 3), b=(1,))
+    drawn, other, total = [y.asnumpy() for y in executor.forward(True, b=nd.array([7]))]
+    assert len(np.unique(drawn)) == 6 and other == 7
+    assert_allclose(total, drawn * 5)
+    executor.backward()
+    assert (executor.grad_dict["a"].asnumpy() == 1).all()
+
+
+def test_a_draw_that_meets_only_itself_stays_one_number():
+    noise = sym.random.normal()
+    assert (noise + noise.sum()).eval()[0].shape == (1,)
+
+
+def test_outputs_have_dtypes_and_names_of_their_own():
+    a = sym.var("a")
+    several = sym.topk(a), sym.topk(a, ret_typ="both", dtype="int32"), sym.histogram(a, 2, (0, 1))
+    found = sym.Group([*several, sym.contrib.index_array(a)]).infer_type(a="float64")[1]
+    assert found == [np.float32, np.float64, np.int32, np.int64, np.float64, np.int64]
+    loss = sym.make_loss(a, name="total")
+    assert (loss.list_outputs(), loss.attr("name"), loss.attr("op_name")) == (["total_loss"], "total", "make_loss")
+    assert sym.contrib.MultiBoxTarget(a, name="box").list_outputs()[1] == "box_loc_mask"
+
+
+def test_methods_take_inplace_as_those_of_arrays_do():
+    graph = sym.var("a").expand_dims(0, inplace=True).squeeze(inplace=True).flatten(inplace=True)
+    assert graph.infer_shape(a=(2, 3, 4))[1] == [(2, 12)]
+
+
+def test_inputs_by_position_skip_those_that_are_switched_off():
+    scores, labels, lengths = nd.arange(24).reshape(4, 2, 3).sin(), nd.array([[0, 1], [1, 0]]), nd.array([2, 1])
+    expected = mx.gluon.loss.CTCLoss("TNC")(scores, nd.array([[0, 1], [1, -1]]))
+    assert_allclose(mx.gluon.loss.CTCLoss("TNC")(scores, labels, None, lengths).asnumpy(), expected.asnumpy())
