@@ -71,7 +71,10 @@ cdef inline Array blank_array(type array_class):
     if spare_object_count and (<TypeSlots*>array_class).tp_dealloc == recycle:
         spare_object_count -= 1
         return <Array>PyObject_Init(spare_objects[spare_object_count], <PyTypeObject*>array_class)
-    return <Array>instantiate(<PyTypeObject*>array_class, <PyObject*>())
+    cdef Array array = <Array>instantiate(<PyTypeObject*>array_class, <PyObject*>())
+    if (<TypeSlots*>array_class).tp_dealloc == recycle:
+        PyObject_GC_UnTrack(<void*>array)  # see `track`
+    return array
 
 
 cdef void track(Array array) noexcept:

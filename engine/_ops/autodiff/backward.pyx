@@ -18,11 +18,13 @@ from engine._runtime.errors import MXNetError
 
 cdef object submit = frontend.submit, new_array = frontend.abi.new_array
 cdef object ADD = add.operator({}), STORE = tape.STORE
+cdef list NO_EDGES = []
 
 
 @cython.final
+@cython.no_gc
 cdef class Visit:
-    """One pass's business with one node."""
+    """One pass's business with one node. Nothing that it refers to can refer back."""
 
     cdef Vertex node
     cdef list edges  # Visits: the node's edges as they were at the start, whoever releases it meanwhile
@@ -104,7 +106,7 @@ cdef class BackwardPass:
             visit = unseen.pop()
             with cython.critical_section(visit.node):
                 own = visit.node.edges
-            visit.edges = [self.visit_for(node, unseen) for node in own]
+            visit.edges = [self.visit_for(node, unseen) for node in own] if own else NO_EDGES
             for edge in visit.edges:
                 edge.waiting += 1
         return [visit for visit in roots if not visit.waiting]
