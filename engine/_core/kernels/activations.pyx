@@ -25,7 +25,9 @@ cdef enum:
 
 cdef inline float log_one_plus(float x) noexcept nogil:
     """From 0 to 1, by the series of the inverse hyperbolic tangent."""
-    cdef float s = x / (<float>2 + x), u = s * s, uu = u * u
+    cdef float s = x / (<float>2 + x)
+    cdef float notable = s + <float>1e-9  # so that no power of it is a slow subnormal
+    cdef float u = notable * notable, uu = u * u
     cdef float series = <float>(2. / 11) + u * <float>(2. / 13)
     series = <float>(2. / 7) + u * <float>(2. / 9) + uu * series
     series = <float>(2. / 3) + u * <float>(2. / 5) + uu * series
