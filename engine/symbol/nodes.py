@@ -100,10 +100,11 @@ def apply(op: str, hint: str, definition: Definition, args: Sequence[Any], kwarg
         raise OperatorTypeError(f"{hint}: {error}") from None
     if given.pop("out", None) is not None:
         raise OperatorTypeError(f"{hint}: a Symbol has no memory, so there can be no `out`")
-    name = names.current().get(given.pop("name", name), hint)
     context = given.pop("ctx", None)  # a graph runs where its inputs are
     if op in TO_ATTRIBUTES and "ctx" not in kwargs and not isinstance(context, Context | None):
-        given["dtype"] = context  # which has that position in MXNet's sym.zeros and its kin
+        # MXNet's sym.zeros and its kin have something else in that position.
+        given["name" if op in ("_arange", "_linspace") else "dtype"] = context
+    name = names.current().get(given.pop("name", name), hint)
     given.pop("device", None)
     if any(isinstance(x, Array) for value in given.values() for x in (value if type(value) is tuple else (value,))):
         raise OperatorTypeError(f"{hint}: a graph takes Symbols, not arrays; use sym.var for an input")

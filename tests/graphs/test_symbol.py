@@ -375,3 +375,9 @@ def test_inputs_by_position_skip_those_that_are_switched_off():
     scores, labels, lengths = nd.arange(24).reshape(4, 2, 3).sin(), nd.array([[0, 1], [1, 0]]), nd.array([2, 1])
     expected = mx.gluon.loss.CTCLoss("TNC")(scores, nd.array([[0, 1], [1, -1]]))
     assert_allclose(mx.gluon.loss.CTCLoss("TNC")(scores, labels, None, lengths).asnumpy(), expected.asnumpy())
+
+
+def test_ranges_take_a_name_where_other_constants_take_a_dtype():
+    steps = sym.linspace(0, 1, 3, True, "steps")
+    assert (steps.name, steps.eval()[0].dtype) == ("steps", np.float32)
+    assert sym.ones(2, "int32").eval()[0].dtype == np.int32
