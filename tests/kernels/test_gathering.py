@@ -102,3 +102,14 @@ def test_the_conventions_of_nd():
 )
 def test_gradients(check_gradient, function):
     check_gradient(function, (3, 4))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("bins", "span"), [(10, (0, 1)), (7, (-3, 4)), (100, (0.1, 0.7)), (1, (0, 2))])
+def test_a_histogram_puts_values_at_an_edge_on_the_right_side(dtype, bins, span):
+    edges = np.linspace(*span, bins + 1)
+    x = np.concatenate([edges, np.nextafter(edges, -9), np.nextafter(edges, 9), [np.nan, np.inf, -np.inf]]).astype(
+        dtype
+    )
+    expected = np.histogram(x.astype("float64"), bins, span)[0]
+    assert nd.histogram(nd.array(x, dtype=dtype), bins, span)[0].tolist() == expected.tolist()
