@@ -1,29 +1,16 @@
 """Runs a tile program over operands with any strides. Those with gaps pass through the scratch space."""
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from .copying cimport LINE, PIECE, copy_row
-from .kernel cimport Call, widest
+from .kernel cimport Call
+from .moves cimport DIMENSIONS, LONG_ROW, locate, move
 from .tiles cimport BLOCK, CAPACITY, IN_MEMORY, SCRATCH, Instruction, TileCode
 from .tiles cimport aligned, encode, run_range, run_tile, size_tiles
 
 from .kernels.casts import COPY_LOOPS
 from .plan import Step
-
-cdef enum:
-    LONG_ROW = 48  # shorter rows are gathered several to a tile
-    FEW_ROWS = 8  # of those that are moved together
-    MANY_ROWS = 256  # so that they stay in the first cache from one column to the next
-    DIMENSIONS = 32
-
-
-ctypedef fused Item:
-    uint8_t
-    uint16_t
-    uint32_t
-    uint64_t
 
 
 cdef struct Walk:
@@ -39,153 +26,6 @@ cdef struct Walk:
 cdef enum:
     GATHER = 1
     SCATTER = 2
-
-
-cdef inline char* locate(char* base, const int64_t* strides, const int64_t* index, int dimensions) noexcept nogil:
-    cdef int axis
-    for axis in range(dimensions):
-        base += index[axis] * strides[axis]
-    return base
-
-
-cdef inline void gather_items(Item* tile, const char* at, int64_t stride, int64_t length) noexcept nogil:
-    cdef int64_t i
-    for i in range(length):
-        tile[i] = (<const Item*>(at + i * stride))[0]
-
-
-cdef inline void scatter_items(const Item* tile, char* at, int64_t stride, int64_t length) noexcept nogil:
-    cdef int64_t i = 0, k
-    while i + 4 <= length:  # single stores leave the loop's own work as the limit
-        for k in range(4):
-            (<Item*>(at + (i + k) * stride))[0] = tile[i + k]
-        i += 4
-    for k in range(i, length):
-        (<Item*>(at + k * stride))[0] = tile[k]
-
-
-cdef inline void fill_row(Item* tile, Item item, int64_t length) noexcept nogil:
-    """At least PIECE bytes."""
-    cdef int64_t done = 0, step = PIECE // sizeof(Item), i
-    cdef Item[PIECE] piece
-    for i in range(step):
-        piece[i] = item
-    while done + step < length:
-        memcpy(tile + done, piece, PIECE)
-        done += step
-    memcpy(tile + length - step, piece, PIECE)
-
-
-cdef inline void move_row(char* tile, char* at, int64_t size, bint scatter) noexcept nogil:
-    copy_row(at if scatter else tile, tile if scatter else at, size)
-
-
-cdef inline void repeat_row(Item* tile, int64_t length, int64_t total) noexcept nogil:
-    """The tile's first `length` items, over and over."""
-    while length < total:
-        memcpy(tile + length, tile, min(length, total - length) * sizeof(Item))
-        length *= 2
-
-
-cdef inline int64_t stretch_items(Item* tile, const char* at, int64_t step, int64_t rows, int64_t length,
-                                  int size) noexcept nogil:
-    """Fills rows of up to `size` bytes with one store each, which spills into the next. Returns how many fitted."""
-    cdef int64_t lanes = size // sizeof(Item), row, i
-    cdef Item[LINE] piece
-    rows = max(rows - (lanes - 1) // length, 0)
-    for row in range(rows):
-        for i in range(lanes):
-            piece[i] = (<const Item*>(at + row * step))[0]
-        memcpy(tile + row * length, piece, size)
-    return rows
-
-
-cdef inline void move_short_rows(Item* tile, char* at, int64_t step, int64_t rows, int64_t stride, int64_t length,
-                                 bint scatter) noexcept nogil:
-    """Rows that are `step` bytes apart. They are too short to repay a loop each."""
-    cdef int64_t done = 0, size = length * sizeof(Item), column, row
-    if not scatter and step == 0:
-        gather_items(tile, at, stride, length)
-        repeat_row(tile, length, rows * length)
-        return
-    if stride == sizeof(Item) and size >= PIECE:
-        for row in range(rows):
-            move_row(<char*>tile + row * size, at + row * step, size, scatter)
-        return
-    if not scatter and stride == 0:
-        if size <= PIECE:
-            done = stretch_items(tile, at, step, rows, length, PIECE)
-        elif size <= LINE:
-            done = stretch_items(tile, at, step, rows, length, LINE)
-    for column in range(length):
-        if scatter:
-            for row in range(done, rows):
-                (<Item*>(at + row * step + column * stride))[0] = tile[row * length + column]
-        else:
-            for row in range(done, rows):
-                tile[row * length + column] = (<Item*>(at + row * step + column * stride))[0]
-
-
-cdef inline bint has_short_rows(const int64_t* shape, const int64_t* strides, int inner, int itemsize) noexcept nogil:
-    if not inner or shape[inner - 1] < FEW_ROWS or shape[inner] >= LONG_ROW:
-        return False
-    if strides[inner - 1] == 0 or strides[inner] == itemsize:
-        return True
-    return shape[inner] * itemsize <= LINE if strides[inner] == 0 else shape[inner] < FEW_ROWS
-
-
-cdef widest move_items(Item* tile, char* at, const int64_t* shape, const int64_t* strides, const int64_t* start,
-                       int dimensions, int64_t count, bint scatter) noexcept nogil:
-    cdef int64_t index[DIMENSIONS]
-    cdef int axis, inner = dimensions - 1
-    cdef int64_t length, stride = strides[inner], column = start[inner]
-    cdef int64_t rows
-    cdef bint short_rows = has_short_rows(shape, strides, inner, sizeof(Item))
-    memcpy(index, start, dimensions * sizeof(int64_t))
-    while True:
-        length = min(count, shape[inner] - column)
-        if short_rows and length == shape[inner]:
-            rows = min(count // length, shape[inner - 1] - index[inner - 1], <int64_t>MANY_ROWS)
-            move_short_rows(tile, at, strides[inner - 1], rows, stride, length, scatter)
-            index[inner - 1] += rows - 1
-            at += (rows - 1) * strides[inner - 1]
-            length *= rows
-        elif stride == sizeof(Item) and length * stride >= PIECE:
-            move_row(<char*>tile, at, length * stride, scatter)
-        elif scatter:
-            scatter_items(tile, at, stride, length)
-        elif stride == 0 and length * <int64_t>sizeof(Item) >= PIECE:
-            fill_row(tile, (<Item*>at)[0], length)
-        elif stride == -<int64_t>sizeof(Item):  # compilers vectorise the strides that they know
-            gather_items(tile, at, -<int64_t>sizeof(Item), length)
-        elif stride == 2 * sizeof(Item):
-            gather_items(tile, at, 2 * sizeof(Item), length)
-        else:
-            gather_items(tile, at, stride, length)
-        tile += length
-        count -= length
-        if not count:
-            return
-        at -= column * stride
-        column, axis = 0, inner - 1
-        while index[axis] + 1 == shape[axis]:
-            at -= index[axis] * strides[axis]
-            index[axis] = 0
-            axis -= 1
-        index[axis] += 1
-        at += strides[axis]
-
-
-cdef void move(char* tile, int itemsize, char* at, const int64_t* shape, const int64_t* strides, const int64_t* start,
-               int dimensions, int64_t count, bint scatter) noexcept nogil:
-    if itemsize == 4:
-        move_items(<uint32_t*>tile, at, shape, strides, start, dimensions, count, scatter)
-    elif itemsize == 8:
-        move_items(<uint64_t*>tile, at, shape, strides, start, dimensions, count, scatter)
-    elif itemsize == 2:
-        move_items(<uint16_t*>tile, at, shape, strides, start, dimensions, count, scatter)
-    else:
-        move_items(<uint8_t*>tile, at, shape, strides, start, dimensions, count, scatter)
 
 
 cdef inline int64_t step_row(char** at, int count, const int64_t* steps, const int64_t* turns, int64_t row,

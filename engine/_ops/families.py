@@ -2,7 +2,7 @@
 
 Once a family of such calls has needed a few traces, one more is made with Unknowns for the numbers that have varied.
 Replaying that takes a fraction of a trace's time. The wait before each further attempt doubles, so a family that cannot
-be generalised loses little. Replays count towards that wait, so one whose numbers outgrow a guard soon has a new Script.
+be generalised loses little. Replays count towards that wait, so one that outgrows a guard soon has a new Script.
 """
 
 from __future__ import annotations

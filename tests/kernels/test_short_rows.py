@@ -27,3 +27,15 @@ def test_against_numpy(dtype, length, rows):
     ours = results(*[nd.array(each, dtype=dtype) for each in given])
     for actual, expected in zip(ours, results(*given), strict=True):
         assert_array_equal(actual.asnumpy(), expected)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_many_short_axes(seed):
+    rng = np.random.default_rng(seed)
+    shape, dtype = (150, *rng.integers(2, 6, 4).tolist()), ["uint8", "float16", "float32", "int64"][seed % 4]
+    x, axes = rng.integers(0, 100, shape).astype(dtype), (0, *(1 + rng.permutation(4)).tolist())
+    ours = nd.array(x, dtype=dtype)
+    assert_array_equal(ours.transpose(axes).asnumpy(), x.transpose(axes))
+    whole, expected = nd.zeros([n + 1 for n in shape], dtype=dtype), np.zeros([n + 1 for n in shape], dtype)
+    whole[1:, :-1, 1:, :-1, 1:], expected[1:, :-1, 1:, :-1, 1:] = ours, x
+    assert_array_equal(whole.asnumpy(), expected)
