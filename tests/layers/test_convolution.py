@@ -55,6 +55,11 @@ def test_random_geometries(check, seed):
         ((2, 80, 24, 24), 90, {"kernel": 3, "dilate": 2, "pad": 2}),
         ((2, 48, 4, 12, 11), 60, {"kernel": 3, "pad": 1}),  # by slices
         ((1, 48, 8, 14, 14), 70, {"kernel": (2, 3, 3), "stride": (3, 1, 1), "dilate": (2, 1, 1), "pad": (1, 0, 0)}),
+        ((3, 48, 27, 26), 64, {"kernel": 5, "pad": 2}),  # in pieces
+        ((2, 64, 40, 38), 64, {"kernel": (5, 6), "pad": (0, 4), "groups": 2}),
+        ((4, 32, 40, 41), 128, {"kernel": 4, "stride": 2, "pad": 1}),
+        ((4, 32, 37, 38), 64, {"kernel": (5, 6), "stride": 2, "pad": (3, 0)}),
+        ((4, 4, 99, 102), 64, {"kernel": 11, "stride": 4, "pad": 2}),
         ((1, 301, 7, 7), 107, {"kernel": 1}),  # unfolded, with a loose window
         ((2, 35, 13, 12), 170, {"kernel": 3, "stride": 2, "pad": 1, "dtype": "float64"}),
         ((1, 70, 5, 15), 150, {"kernel": 1}),  # with none

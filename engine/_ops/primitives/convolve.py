@@ -64,7 +64,7 @@ def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
     if x.shape[1] == filters == groups:
         return pool.match(x, y, windows)
     if winograd.is_faster(x, filters, windows, groups, matching=True):
-        return packed(reduce("sum", winograd.match(x, y, windows, groups), (0,)), shape)
+        return winograd.match(x, y, windows, groups)
     x, places, taps = _unrolled(x, windows, groups)
     depth = prod(places[0])
     units = _panels(x, filters, groups) * pieces(prod(taps[0]), _MOST_ROWS)
@@ -80,14 +80,15 @@ def spread(y: Value, weight: Value, windows: Windows, groups: int) -> Value:
     filters, channels = weight.shape[0] // groups, weight.shape[1]
     if filters == channels == 1:
         return pool.spread(y, windows, weight)
-    margins = tuple([span - 1 - pad for span, pad in zip(windows.span, windows.pad, strict=True)])
+    if max(windows.stride) > 1 and (x := winograd.spread(y, weight, windows, groups)) is not None:
+        return x
+    mirror = windows.mirrored()
     # Without a stride it is a convolution of `y`, which pays unless much of that is padding or the lanes are empty.
     # Vectors along the pixels are full, but pack each filter's windows, so those must be few.
     by_pixels = filters <= min(4 * channels, _FEW_FILTERS) and windows.image[-1] >= _SHORTEST_RUN
     work = prod(windows.image) * (channels if by_pixels else rounded_up(channels, LINE_BYTES // y.dtype.itemsize))
-    if max(windows.stride) == 1 and min(margins) >= 0 and work <= 1.25 * prod(windows.counts) * channels:
-        mirror = windows._replace(image=windows.counts, counts=windows.image, pad=margins)
-        if len(windows.kernel) == 2 and winograd.is_faster(y, groups * channels, mirror, groups):
+    if max(windows.stride) == 1 and min(mirror.pad) >= 0 and work <= 1.25 * prod(windows.counts) * channels:
+        if windows.kernel == (3, 3) and winograd.is_faster(y, groups * channels, mirror, groups):
             return winograd.correlate(y, weight, mirror, groups, mirrored=True)
         return correlate(y, _mirrored(weight, groups), mirror, groups)
     return _scatter(y, weight.reshape((groups, filters, channels, *windows.kernel)), windows)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
 
 from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, DType
@@ -17,7 +18,7 @@ def packed(x: Value, shape: Shape) -> Value:
     return contiguous(x).restrided(shape, dense_strides(shape, x.dtype.itemsize))
 
 
-def embedded(x: Value, lengths: Shape, before: Shape) -> Value:
+def embedded(x: Value, lengths: Shape, before: Sequence[int]) -> Value:
     """Amid zeros, with these spatial lengths."""
     if lengths == x.shape[2:]:
         return x

@@ -35,6 +35,11 @@ class Windows(NamedTuple):
         """The lengths that the windows cover, from the start of the padding."""
         return tuple([(n - 1) * step + span for n, step, span in zip(self.counts, self.stride, self.span, strict=True)])
 
+    def mirrored(self) -> Windows:
+        """Without a stride: those over the results whose taps, in reverse, give the image. `pad` may be negative."""
+        margins = tuple([span - 1 - pad for span, pad in zip(self.span, self.pad, strict=True)])
+        return self._replace(image=self.counts, counts=self.image, pad=margins)
+
 
 def slack(image: Shape, kernel: Shape, dilate: Shape, pad: Shape) -> Shape:
     """How far a window can move inside the padded image."""

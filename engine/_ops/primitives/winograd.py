@@ -7,9 +7,10 @@ from math import prod
 from engine._core.kernels.panels import LINE_BYTES, PANEL_BYTES
 from engine._core.kernels.winograd import CONVOLVE, FEW_CHUNK, FEW_TILES, FILTER_STRIP_BYTES, JOBS
 from engine._ops.dtypes import FLOAT32
-from engine._ops.primitives.flatten import flattening
+from engine._ops.primitives.flatten import Pieces, flattening
 from engine._ops.primitives.layout import packed
 from engine._ops.primitives.panels import COST, evenly, pieces, rounded_up
+from engine._ops.primitives.reduce import reduce
 from engine._ops.primitives.windows import Windows
 from engine._ops.tracing import Value, contiguous, emit, empty
 from engine._ops.tracing.epilogues import TAKE_EPILOGUES
@@ -50,10 +51,11 @@ def _multiplications(x: Value, filters: int, windows: Windows, groups: int, few:
 
 def is_faster(x: Value, filters: int, windows: Windows, groups: int, matching: bool = False) -> bool:
     taps = x.shape[0] * prod(windows.counts) * x.shape[1] * prod(windows.kernel)
-    direct, own = taps * (rounded_up(filters // groups, _LINE) + _DIRECT_TAP), 0
+    lanes = min(rounded_up(filters // groups, _LINE), 2 * filters // groups)  # a few get vectors along the pixels
+    direct, own = taps * (lanes + _DIRECT_TAP), 0
     if flat := flattening(x, windows):
         x, windows = empty(flat.shape, x.dtype), flat.windows
-        own = _MOVE * (x.size + x.shape[0] * filters * prod(windows.counts))
+        own = _MOVE * flat.moved(x.shape[0] * filters * prod(windows.counts), 9 * filters * x.shape[1] // groups)
     if x.dtype is not FLOAT32 or (windows.kernel, windows.stride, windows.dilate) != ((3, 3), (1, 1), (1, 1)):
         return False
     few = not matching and _has_few_tiles(x, filters, windows, groups)
@@ -103,11 +105,10 @@ class _Layout:
 
 
 def correlate(x: Value, weight: Value, windows: Windows, groups: int, mirrored: bool = False) -> Value:
-    """With `mirrored`, which needs two spatial axes, the weight is that of the convolution being transposed."""
+    """With `mirrored`, which needs a 3x3 kernel, the weight is that of the convolution being transposed."""
     filters = groups * weight.shape[1] if mirrored else weight.shape[0]
     if flat := flattening(x, windows):
-        weight = packed(weight, (weight.shape[0], prod(weight.shape[1:-2]), 3, 3))
-        return flat.restored(correlate(flat.image(x), weight, flat.windows, groups, mirrored))
+        return flat.restored_results(correlate(flat.image(x), flat.weight(weight), flat.windows, groups, mirrored))
     stored = "tiles" if _tiles(x, windows) < filters // groups else "filters"
     most_tiles, most_channels = _SIZES[stored]
     few = _has_few_tiles(x, filters, windows, groups)
@@ -126,14 +127,24 @@ def correlate(x: Value, weight: Value, windows: Windows, groups: int, mirrored: 
     return y
 
 
+def spread(y: Value, weight: Value, windows: Windows, groups: int) -> Value | None:
+    """The gradient of the image of a convolution with a stride, if this way to it is faster."""
+    x = empty((y.shape[0], groups * weight.shape[1], *windows.image), y.dtype)
+    flat = flattening(x, windows)
+    if not isinstance(flat, Pieces) or flat.overlaps or not is_faster(x, y.shape[1], windows, groups):
+        return None
+    return flat.restored_image(correlate(y, flat.weight(weight), flat.windows.mirrored(), groups, mirrored=True))
+
+
 def match(x: Value, y: Value, windows: Windows, groups: int) -> Value:
-    """Parts of the weight's gradient, along a new first axis."""
-    if flat := flattening(x, windows):
-        return match(flat.image(x), flat.results(y), flat.windows, groups)
+    """The gradient of the weight."""
     channels = x.shape[1] // groups
+    shape = (y.shape[1], channels, *windows.kernel)
+    if flat := flattening(x, windows):
+        return flat.restored_weight(match(flat.image(x), flat.results(y), flat.windows, groups), shape)
     layout = _Layout(x, y.shape[1], windows, groups, _SIZES["filters"][0], min(rounded_up(channels, _LINE), _WIDE))
     units = layout.chunks * layout.panels
     part = min(max(pieces(layout.blocks, pieces(_SOME_UNITS, groups * units)), _SHORTEST_PART), _LONGEST_PART)
-    parts = empty((pieces(layout.blocks, part), y.shape[1], channels, 3, 3), FLOAT32)
+    parts = empty((pieces(layout.blocks, part), *shape), FLOAT32)
     layout.emit("match", [x, y], parts, parts.shape[0] * units, layout.tile_point + layout.filter_point, part)
-    return parts
+    return packed(reduce("sum", parts, (0,)), shape)
