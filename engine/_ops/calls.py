@@ -131,8 +131,8 @@ def plan_miss(operator: Operator, inputs: tuple[Any, ...], out: Any) -> Plan | F
         key = operator.op, operator.zero_dim, operator.home, count, kinds
         if operator.op.elementwise and has_one_shape([x for x in operands if isinstance(x, Array)]):
             if key not in operator.flat_plans:
-                stand_ins = [ANY_SHAPE] * len(kinds)
-                operator.flat_plans[key] = _build(operator, count, kinds, True, operator.attributes, stand_ins)
+                build, stand_ins = partial(_build, operator, count, kinds, True), [ANY_SHAPE] * len(kinds)
+                operator.flat_plans[key] = recalled(operator.families, (key,), operator.attributes, stand_ins, build)
             if flat := operator.flat_plans[key]:
                 return flat
         build = partial(_build, operator, count, kinds, False)

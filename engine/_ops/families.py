@@ -1,4 +1,4 @@
-"""Spares the trace for a call that differs from earlier ones only in its lengths and integer attributes.
+"""Spares the trace for a call that differs from earlier ones only in its lengths and numeric attributes.
 
 Once a family of such calls has needed a few traces, one more is made with Unknowns for the numbers that have varied.
 Replaying that takes a fraction of a trace's time. The wait before each further attempt doubles, so a family that cannot
@@ -24,12 +24,13 @@ Build = Callable[[dict[str, Any], Sequence[Shape]], Any]
 class Family:
     """Threads may race on its fields, which costs at worst a trace."""
 
-    __slots__ = ("calls", "due", "first", "replays", "varied")
+    __slots__ = ("calls", "due", "first", "pasts", "replays", "varied")
 
-    def __init__(self, numbers: list[int]) -> None:
+    def __init__(self, numbers: list[Any]) -> None:
         self.first = numbers
         self.varied: frozenset[int] = frozenset()
-        self.replays: tuple[Callable[[Sequence[int]], Any], ...] = ()
+        self.pasts = [hash(type(number)) for number in numbers]  # a digest of each number's values in all traces
+        self.replays: tuple[Callable[[Sequence[Any]], Any], ...] = ()
         self.calls, self.due = 0, FIRST_ATTEMPT
 
 
@@ -37,7 +38,7 @@ def recalled(
     table: dict[object, Family], key: object, attributes: dict[str, Any], shapes: Sequence[Shape], build: Build
 ) -> Any:
     """`build(attributes, shapes)`, which must depend on nothing else but `key`, and consist of tuples and lists."""
-    numbers: list[int] = []
+    numbers: list[Any] = []
     key = key, outline((attributes, tuple(shapes)), numbers)
     family = table.get(key)
     if family is None:
@@ -51,33 +52,34 @@ def recalled(
 
     result = build(attributes, shapes)
     family.varied |= {at for at, number in enumerate(numbers) if number != family.first[at]}
+    family.pasts = list(map(hash, zip(family.pasts, numbers, strict=True)))
     if family.varied and family.calls >= family.due:
         family.due *= 2
-        if replay := _generalised(numbers, family.varied, attributes, shapes, build, result):  # type: ignore[assignment]
+        if replay := _generalised(family, numbers, attributes, shapes, build, result):  # type: ignore[assignment]
             family.replays = (replay, *family.replays[: _MAX_REPLAYS - 1])
     return result
 
 
 def _generalised(
-    numbers: list[int],
-    varied: frozenset[int],
+    family: Family,
+    numbers: list[Any],
     attributes: dict[str, Any],
     shapes: Sequence[Shape],
     build: Build,
     expected: Any,
-) -> Callable[[Sequence[int]], Any] | None:
+) -> Callable[[Sequence[Any]], Any] | None:
     try:
         with Script() as script:
-            unknowns: dict[int, Any] = {}  # numbers that are equal now are taken to stay so
+            unknowns: dict[object, Any] = {}  # numbers that have always been equal are taken to stay so
             stand_ins = list(numbers)
-            for at, number in enumerate(numbers):
-                if at in varied and number not in unknowns:
-                    stand_ins[at] = unknowns[number] = script.line(f"numbers[{at}]", number)
+            for at, (number, past) in enumerate(zip(numbers, family.pasts, strict=True)):
+                if at in family.varied and (number, past) not in unknowns:
+                    stand_ins[at] = unknowns[number, past] = script.line(f"numbers[{at}]", number)
                 else:
-                    stand_ins[at] = unknowns[number] if at in varied else number
+                    stand_ins[at] = unknowns.get((number, past), number)
                     script.guard(f"numbers[{at}] == {script.text(stand_ins[at])}")
             result = build(*filled((attributes, tuple(shapes)), iter(stand_ins)))
         replay = script.compile(result)
         return replay if replay(numbers) == expected else None
-    except Exception:  # plain integers have just worked, so the code does something that an Unknown cannot
+    except Exception:  # plain numbers have just worked, so the code does something that an Unknown cannot
         return None

@@ -1,4 +1,6 @@
-"""Taking the integers out of a call, and putting others back in the same order."""
+"""Taking the numbers out of a call, and putting others back in the same order."""
+
+from libc.math cimport isnormal
 
 from engine._core.handles cimport Array
 
@@ -16,12 +18,17 @@ def described(tuple operands, tuple any_shape=None):
     return tuple(kinds), tuple(shapes)
 
 
+cdef inline bint is_number(item):
+    """Zeros and NaN are left out, since comparing them does not tell whether they are the same."""
+    return type(item) is int or (type(item) is float and isnormal(<double>item))
+
+
 cpdef outline(item, list numbers):
-    """All about `item` but its integers, which are added to `numbers`."""
+    """All about `item` but its numbers, which are added to `numbers`."""
     kind = type(item)
-    if kind is int:
+    if is_number(item):
         numbers.append(item)
-        return int
+        return kind
     if kind is tuple:
         return tuple([outline(part, numbers) for part in <tuple>item])
     if kind is dict:
@@ -32,9 +39,9 @@ cpdef outline(item, list numbers):
 
 
 cpdef filled(item, numbers):
-    """`item`, with the next of the iterator `numbers` in place of each integer."""
+    """`item`, with the next of the iterator `numbers` in place of each number."""
     kind = type(item)
-    if kind is int:
+    if is_number(item):
         return next(numbers)
     if kind is tuple:
         return tuple([filled(part, numbers) for part in <tuple>item])

@@ -216,7 +216,7 @@ def multinomial(key: Value, x: Value, *, shape: Shape, get_prob: bool, dtype: DT
 @op(own_dtype=True, differentiable=False)
 def survivors(key: Value, *, p: float, shape: Shape) -> Value:
     """Flags that are False with probability `p`."""
-    return sample.standard("uniform", key, shape, FLOAT32) >= float(p)
+    return sample.standard("uniform", key, shape, FLOAT32) >= p
 
 
 @op(name="Dropout", indices="key")

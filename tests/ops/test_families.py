@@ -26,11 +26,11 @@ def split(text):
     return [code.strip() for code in text.strip().replace("\n", ";").split(";")]
 
 
-def run(code, n, m):
+def run(code, n, m, **more):
     x, w = nd.ones((n, m, 4)), nd.ones((4, 4))
     x.attach_grad()
     with autograd.record():
-        y = eval(code, {"nd": nd, "x": x, "w": w, "n": n})
+        y = eval(code, {"nd": nd, "x": x, "w": w, "n": n, **more})
     y.backward()
 
 
@@ -71,6 +71,31 @@ def test_new_lengths_soon_need_no_trace(traces, code):
         if not traces:
             return
     pytest.fail(f"still tracing {traces[-1]}")
+
+
+FLOATS = """
+x.softmax(temperature=v); nd.LeakyReLU(x, slope=v); nd.Dropout(x, p=v)
+nd.concat(*[x[:length] for length in lengths], dim=0)
+"""
+
+
+@pytest.mark.parametrize("code", split(FLOATS))
+def test_new_floats_and_ragged_lengths_soon_need_no_trace(traces, code):
+    generator = np.random.default_rng(0)
+    for _ in range(150):
+        traces.clear()
+        run(code, 30, 3, v=generator.uniform(0.1, 0.9), lengths=generator.integers(2, 29, 12).tolist())
+        if not traces:
+            return
+    pytest.fail(f"still tracing {traces[-1]}")
+
+
+@pytest.mark.parametrize("slope", [0.0, -0.0, 1.0, -2.5, 1e300, 5e-324, float("inf")])
+def test_unusual_floats_after_ordinary_ones(traces, slope):
+    x = nd.array([-1], dtype="float64")
+    for ordinary in np.linspace(0.1, 0.9, 20).tolist():
+        nd.LeakyReLU(x, slope=ordinary)
+    assert nd.LeakyReLU(x, slope=slope).asnumpy().tobytes() == np.float64(-slope).tobytes()
 
 
 def test_lengths_that_never_repeat_take_bounded_memory():

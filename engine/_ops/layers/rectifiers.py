@@ -94,7 +94,7 @@ def leaky_relu(
             slopes = filled(x.shape, (lower_bound + upper_bound) / 2, x.dtype)
         return where(x > 0, x, x * slopes), slopes
     elif gamma is None:
-        y = leaky(source, slope=float(slope))
+        y = leaky(source, slope=1.0 * slope)
     else:
         y = where(source > 0, source, source * _learned_slope(x, gamma))
     return y.astype(x.dtype)

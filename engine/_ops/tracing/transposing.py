@@ -12,7 +12,7 @@ def transposition(
     shape: Shape, source: Shape, target: Shape, itemsize: int
 ) -> tuple[int, list[int], int, float] | None:
     """The kernel, parameters, extent and cost for a copy between these strides, if it is such a copy."""
-    if itemsize not in KERNELS or prod(shape) < SIDE * SIDE:
+    if itemsize not in KERNELS or (source[-1] == target[-1] == itemsize and shape[-1] > 1):
         return None
     axes = merged_axes(shape, (source, target))
     # The kernel wants first the axis along which the target's elements are adjacent, and then the source's.
