@@ -25,14 +25,14 @@ def describe(op_type: str, attributes: dict[str, Any]) -> Any:
     if op_type not in REGISTRY:
         known = ", ".join(sorted(REGISTRY)) or "none"
         raise OperatorValueError(f"Custom: no operator is registered as op_type={op_type!r} (registered: {known})")
-    return REGISTRY[op_type](**{name: str(value) for name, value in attributes.items()})
+    return REGISTRY[op_type](**(attributes and {name: str(value) for name, value in attributes.items()}))
 
 
 def apply(
     array_class: Any, data: tuple[Any, ...], op_type: str, out: Any, name: str | None, kwargs: dict[str, Any]
 ) -> Any:
     """`nd.Custom`. The results are of the first array's class and context, or of `array_class` if there is none."""
-    named = {key: kwargs.pop(key) for key, value in tuple(kwargs.items()) if isinstance(value, Array)}
+    named = kwargs and {key: kwargs.pop(key) for key, value in tuple(kwargs.items()) if isinstance(value, Array)}
     prop = describe(op_type, kwargs)
     arguments = prop.list_arguments()
     arrays = _in_order(op_type, [*arguments, *prop.list_auxiliary_states()], data, named)
@@ -59,36 +59,34 @@ def apply(
 
 
 def _in_order(op_type: str, names: list[str], data: tuple[Any, ...], named: dict[str, Array]) -> list[Array]:
-    arrays = [*data, *[named.pop(name) for name in names[len(data) :] if name in named]]
+    arrays = [*data, *(named and [named.pop(name) for name in names[len(data) :] if name in named])]
     if named or len(arrays) != len(names):
         unexpected = f", and the unexpected {', '.join(named)}" if named else ""
         raise OperatorTypeError(f"{op_type}: takes the arrays {', '.join(names)}, but got {len(arrays)}{unexpected}")
-    for name, array in zip(names, arrays, strict=True):
+    for position, array in enumerate(arrays):
         if not isinstance(array, Array):
-            raise OperatorTypeError(f"{op_type}: {name} must be an array, not {type(array).__name__}")
+            raise OperatorTypeError(f"{op_type}: {names[position]} must be an array, not {type(array).__name__}")
     return arrays
 
 
 def _infer(op_type: str, prop: Any, shapes: list[Any], dtypes: list[Any], arrays: list[Array]) -> Iterable[Any]:
     """Each result's shape and dtype, once the arrays are known to be as the description expects."""
     count = len(prop.list_outputs())
-    in_shapes, out_shapes, *aux_shapes = prop.infer_shape([list(shape) for shape in shapes])
+    in_shapes, out_shapes, *aux_shapes = prop.infer_shape([*map(list, shapes)])
     in_dtypes, out_dtypes, *aux_dtypes = prop.infer_type(list(dtypes))
     if not 0 < count == len(out_shapes) == len(out_dtypes):
         found = f"{len(out_shapes)} shapes and {len(out_dtypes)} dtypes"
         raise OperatorValueError(f"{op_type}: it lists {count} outputs, but infers {found}")
-    if any(stype != "default" for stype in prop.infer_storage_type(["default"] * len(shapes))[1]):
+    if {*prop.infer_storage_type(["default"] * len(shapes))[1]} - {"default"}:
         raise OperatorValueError(f"{op_type}: sparse storage is not supported")
-    expected = zip(arrays, [*in_shapes, *(aux_shapes and aux_shapes[0])], strict=False)
-    for position, (array, shape) in enumerate(expected):
-        if tuple(shape) != array.shape:
-            raise OperatorValueError(f"{op_type}: array {position} must have shape {tuple(shape)}, not {array.shape}")
-    expected = zip(arrays, [*in_dtypes, *(aux_dtypes and aux_dtypes[0])], strict=False)
-    for position, (array, dtype) in enumerate(expected):
-        if dtype != array._spec.kind.dtype:
-            raise OperatorTypeError(
-                f"{op_type}: array {position} must be {as_dtype(dtype)}, not {array._spec.kind.dtype}"
-            )
+    in_shapes = [*in_shapes, *(aux_shapes and aux_shapes[0])]
+    in_dtypes = [*in_dtypes, *(aux_dtypes and aux_dtypes[0])]
+    for position, array in enumerate(arrays):
+        shape, dtype = array.shape, array._spec.kind.dtype
+        if position < len(in_shapes) and (expected := tuple(in_shapes[position])) != shape:
+            raise OperatorValueError(f"{op_type}: array {position} must have shape {expected}, not {shape}")
+        if position < len(in_dtypes) and in_dtypes[position] != dtype:
+            raise OperatorTypeError(f"{op_type}: array {position} must be {as_dtype(in_dtypes[position])}, not {dtype}")
     return zip(out_shapes, out_dtypes, strict=True)
 
 
