@@ -45,13 +45,27 @@ pair = [ids(2, 100000)], [fixed(100000, 2)]; scored("mcc", *pair)
 pair = [ids(10, 32)], [fixed(32, 10)]; scored("pcc", *pair)
 pair = [ids(1000, 2000)], [fixed(2000, 1000)]; scored("perplexity", *pair, ignore_label=None)
 pair = [fixed(100000)], [fixed(100000)]; scored("mse", *pair)
+pair = [fixed(100000)], [fixed(100000)]; scored("mae", *pair)
+rate = mx.lr_scheduler.CosineScheduler(1000); sum(map(rate, range(1000)))
+rate = mx.lr_scheduler.FactorScheduler(2000, 0.5); sum(map(rate, range(1000)))
+text = [[str(n * k % 999) for k in range(20)] for n in range(1000)]; len(mx.rnn.encode_sentences(text)[1])
+import pickle; a = fixed(4, 4); pickle.loads(pickle.dumps(a))
 arrays = {str(n): fixed(16) for n in range(1000)}; nd.save(path("a"), arrays)
 nd.save(path("a"), {str(n): fixed(16) for n in range(1000)}); nd.load(path("a"))["7"]
+nd.save(path("a"), [fixed(16) for _ in range(3)]); nd.load(path("a"))
 nd.save(path("a"), [fixed(500000) for _ in range(10)]); nd.load(path("a"))
 name = table(3000, 200); epochs(mx.io.CSVIter(data_csv=name, data_shape=(200,), batch_size=60), 3)
+name = table(3000, 10); epochs(mx.io.CSVIter(data_csv=name, data_shape=(10,), batch_size=60), 3)
+file, b = mx.recordio.MXRecordIO(path("r"), "w"), bytes(1000); file.reset() or len([file.write(b) for _ in range(999)])
+file, b = indexed("w"), bytes(1000); file.reset() or len([file.write_idx(n, b) for n in range(999)])
+file, b = indexed("w"), bytes(range(250)) * 400; file.reset() or len([file.write_idx(n, b) for n in range(50)])
+file = indexed("w"); [file.write_idx(n, b"record") for n in range(2000)]; file.close(); len(indexed("r").keys)
 epochs(records(32, 28, mean_r=120, std_r=50), 10)
+epochs(records(32, 28, random_resized_crop=True, min_random_area=0.1, brightness=0.4, contrast=0.4, pca_noise=0.1), 10)
+epochs(records(32, 28, max_rotate_angle=10, random_h=20, random_s=20, random_l=20), 10)
 epochs(records(400, 224, mean_r=120, std_r=50), 10)
 image = ids(256, 375, 500, 3).astype("uint8"); mx.image.copyMakeBorder(image, 4, 4, 4, 4)
+image = ids(256, 32, 32, 3).astype("uint8"); nd.image.random_lighting(image).ndim
 image = ids(256, 375, 500, 3).astype("uint8"); mx.image.resize_short(image, 256)
 a, b = boxes(8000), boxes(50); nd.contrib.box_iou(a, b)
 a, b = fixed(4, 8000, 4), boxes(1, 8000); nd.contrib.box_decode(a, b)
@@ -143,13 +157,18 @@ def data(mx: Any, folder: str) -> dict[str, Any]:
 
     def records(side: int, crop: int, **options: Any) -> Any:
         options |= {"path_imgrec": path(f"{side}.rec"), "data_shape": (3, crop, crop), "preprocess_threads": 1}
-        return mx.io.ImageRecordIter(batch_size=32, rand_crop=True, rand_mirror=True, **options)
+        return mx.io.ImageRecordIter(
+            batch_size=32, rand_crop="min_random_area" not in options, rand_mirror=True, **options
+        )
+
+    def indexed(flag: str) -> Any:
+        return mx.recordio.MXIndexedRecordIO(path(f"{mx.__name__}.idx"), path(f"{mx.__name__}.rec"), flag)
 
     def epochs(iterator: Any, number: int) -> int:
         """Take several from a new iterator: MXNet's decode far ahead, and would be timed for only part of one."""
         return sum(len(batch.data[0]) for _ in range(number) for batch in iterator.reset() or iterator)
 
-    return {each.__name__: each for each in (path, boxes, table, records, epochs)}
+    return {each.__name__: each for each in (path, boxes, table, records, indexed, epochs)}
 
 
 def size_of(result: Any) -> float:
