@@ -183,6 +183,7 @@ def _bernoulli(
 # Operators of mx.np that no one function of that name and signature stands for.
 _NUMPY_ONLY: dict[str, Callable[..., Any]] = {
     "_npi_bernoulli": _bernoulli,
+    "_npi_diag_indices_from": lambda arr: _np().stack(_np().diag_indices_from(arr)),
     "_npi_einsum": _einsum,
     "_npi_getitem": lambda a, key: a[key],
     "_npi_tensordot": lambda a, b, a_axes_summed, b_axes_summed: _np().tensordot(a, b, (a_axes_summed, b_axes_summed)),

@@ -25,6 +25,7 @@ from engine._ops.autodiff.tape import filled
 from engine._ops.declare import SPELLINGS
 from engine._ops.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType, as_dtype
 from engine._ops.errors import REFUSALS, OperatorTypeError, OperatorValueError
+from engine._ops.precision import multicast_dtypes
 from engine._ops.shapes import Shape, as_shape
 from engine._ops.tracing.record import Trace, active, empty
 from engine._ops.tracing.value import Value
@@ -32,13 +33,16 @@ from engine._runtime.collector import collector_paused
 from engine._runtime.context import Context, kind_of
 from engine._runtime.errors import MXNetError
 from engine._runtime.scopes import Scope, capturing, numpy_shapes, recording
+from engine.ndarray.random_operators import OPERATORS
 
 _RESHAPES = ("Reshape", "_np_reshape", "_npx_reshape")
+_EXPANSIONS = ("expand_dims", "_npi_expand_dims")
 _PARAMETER_JOINS = ("_rnn_param_concat", "_npi_rnn_param_concat", "Concat", "_npi_concatenate")
 _FIXED_DTYPES = {"shape_array": INT64, "size_array": INT64, "_npx_shape_array": INT64, "_npi_argmax": INT64}
-_FIXED_DTYPES |= {"_histogram": INT64, "_contrib_index_array": INT64}
+_FIXED_DTYPES |= {"_histogram": INT64, "_contrib_index_array": INT64, "_npi_diag_indices_from": INT64}
 _FIXED_DTYPES |= {"_npi_argmin": INT64, "_np_all": BOOL, "_np_any": BOOL}
 _DEFAULT_DTYPES = dict.fromkeys(("Embedding", "one_hot", "_npx_one_hot", "argsort", "topk"), FLOAT32)
+_DEFAULT_DTYPES |= {f"_{name}": FLOAT32 for name in OPERATORS if name.startswith("sample_")}
 _DEFAULT_DTYPES |= {"_sample_multinomial": INT32, "_random_randint": INT32}
 _NP_TESTS = ("_npi_equal", "_npi_not_equal", "_npi_less", "_npi_greater", "_npi_is", "_npi_logical")
 
@@ -72,6 +76,9 @@ def _dtype_rule(node: Node, given: Sequence[DType | None]) -> tuple[Sequence[DTy
         prop = layers.description(node.attributes)
         inputs, outputs, *aux = prop.infer_type([(x or common).type for x in given[: len(prop.list_arguments())]])
         return list(map(as_dtype, [*inputs, *(aux and aux[0])])), list(map(as_dtype, outputs))
+    if kind == "amp_multicast":
+        inputs = [x or common for x in given]
+        return wanted, multicast_dtypes(inputs, node.settings.get("cast_narrow", False)) if common else inputs
     if kind == "topk" and (form := node.settings.get("ret_typ", "indices")) != "indices":
         return wanted, [common, result] if form == "both" else [common]
     if kind in ("_sample_multinomial", "_histogram"):  # positions or counts, and then real numbers
@@ -89,28 +96,33 @@ def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DT
     def of(entry: Entry) -> DType | None:
         return variables[entry[0].name] if entry[0].op == VARIABLE else entries[entry]
 
-    def demand(needed: Entry, dtype: DType) -> None:
-        """A result whose dtype is still unknown has that of its inputs."""
-        waiting = [needed]
-        while waiting:
-            if of(entry := waiting.pop()) is not None:
-                continue
-            if entry[0].op == VARIABLE:
-                variables[entry[0].name] = dtype
-            else:
-                entries[entry], exempt = dtype, _index_inputs(layers.family(entry[0].op))
-                waiting += [source for at, source in enumerate(entry[0].inputs) if at not in exempt]
-
-    for node in graph.nodes:
-        if node.op == VARIABLE:
-            continue
-        given = tuple(map(of, node.inputs))
+    def apply(node: Node, given: tuple[DType | None, ...]) -> list[tuple[Entry, DType]]:
+        """Note the results' dtypes. Returns those that the inputs which have none yet must have."""
         if (rule := rules.get(key := (node.form, given))) is None:
             rule = rules[key] = _dtype_rule(node, given)
-        for entry, own, dtype in zip(node.inputs, given, rule[0], strict=False):
-            if own is None and dtype is not None and (entry[0].op == VARIABLE or not node.op.startswith("_np")):
-                demand(entry, dtype)  # but mx.np's operators promote
         entries.update(zip(entries_of(node), rule[1], strict=True))
+        return [
+            (entry, dtype)
+            for entry, dtype in zip(node.inputs, rule[0], strict=False)
+            if dtype is not None and of(entry) is None
+            if entry[0].op == VARIABLE or not node.op.startswith("_np")  # mx.np's operators promote
+        ]
+
+    pending, learned = [node for node in graph.nodes if node.op != VARIABLE], True
+    while pending and learned:  # what a node tells of its inputs concerns the earlier nodes that share them
+        learned = False
+        for node in pending:
+            demands = apply(node, tuple(map(of, node.inputs)))
+            learned |= bool(demands)
+            while demands:
+                (source, _), dtype = demand = demands.pop()
+                if of(demand[0]) is not None:
+                    continue
+                if source.op == VARIABLE:
+                    variables[source.name] = dtype
+                else:  # a result whose dtype is still unknown has that of its inputs
+                    demands += apply(source, tuple([of(entry) or dtype for entry in source.inputs]))
+        pending = [node for node in pending if any(of(entry) is None for entry in (*node.inputs, (node, 0)))]
     entries.update({(node, 0): variables[node.name] for node in graph.nodes if node.op == VARIABLE})
     return variables, entries
 
@@ -245,6 +257,9 @@ class Inference:
             unknown = [source for source in node.inputs if self._value(source) is None]
             if layers.keeps_shape(node):
                 demands += [(source, shape) for source in unknown]
+            elif node.op in _EXPANSIONS and isinstance(axis := node.settings.get("axis"), int):
+                if len(shape) > 1 and shape[axis:][:1] == (1,):
+                    demands += [(source, shape[:axis] + shape[axis:][1:]) for source in unknown]
             elif node.op in _RESHAPES and unknown and unknown[0][0].op == VARIABLE:
                 noted = self.shapes[unknown[0][0].name] or ()
                 if noted.count(-1) == 1 and 0 not in noted:

@@ -192,7 +192,7 @@ def _numbered(count: int) -> tuple[str, ...]:
 _KEEP_SHAPE = frozenset(
     "elemwise_add elemwise_sub elemwise_mul elemwise_div add_n _Plus _Minus _Mul _Div _mod _power _maximum _minimum "  # noqa: SIM905
     "_hypot _equal _not_equal _greater _greater_equal _lesser _lesser_equal where "
-    "Dropout MakeLoss make_loss softmax log_softmax softmin _copy".split()
+    "Dropout MakeLoss make_loss softmax log_softmax softmin _copy flip reverse _npi_flip _shuffle".split()
 )
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
 from engine._ops import layout
 from engine._ops.declare import op
-from engine._ops.dtypes import FLOAT32, as_dtype
+from engine._ops.dtypes import FLOAT32, DType, as_dtype
 from engine._ops.elementwise import isfinite, logical_and
 from engine._ops.reductions import all_, sum_of_squares
 from engine._ops.tracing import Value, assign
@@ -25,12 +26,16 @@ def _counted(arrays: tuple[Value, ...], count: int | None) -> tuple[Value, ...]:
     return arrays
 
 
+def multicast_dtypes(dtypes: Sequence[Any], narrow: bool) -> list[DType]:
+    floats = sorted([dtype for dtype in dtypes if dtype.kind == "f"], key=lambda each: each.itemsize)
+    return [floats[0 if narrow else -1] if dtype.kind == "f" else dtype for dtype in dtypes]
+
+
 @op(nd="amp_multicast", own_dtype=True)
 def amp_multicast(*data: Value, num_outputs: int | None = None, cast_narrow: bool = False) -> tuple[Value, ...]:
     """The inputs, with the floats converted to the widest of their types, or to the narrowest."""
-    floats = [x.dtype for x in _counted(data, num_outputs) if x.dtype.kind == "f"]
-    dtype = (min if cast_narrow else max)(floats, key=lambda each: each.itemsize, default=None)
-    return tuple([amp_cast(x, dtype=dtype) for x in data])
+    dtypes = multicast_dtypes([x.dtype for x in _counted(data, num_outputs)], cast_narrow)
+    return tuple([amp_cast(x, dtype=dtype) for x, dtype in zip(data, dtypes, strict=True)])
 
 
 @op(nd="multi_all_finite", own_dtype=True, differentiable=False)

@@ -381,3 +381,22 @@ def test_ranges_take_a_name_where_other_constants_take_a_dtype():
     steps = sym.linspace(0, 1, 3, True, "steps")
     assert (steps.name, steps.eval()[0].dtype) == ("steps", np.float32)
     assert sym.ones(2, "int32").eval()[0].dtype == np.int32
+
+
+def test_dtypes_reach_earlier_nodes_and_are_each_outputs_own():
+    a, b = sym.var("a"), sym.var("b")
+    assert sym.Group([sym.relu(a), a + b]).infer_type(b="float64")[1] == [np.float64] * 2
+    assert sym.amp_multicast(a, b, num_outputs=2).infer_type(a="float16", b="float32")[1] == [np.float32] * 2
+    assert sym.sample_normal(a, b).infer_type(a="float64")[:2] == ([np.float64] * 2, [np.float32])
+
+
+def test_shapes_pass_back_through_a_new_or_reversed_axis():
+    a, b = sym.var("a"), sym.var("b")
+    assert (sym.expand_dims(a, axis=-1) + b).infer_shape(b=(3, 1))[0][0] == (3,)
+    assert (sym.expand_dims(a, axis=0) + b).infer_shape(b=(1, 3))[0][0] == (3,)
+    assert (sym.flip(a, axis=0) + b).infer_shape(b=(2, 3))[0][0] == (2, 3)
+
+
+def test_diagonal_indices_are_one_output():
+    (indices,) = sym.np.diag_indices_from(sym.var("a").as_np_ndarray()).eval(a=mx.np.ones((2, 2)))
+    assert indices.asnumpy().tolist() == [[0, 1], [0, 1]]
