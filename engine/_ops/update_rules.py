@@ -159,8 +159,6 @@ def adagrad(
 def group_adagrad(
     w: Value, g: Value, history: Value, *, lr: Number, wd: Number, rescale: Number, clip: Number, epsilon: Number
 ) -> Value:
-    if wd is not None:
-        raise ValueError("GroupAdaGrad has no weight decay, so wd must be 0")
     g = _clipped(rescale * g, clip)
     assign(history, history + average(square(g), axis=1).reshape(history.shape))
     return w - lr * g / sqrt(history + epsilon).reshape((w.shape[0], 1))

@@ -58,8 +58,8 @@ class _BuiltIn(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._compiles = type(self).hybrid_forward.__module__ == __name__
 
-    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
-        super().hybridize(active, **kwargs)
+    def hybridize(self, active: bool = True, *options: Any, **kwargs: Any) -> None:
+        super().hybridize(active, *options, **kwargs)
         self._compiles = active
 
     def __setattr__(self, name: str, value: Any) -> None:

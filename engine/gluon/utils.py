@@ -29,7 +29,10 @@ __all__ = ["HookHandle", "check_sha1", "clip_global_norm", "download", "shape_is
 
 
 def split_data(data: Any, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[Any]:
-    """Cut a batch into `num_slice` parts. Without `even_split`, the first parts may have one example more."""
+    """Cut a batch into `num_slice` parts, which are views along axis 0.
+
+    Without `even_split`, the first parts may have one example more.
+    """
     if num_slice < 1:
         raise ValueError(f"a batch is split into at least one part, not {num_slice}")
     size = data.shape[batch_axis]
@@ -40,6 +43,8 @@ def split_data(data: Any, num_slice: int, batch_axis: int = 0, even_split: bool 
             "pass even_split=False"
         )
     edges = accumulate([each + (part < extra) for part in range(min(num_slice, size))], initial=0)
+    if batch_axis == 0:
+        return [data[begin:end] for begin, end in pairwise(edges)]
     return [engine.nd.slice_axis(data, axis=batch_axis, begin=begin, end=end) for begin, end in pairwise(edges)]
 
 

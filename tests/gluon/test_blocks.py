@@ -397,3 +397,19 @@ def test_a_batch_needs_at_least_one_part(count):
 def test_a_fractional_kernel_is_refused():
     with pytest.raises(ValueError, match="kernel_size must be one whole number"):
         nn.Conv2D(1, 5 / 2)
+
+
+def test_parts_of_a_batch_are_views():
+    batch = nd.zeros((4, 2))
+    gluon.utils.split_data(batch, 2)[1][:] = 1
+    assert batch.asnumpy()[:, 0].tolist() == [0, 0, 1, 1]
+
+
+def test_hybridize_takes_its_options_by_position():
+    net = ready(nn.Dense(2))
+    net.hybridize(True, None, True, True)
+    assert net(nd.ones((1, 3))).shape == (1, 2)
+    with pytest.raises(mx.MXNetError, match="no graph backends"):
+        net.hybridize(True, "MKLDNN")
+    with pytest.raises(TypeError, match="at most 8 arguments"):
+        net.hybridize(True, None, *range(7))

@@ -202,3 +202,12 @@ def test_momentum_that_starts_late_is_refused_and_not_ignored():
     updater.optimizer.momentum = 0.9
     with pytest.raises(ValueError, match="momentum was 0"):
         updater(0, nd.ones(1), nd.ones(1))
+
+
+def test_group_adagrad_refuses_only_a_decay_that_would_apply():
+    optimizer, weight = mx.optimizer.create("groupadagrad", wd=0.1), nd.ones((2, 2))
+    optimizer.set_wd_mult({0: 0})
+    optimizer.update(0, weight, nd.ones((2, 2)), optimizer.create_state(0, weight))
+    np.testing.assert_allclose(weight.asnumpy(), 0.99, rtol=1e-5)
+    with pytest.raises(ValueError, match="no weight decay"):
+        optimizer.update(1, weight, nd.ones((2, 2)), optimizer.create_state(1, weight))

@@ -286,10 +286,10 @@ class Block:
         """Compute the outputs. Call the block itself instead, so that hooks run."""
         raise NotImplementedError(f"{type(self).__name__} must define forward")
 
-    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+    def hybridize(self, active: bool = True, *options: Any, **kwargs: Any) -> None:
         """Turn compilation on or off for the HybridBlocks below this block."""
         for child in self._children.values():
-            child.hybridize(active, **kwargs)
+            child.hybridize(active, *options, **kwargs)
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
         """Call `hook(block, inputs)` before each forward pass."""

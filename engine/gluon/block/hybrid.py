@@ -23,7 +23,7 @@ from engine.gluon.parameter import Parameter, place_of
 from engine.symbol import Symbol
 
 # Arguments of `hybridize` that tell MXNet how to run its graph. A plan here is always static and one push.
-_SPEED_HINTS = {"static_alloc", "static_shape", "inline_limit", "forward_bulk_size", "backward_bulk_size", "clear"}
+_SPEED_HINTS = ("clear", "static_alloc", "static_shape", "inline_limit", "forward_bulk_size", "backward_bulk_size")
 
 
 class Trace:
@@ -147,8 +147,12 @@ class HybridBlock(Block):
             self._forward_pre_hooks["shapes"] = _complete_parameters
         self._clear_cached_op()
 
-    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+    def hybridize(self, active: bool = True, *options: Any, **kwargs: Any) -> None:
         """Turn compilation on or off, and forget any graph. MXNet's `static_alloc` and the like are only hints."""
+        names = ("backend", *_SPEED_HINTS)
+        if len(options) > len(names):
+            raise TypeError(f"hybridize takes at most {1 + len(names)} arguments, not {1 + len(options)}")
+        kwargs |= zip(names, options, strict=False)
         if (backend := kwargs.pop("backend", None)) is not None:
             raise MXNetError(f"engine has no graph backends, so it cannot use {backend!r}")
         if unknown := kwargs.keys() - _SPEED_HINTS:

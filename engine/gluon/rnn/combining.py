@@ -43,8 +43,8 @@ class _Composite(RecurrentCell):
         for cell, count in zip(self._cells(), counts, strict=True):
             yield cell, [next(remaining) for _ in range(count)]
 
-    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
-        Block.hybridize(self, active, **kwargs)
+    def hybridize(self, active: bool = True, *options: Any, **kwargs: Any) -> None:
+        Block.hybridize(self, active, *options, **kwargs)
 
 
 class _Stack(_Composite):
