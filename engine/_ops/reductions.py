@@ -196,11 +196,21 @@ def _nd_axes(x: Value, axis: Any, exclude: bool = False) -> Any:
     return tuple([each for each in range(x.ndim) if each not in axes]) if exclude else axes
 
 
+def _whole_mean(x: Value, *, axis: Any, keepdims: bool) -> Value:
+    """The mean of integers, exact up to the fraction that mx.nd then drops."""
+    if x.dtype.itemsize < 8 or not x.size:
+        return mean(x, axis=axis, dtype=FLOAT64, keepdims=keepdims)
+    # Their sum may overflow, and float64 would round them.
+    count = _count(x, axis)
+    rest = sum_(x % count, axis=axis, keepdims=keepdims)
+    floor = sum_(x // count, axis=axis, keepdims=keepdims) + rest // count
+    return where(floor < 0, floor + (rest % count != 0), floor)
+
+
 def _for_nd(base: Op, names: str) -> Op:
     def reduction(x: Value, *, axis: Any = None, keepdims: bool = False, exclude: bool = False) -> Value:
-        # float32, the default for a mean of integers, would round large ones.
-        options = {"dtype": FLOAT64} if base is mean and x.dtype.kind != "f" else {}
-        return base(x, axis=_nd_axes(x, axis, exclude), keepdims=keepdims, **options)
+        chosen = _whole_mean if base is mean and x.dtype.kind != "f" else base
+        return chosen(x, axis=_nd_axes(x, axis, exclude), keepdims=keepdims)
 
     summary = str(base.__doc__).partition(". ")[0].rstrip(".")
     reduction.__doc__ = f"{summary}. With `exclude`, over the axes that are not named."

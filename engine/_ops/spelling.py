@@ -107,11 +107,11 @@ def spelled(space: str, name: str) -> Callable[..., Any]:
             lambda *values: op.operator(dict(zip(names, values, strict=True))), None if op.elementwise else numpy_shapes
         )
         call = f"_invoke(_operator({', '.join(settings.values())}), ({operands}), out)"
+    scope.update(_list=list, _tuple=tuple, _type=type)
+    prelude += f"if out is not None and _type(out) is _list: out = _tuple(out); return _list({call})\n "
     body = f"return {call}"
     if "tuple" in str(op.function.__annotations__.get("return")):
-        scope.update(_list=list, _tuple=tuple, _type=type)
-        body = f"out = _tuple(out) if _type(out) is _list else out; _y = {call}; "
-        body += "return _list(_y) if _type(_y) is _tuple else _y"
+        body = f"_y = {call}; return _list(_y) if _type(_y) is _tuple else _y"
     if space == "np" and op.elementwise:
         scope.update(_refused=OperatorTypeError, _of_numbers=partial(_of_numbers, name))
         body = f"try: {body}\n except _refused as _error: return _of_numbers(_error, {operands}{', '.join(attributes)})"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, ClassVar
@@ -97,12 +98,14 @@ def set_current_context(context: Context) -> None:
     default_context.set(Context(context))
 
 
-def usable(context: Context | None) -> Context:
+def usable(context: Context | str | None) -> Context:
     """The context that a `ctx` argument asks for, once it is known to exist."""
     if context is None:
         context = default_context.get()
     elif not isinstance(context, Context):
-        raise TypeError(f"ctx must be a Context such as cpu(0), got {context!r}")
+        if not (written := isinstance(context, str) and re.fullmatch(r"(\w+)\((\d+)\)", context)):
+            raise TypeError(f"ctx must be a Context such as cpu(0), got {context!r}")
+        context = Context(written[1], int(written[2]))
     if context.device_type == "gpu":
         gpus.backend().device(context.device_id)
     return context

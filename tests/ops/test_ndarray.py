@@ -207,3 +207,26 @@ def test_clip_takes_bounds_that_the_dtype_cannot_hold():
     assert_is(nd.array([0, 200], dtype="uint8").clip(-1, 256), [0, 200], "uint8")
     assert_is(mx.np.array([0, 200], dtype="uint8").clip(-1, 256), [0, 200], "uint8")
     assert_is(nd.array([-3, 2**53 + 1], dtype="int64").clip(0.5, np.inf), [0, 2**53 + 1], "int64")
+
+
+def test_out_may_be_a_list_of_one():
+    y = nd.zeros(2)
+    (result,) = nd.relu(nd.ones(2), out=[y])
+    assert result is y
+    assert_is(y, [1, 1])
+
+
+def test_a_context_may_be_text():
+    assert nd.zeros(2, ctx="cpu(1)").context == mx.cpu(1)
+    with pytest.raises(TypeError, match="ctx must be a Context"):
+        nd.zeros(2, ctx="cpu")
+
+
+def test_a_mean_of_long_integers_is_exact():
+    rows = np.array([[2**62 + 1, 2**62 + 3, 2**62 + 6], [-7, 0, 0], [-1, -1, -1], [-3, 4, 0]])
+    assert nd.array(rows, dtype="int64").mean(axis=1).asnumpy().tolist() == [2**62 + 3, -2, -1, 0]
+
+
+def test_the_largest_unsigned_indices_wrap():
+    indices = nd.array(np.array([2**64 - 1, 2**63, 8], np.uint64), dtype="uint64")
+    assert_is(nd.take(nd.arange(7), indices, mode="wrap"), [(2**64 - 1) % 7, 2**63 % 7, 1])

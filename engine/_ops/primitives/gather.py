@@ -69,7 +69,9 @@ def _single_elements(x: Value, indices: Value, axis: int) -> _Access:
 def _parameters(indices: Value, extents: Shape, cell: int, mode: str) -> tuple[Value, list[int]]:
     if mode not in indexing.MODES:
         raise ValueError(f"mode must be one of {', '.join(indexing.MODES)}, not {mode!r}")
-    if indices.dtype is UINT64:  # the largest would wrap to negative indices, which are valid
+    if indices.dtype is UINT64 and mode == "wrap":
+        indices = indices % extents[0]
+    elif indices.dtype is UINT64:  # the largest would wrap to negative indices, which are valid
         indices = indices - (indices > constant(2**63 - 1, UINT64)) * (indices - constant(2**63 - 1, UINT64))
     indices = widened(indices)
     indices = contiguous(converted(indices, INT32) if indices.dtype is UINT8 else indices)
