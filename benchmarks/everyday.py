@@ -59,6 +59,9 @@ name = table(3000, 10); epochs(mx.io.CSVIter(data_csv=name, data_shape=(10,), ba
 file, b = mx.recordio.MXRecordIO(path("r"), "w"), bytes(1000); file.reset() or len([file.write(b) for _ in range(999)])
 file, b = indexed("w"), bytes(1000); file.reset() or len([file.write_idx(n, b) for n in range(999)])
 file, b = indexed("w"), bytes(range(250)) * 400; file.reset() or len([file.write_idx(n, b) for n in range(50)])
+stored(999, 1000); file = mx.recordio.MXRecordIO(own(".rec"), "r"); file.reset() or len(list(iter(file.read, None)))
+file = stored(999, 3000); sum(len(file.read_idx(n * 7 % 999)) for n in range(999))
+file = stored(50, 100000); sum(len(file.read_idx(n * 7 % 50)) for n in range(50))
 file = indexed("w"); [file.write_idx(n, b"record") for n in range(2000)]; file.close(); len(indexed("r").keys)
 epochs(records(32, 28, mean_r=120, std_r=50), 10)
 epochs(records(32, 28, random_resized_crop=True, min_random_area=0.1, brightness=0.4, contrast=0.4, pca_noise=0.1), 10)
@@ -161,14 +164,24 @@ def data(mx: Any, folder: str) -> dict[str, Any]:
             batch_size=32, rand_crop="min_random_area" not in options, rand_mirror=True, **options
         )
 
+    def own(suffix: str) -> str:
+        return path(mx.__name__ + suffix)
+
     def indexed(flag: str) -> Any:
-        return mx.recordio.MXIndexedRecordIO(path(f"{mx.__name__}.idx"), path(f"{mx.__name__}.rec"), flag)
+        return mx.recordio.MXIndexedRecordIO(own(".idx"), own(".rec"), flag)
+
+    def stored(number: int, size: int) -> Any:
+        file = indexed("w")
+        for key in range(number):
+            file.write_idx(key, generator.bytes(size))
+        file.close()
+        return indexed("r")
 
     def epochs(iterator: Any, number: int) -> int:
         """Take several from a new iterator: MXNet's decode far ahead, and would be timed for only part of one."""
         return sum(len(batch.data[0]) for _ in range(number) for batch in iterator.reset() or iterator)
 
-    return {each.__name__: each for each in (path, boxes, table, records, indexed, epochs)}
+    return {each.__name__: each for each in (path, boxes, table, records, own, indexed, stored, epochs)}
 
 
 def size_of(result: Any) -> float:

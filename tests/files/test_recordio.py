@@ -69,6 +69,33 @@ def test_any_records_come_back(tmp_path_factory, records):
     reader = MXIndexedRecordIO(*write(tmp_path_factory.mktemp("records"), records), "r")
     assert list(reader) == records and reader.read() is None
     assert [reader.read_idx(key) for key in reversed(reader.keys)] == records[::-1]
+    assert list(RecordReader(reader.uri).offsets()) == list(reader.idx.values())
+
+
+@pytest.mark.parametrize("edge", [4096, 65536])
+def test_a_file_may_end_anywhere_near_the_end_of_a_read(edge, tmp_path):
+    records = [b"a", bytes(edge - 28), b"bcdef", MARKER + b"g"]
+    index, path = write(tmp_path, records)
+    starts = [*MXIndexedRecordIO(index, path, "r").idx.values(), path.stat().st_size]
+    for size in reversed(range(edge - 16, starts[-1])):
+        os.truncate(path, size)
+        reader, whole = RecordReader(path), sum(end <= size for end in starts[1:])
+        for read in (reader.read_next, reader.read_at):
+            assert [read(start)[0] for start in starts[:whole]] == records[:whole]
+        with pytest.raises(MXNetError, match="truncated"):
+            reader.read_at(starts[whole])
+
+
+def test_a_reader_follows_a_file_that_grows_or_shrinks(tmp_path):
+    with MXRecordIO(tmp_path / "data.rec", "w") as writer:
+        reader = RecordReader(writer.uri)
+        for record in (b"a" * 5000, b"b" * 5000):
+            offset = writer.tell()
+            writer.write(record)
+            assert reader.read_at(offset) == (record, writer.tell())
+    os.truncate(writer.uri, 9900)
+    with pytest.raises(MXNetError, match=r"offset 5008: .*truncated"):
+        reader.read_at(offset)
 
 
 def test_a_cut_file_gives_its_whole_records_and_then_says_where_it_ends(tmp_path):
