@@ -21,7 +21,8 @@ from typing import IO, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from engine._formats.files import FormatError, PathLike, damaged, file_errors, local_path, replacing
+from engine._formats.files import PathLike, file_errors, local_path, replacing
+from engine._formats.source import BFLOAT16, Source
 from engine._runtime.errors import MXNetError
 
 T = TypeVar("T")
@@ -34,86 +35,20 @@ _VERSION_1, _VERSION_2, _NUMPY_SHAPES = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 _DENSE, _ROW_SPARSE, _CSR = range(3)  # also how many index arrays each has
 # By MXNet's number for each, which graphs use too.
 NUMBERED_DTYPES = list(map(np.dtype, ["<f4", "<f8", "<f2", "u1", "<i4", "i1", "<i8", "?", "<i2", "<u2", "<u4", "<u8"]))
-_BFLOAT16 = 12
 _CPU_0 = (1, 0)
-_MAX_AXES = 32
 _SMALLEST_ARRAY_BYTES = 4
 _MAX_DEFLATE_RATIO = 1032
-_CHUNK_BYTES = 1 << 20
 
 
-class _Source:
-    """A stream of known size, and the place to blame when it is wrong."""
-
-    def __init__(self, file: IO[bytes], size: int, name: str, allocate: Allocate) -> None:
-        self.file, self.size, self.name, self.allocate = file, size, name, allocate
-        self.offset = 0
-        self.field = 0  # where the latest field began
-
-    def error(self, problem: str) -> FormatError:
-        return damaged(self.name, self.field, problem)
-
-    def claim(self, count: int, what: str, *details: Any) -> None:
-        self.field = self.offset
-        self.offset += count
-        if self.offset > self.size:
-            problem = f"{what.format(*details)} needs {count} bytes, but {self.size - self.field} are left"
-            raise self.error(f"truncated or damaged: {problem}")
-
-    def fill(self, target: memoryview) -> None:
-        # In chunks, because an archive member is read through a temporary of the size asked for.
-        for start in range(0, len(target), _CHUNK_BYTES):
-            chunk = target[start : start + _CHUNK_BYTES]
-            if self.file.readinto(chunk) != len(chunk):  # type: ignore[attr-defined]
-                raise self.error("truncated: the data ends early")
-
-    def take(self, count: int, what: str) -> bytes:
-        self.claim(count, what)
-        if len(data := self.file.read(count)) != count:
-            raise self.error("truncated: the data ends early")
-        return data
-
-    def numbers(self, layout: str, what: str) -> tuple[int, ...]:
-        return struct.unpack(layout, self.take(struct.calcsize(layout), what))
-
-    def check_shape(self, shape: tuple[int, ...]) -> None:
-        if len(shape) > _MAX_AXES or min(shape, default=0) < 0 or math.prod(filter(None, shape)) >= 1 << 59:
-            raise self.error(f"impossible shape {shape}")
-
-    def lengths(self, ndim: int, layout: str = "q") -> tuple[int, ...]:
-        if not 0 <= ndim <= _MAX_AXES:
-            raise self.error(f"found {ndim:#x}, which is neither an array's version nor a number of axes")
-        shape = self.numbers(f"<{ndim}{layout}", "a shape")
-        self.check_shape(shape)
-        return shape
-
-    def shape(self) -> tuple[int, ...]:
-        return self.lengths(self.numbers("<i", "a number of axes")[0])
-
-    def type_code(self) -> int:
-        (code,) = self.numbers("<i", "a dtype")
-        if not 0 <= code <= _BFLOAT16:
-            raise self.error(f"unknown dtype code {code}")
-        return code
-
-    def array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        self.claim(math.prod(shape) * dtype.itemsize, "an array of shape {} and dtype {.name}", shape, dtype)
-        array = (self.allocate if dtype.isnative else np.empty)(shape, dtype)
-        raw = array.ravel().view(np.uint8)
-        self.fill(raw.data)
-        if dtype.kind == "b":
-            np.minimum(raw, 1, out=raw)  # kernels rely on a bool being 0 or 1
-        return array
-
-    def values(self, shape: tuple[int, ...], code: int) -> NDArray[Any]:
-        if code != _BFLOAT16:
-            return self.array(shape, NUMBERED_DTYPES[code])
-        wide = self.array(shape, np.dtype("<u2")).astype(np.uint32)
-        wide <<= 16
-        return wide.view(np.float32)
+def _values(source: Source, shape: tuple[int, ...], code: int) -> NDArray[Any]:
+    if code != BFLOAT16:
+        return source.array(shape, NUMBERED_DTYPES[code])
+    wide = source.array(shape, np.dtype("<u2")).astype(np.uint32)
+    wide <<= 16
+    return wide.view(np.float32)
 
 
-def _densify(source: _Source, shape: tuple[int, ...], values: NDArray[Any], *indexes: NDArray[Any]) -> NDArray[Any]:
+def _densify(source: Source, shape: tuple[int, ...], values: NDArray[Any], *indexes: NDArray[Any]) -> NDArray[Any]:
     """A row-sparse array from (rows,), or a CSR matrix from (row starts, columns)."""
     nbytes, memory = math.prod(shape) * values.itemsize, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if nbytes > memory // 2:
@@ -139,34 +74,34 @@ def _densify(source: _Source, shape: tuple[int, ...], values: NDArray[Any], *ind
     return dense
 
 
-def _read_array(source: _Source) -> NDArray[Any]:
-    (version,) = source.numbers("<I", "an array")
-    storage = source.numbers("<i", "a storage type")[0] if version in (_VERSION_2, _NUMPY_SHAPES) else _DENSE
+def _read_array(source: Source) -> NDArray[Any]:
+    version = source.natural(4, "an array")
+    storage = source.int32("a storage type") if version in (_VERSION_2, _NUMPY_SHAPES) else _DENSE
     if storage not in (-1, _DENSE, _ROW_SPARSE, _CSR):
         raise source.error(f"unknown storage type {storage}")
     stored_shape = source.shape() if storage > _DENSE else None
     versioned = version in (_VERSION_1, _VERSION_2, _NUMPY_SHAPES)
-    ndim = source.numbers("<i", "a number of axes")[0] if versioned else version
+    ndim = source.int32("a number of axes") if versioned else version
     if ndim == -1 or (ndim == 0 and version != _NUMPY_SHAPES):
         return np.empty(0, np.float32)  # an array that was never given a shape: nothing more is stored
-    shape = source.lengths(ndim, "q" if versioned else "I")
+    shape = source.lengths(ndim, versioned)
     source.take(8, "a device")
     code = source.type_code()
     if stored_shape is None:
-        return source.values(shape, code)
+        return _values(source, shape, code)
     layouts = [(source.type_code(), source.shape()) for _ in range(storage)]
-    values = source.values(stored_shape, code)
-    return _densify(source, shape, values, *[source.values(lengths, code) for code, lengths in layouts])
+    values = _values(source, stored_shape, code)
+    return _densify(source, shape, values, *[_values(source, lengths, code) for code, lengths in layouts])
 
 
-def _read_native(source: _Source, convert: Convert[T]) -> list[T] | dict[str, T]:
-    if source.numbers("<QQ", "the header")[0] != _FILE_MAGIC:
+def _read_native(source: Source, convert: Convert[T]) -> list[T] | dict[str, T]:
+    if struct.unpack("<QQ", source.take(16, "the header"))[0] != _FILE_MAGIC:
         raise source.error("not a parameter file: it starts like neither MXNet's format nor npz nor npy")
-    (count,) = source.numbers("<Q", "the number of arrays")
+    count = source.natural(8, "the number of arrays")
     if count * _SMALLEST_ARRAY_BYTES > source.size - source.offset:
         raise source.error(f"truncated or damaged: {count} arrays cannot fit in {source.size} bytes")
     arrays = [convert(_read_array(source)) for _ in range(count)]
-    (name_count,) = source.numbers("<Q", "the number of names")
+    name_count = source.natural(8, "the number of names")
     if name_count == 0:
         return arrays
     if name_count != count:
@@ -174,7 +109,7 @@ def _read_native(source: _Source, convert: Convert[T]) -> list[T] | dict[str, T]
     named = {}
     for array in arrays:
         try:
-            name = source.take(source.numbers("<Q", "a name's length")[0], "a name").decode()
+            name = source.take(source.natural(8, "a name's length"), "a name").decode()
         except UnicodeDecodeError:
             raise source.error("a name is not UTF-8") from None
         if name in named:
@@ -183,7 +118,7 @@ def _read_native(source: _Source, convert: Convert[T]) -> list[T] | dict[str, T]
     return named
 
 
-def _read_npy(source: _Source) -> NDArray[Any]:
+def _read_npy(source: Source) -> NDArray[Any]:
     npy = np.lib.format
     try:
         version = npy.read_magic(source.file)
@@ -205,7 +140,7 @@ def _read_npy(source: _Source) -> NDArray[Any]:
     return array.astype(dtype.newbyteorder("="), order="C", copy=False)
 
 
-def _read_npz(source: _Source, convert: Convert[T]) -> dict[str, T]:
+def _read_npz(source: Source, convert: Convert[T]) -> dict[str, T]:
     import zipfile
 
     named = {}
@@ -223,7 +158,7 @@ def _read_npz(source: _Source, convert: Convert[T]) -> dict[str, T]:
                     raise source.error(f"{member.filename} has an impossible place, size or compression method")
                 with archive.open(member) as file:
                     return _read_npy(
-                        _Source(file, member.file_size, f"{source.name}, member {member.filename}", source.allocate)
+                        Source(file, member.file_size, f"{source.name}, member {member.filename}", source.allocate)
                     )
 
             for name in members:
@@ -244,7 +179,7 @@ def _read_npz(source: _Source, convert: Convert[T]) -> dict[str, T]:
 
 
 def _read(file: IO[bytes], name: str, convert: Convert[T], allocate: Allocate) -> list[T] | dict[str, T] | T:
-    source = _Source(file, file.seek(0, os.SEEK_END), name, allocate)
+    source = Source(file, file.seek(0, os.SEEK_END), name, allocate)
     file.seek(0)
     start = file.read(6)
     file.seek(0)
@@ -278,7 +213,7 @@ def load_buffer(
 
 def load_pickled(data: bytes | bytearray) -> NDArray[Any]:
     """One array with no file around it: what MXNet puts in a pickle."""
-    return _read_array(_Source(io.BytesIO(data), len(data), "the pickled array", np.empty))
+    return _read_array(Source(io.BytesIO(data), len(data), "the pickled array", np.empty))
 
 
 def save(uri: PathLike, arrays: Sequence[T], names: Sequence[str], view: View[T], numpy_shapes: bool = False) -> None:
