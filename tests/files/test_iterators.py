@@ -101,7 +101,7 @@ ROUND_ROBIN = ["012 345 601++", "234 560+", "123 456", "012 345 601++"]
 
 
 def test_csv_iter(tmp_path, monkeypatch):
-    monkeypatch.setattr("engine._formats.tables._CSV_VALUES_PER_BLOCK", 4)  # blocks that straddle batches
+    monkeypatch.setattr("engine._formats.tables._PAGE_CHARACTERS", 150)  # blocks that straddle batches
     data, labels = tmp_path / "data.csv", tmp_path / "labels.csv"
     np.savetxt(data, np.arange(7)[:, None] + [0, 0.5, 0, 0], delimiter=",")
     np.savetxt(labels, -np.arange(7))

@@ -53,6 +53,25 @@ def test_the_cause_is_named(kind, tmp_path):
             read(path)
 
 
+@pytest.mark.parametrize(
+    ("kind", "bad"),
+    [("csv", '1,"2'), ("csv", "1,2,3"), ("csv", "1"), ("lst", "0\t1\ta")]
+    + [("idx", line) for line in ["1\t6", "1\t-4", f"1\t{2**62}", f"1\t{2**64}", "1\t6.5", "a\t4", "1\t4\t8", "4"]],
+)
+def test_a_bad_line_far_into_a_file_is_found(kind, bad, tmp_path):
+    row = {"csv": "{0},{0}", "idx": "{0}\t{0}00", "lst": "{0}\t1\ta"}[kind]
+    lines = [row.format(number) if number % 7 < 6 else "" for number in range(20_000)]
+    lines[15_000] = bad
+    (tmp_path / "file").write_text("\n".join(lines))
+    with pytest.raises(MXNetError, match="file, line 15001: expected"):
+        READERS[kind][0](tmp_path / "file")
+
+
+def test_an_index_keeps_any_keys(tmp_path):
+    (tmp_path / "file").write_text(f'"a #é, b\t0\n 007 \t4\n{10**30}\t8\n', encoding="utf-8")
+    assert tables.read_index(tmp_path / "file", str) == (['"a #é, b', " 007 ", str(10**30)], [0, 4, 8])
+
+
 IDX = struct.pack(">4I", 0x0B03, 2, 3, 1) + np.arange(-2, 4).astype(">i2").tobytes()
 
 
