@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from engine._ops.image import check_image, per_channel
-from engine._pixels import color, geometry
+from engine._pixels import color, geometry, loops
 from engine._pixels.opencv import Image, apply, opencv
 from engine._runtime.context import Context
 from engine._runtime.random_keys import next_fraction
@@ -45,7 +45,7 @@ def to_tensor(data: Image) -> Image:
     check_image(data.shape)
     if data.ndim == 3 and data.shape[2] == 3 and data.dtype == np.uint8 and data.size:
         planes = np.empty((3, *data.shape[:2]), np.uint8)
-        opencv().split(data, list(planes))  # several times faster than NumPy's strided copy
+        loops.split(data, planes)  # several times faster than NumPy's strided copy
     else:
         planes = data.swapaxes(-1, -2).swapaxes(-2, -3)
     tensor = planes.astype(np.float32, order="C")

@@ -1,13 +1,12 @@
 """Colour changes of RGB images. Results are float32 and unclipped; with `as_bytes`, uint8 images stay uint8."""
 
 import math
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from engine._pixels.opencv import Image, apply, opencv
-from engine._runtime.errors import MXNetError
+from engine._pixels.loops import mix
+from engine._pixels.opencv import Image, opencv
 
 IMAGENET_MEAN = np.array([123.68, 116.28, 103.53])
 IMAGENET_STD = np.array([58.395, 57.12, 57.375])
@@ -15,54 +14,45 @@ IMAGENET_STD = np.array([58.395, 57.12, 57.375])
 IMAGENET_EIGENVALUES = np.array([55.46, 4.794, 1.148])
 IMAGENET_EIGENVECTORS = np.array([[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.814], [-0.5836, -0.6948, 0.4203]])
 
-_RGB_TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
+_LUMA = 0.299, 0.587, 0.114
+_RGB_TO_YIQ = np.array([_LUMA, [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
 _YIQ_TO_RGB = np.array([[1.0, 0.956, 0.621], [1.0, -0.272, -0.647], [1.0, -1.107, 1.705]])
-_LUMA = _RGB_TO_YIQ[0]
-_GRAY = np.tile([0.21, 0.72, 0.07], (3, 1))
-
-
-@cache
-def _identity(channels: int) -> Image:
-    return np.eye(channels, channels + 1)
-
-
-def _mix(image: Image, matrix: Any, shift: Any = 0, as_bytes: bool = False) -> Image:
-    """`matrix @ pixel + shift` for each pixel. A number stands for that multiple of the identity."""
-    channels, matrix, shift = image.shape[-1], np.asarray(matrix), np.asarray(shift)
-    if matrix.shape not in ((), (channels, channels)) or shift.shape not in ((), (channels,)):
-        raise MXNetError(f"this colour change needs an RGB image, got shape {image.shape}")
-    affine = _identity(channels) * (1 if matrix.ndim else matrix)
-    if matrix.ndim:
-        affine[:, :-1] = matrix
-    affine[:, -1] = shift
-    pixels = (image if as_bytes else image.astype(np.float32, copy=False)).reshape(1, -1, channels)
-    return apply("transform", pixels, affine).reshape(image.shape)
+_GRAY = ((0.21, 0.72, 0.07),) * 3
+_IDENTITY = (1, 0, 0), (0, 1, 0), (0, 0, 1)
+_NO_SHIFT = 0, 0, 0
 
 
 def brightness(image: Image, factor: float, as_bytes: bool = False) -> Image:
-    return _mix(image, factor, 0, as_bytes)
+    return mix(image, ((factor,),), (0,), as_bytes)
 
 
 def contrast(image: Image, factor: float, as_bytes: bool = False) -> Image:
     """Move each value away from the mean luma by `factor`."""
     image = image if as_bytes else image.astype(np.float32, copy=False)
-    level = _LUMA @ opencv().mean(image.reshape(1, -1, 3))[:3] if image.shape[-1] == 3 else image.mean()
-    return _mix(image, factor, (1 - factor) * level, as_bytes)
+    if image.shape[-1] == 3:
+        red, green, blue, _ = opencv().mean(image.reshape(1, -1, 3))
+        level = _LUMA[0] * red + _LUMA[1] * green + _LUMA[2] * blue
+    else:
+        level = image.mean()
+    return mix(image, ((factor,),), ((1 - factor) * level,), as_bytes)
 
 
 def saturation(image: Image, factor: float, as_bytes: bool = False) -> Image:
     """Move each pixel away from its own luma by `factor`."""
-    return _mix(image, factor * _identity(3)[:, :3] + (1 - factor) * _LUMA, 0, as_bytes)
+    red, green, blue = [(1 - factor) * weight for weight in _LUMA]
+    matrix = (red + factor, green, blue), (red, green + factor, blue), (red, green, blue + factor)
+    return mix(image, matrix, _NO_SHIFT, as_bytes)
 
 
 def hue(image: Image, half_turns: float) -> Image:
     cos, sin = math.cos(half_turns * math.pi), math.sin(half_turns * math.pi)
-    return _mix(image, _YIQ_TO_RGB @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ _RGB_TO_YIQ)
+    matrix = _YIQ_TO_RGB @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ _RGB_TO_YIQ
+    return mix(image, matrix.tolist(), _NO_SHIFT, False)
 
 
 def gray(image: Image) -> Image:
     """Three equal channels."""
-    return _mix(image, _GRAY)
+    return mix(image, _GRAY, _NO_SHIFT, False)
 
 
 def lighting(
@@ -73,7 +63,7 @@ def lighting(
     as_bytes: bool = False,
 ) -> Image:
     """Shift every pixel along the principal components, by `weights` standard deviations."""
-    return _mix(image, 1, (np.asarray(eigvec) * weights) @ eigval, as_bytes)
+    return mix(image, _IDENTITY, np.dot(eigvec, np.multiply(eigval, weights)).tolist(), as_bytes)
 
 
 def _by_row(values: Any, image: Image) -> Image:

@@ -16,6 +16,7 @@ Box = tuple[int, int, int, int]  # left, top, width, height
 NEAREST, LINEAR, CUBIC, AREA, LANCZOS = range(5)
 AUTOMATIC, RANDOM = 9, 10
 _SIZED_BOX_TRIES = 10
+_RESIZABLE = frozenset(map(np.dtype, [np.uint8, np.float32, np.float64]))
 
 
 def size_of(image: Image) -> tuple[int, int]:
@@ -44,7 +45,7 @@ def resize(image: Image, size: Size, interp: int = LINEAR, rng: Any = random) ->
     if width <= 0 or height <= 0:
         raise MXNetError(f"cannot resize an image to width {width} and height {height}")
     method = interpolation(interp, (old_height, old_width, height, width), rng)
-    if image.dtype in (np.uint8, np.float32, np.float64):
+    if image.dtype in _RESIZABLE:
         return apply("resize", image, (width, height), interpolation=method)
     resized = apply("resize", image.astype(np.float64), (width, height), interpolation=method)
     if image.dtype.kind in "iu":
@@ -71,7 +72,8 @@ def scale_down(src_size: Size, size: Size) -> tuple[int, int]:
     return int(width), int(height)
 
 
-def _place(outer: Size, inner: Size, rng: Any) -> Box:
+def place(outer: Size, inner: Size, rng: Any) -> Box:
+    """A box of the inner size, which fits: anywhere, or in the centre if `rng` is None."""
     spare_x, spare_y = outer[0] - inner[0], outer[1] - inner[1]
     if rng is None:
         return spare_x // 2, spare_y // 2, inner[0], inner[1]
@@ -85,7 +87,7 @@ def center_box(image: Image, size: Size) -> Box:
 def random_box(image: Image, size: Size, rng: Any = random) -> Box:
     """A box of that size, shrunk if it must be, anywhere in the image; in its centre if `rng` is None."""
     outer = size_of(image)
-    return _place(outer, scale_down(outer, size), rng)
+    return place(outer, scale_down(outer, size), rng)
 
 
 def random_sized_box(
@@ -99,7 +101,7 @@ def random_sized_box(
         aspect = math.exp(rng.uniform(math.log(ratio[0]), math.log(ratio[1])))
         width, height = round(math.sqrt(pixels * aspect)), round(math.sqrt(pixels / aspect))
         if 0 < width <= outer[0] and 0 < height <= outer[1]:
-            return _place(outer, (width, height), rng)
+            return place(outer, (width, height), rng)
     return None
 
 
@@ -131,9 +133,7 @@ def pad(image: Image, margins: Sequence[int], border: int = 0, fill: float | Seq
 def warp(image: Image, linear: Any, size: Sequence[float], interp: int, fill: float, rng: Any = random) -> Image:
     """Apply a 2x2 matrix to (x, y), centring the result on a canvas of that size."""
     width, height = size_of(image)
-    matrix = np.empty((2, 3), np.float32)
-    matrix[:, :2] = linear
-    matrix[:, 2] = (size - matrix[:, :2] @ (width, height)) / 2
+    rows = [(a, b, (length - a * width - b * height) / 2) for (a, b), length in zip(linear, size, strict=True)]
     canvas = int(size[0]), int(size[1])
     method = interpolation(interp, (height, width, canvas[1], canvas[0]), rng)
-    return apply("warpAffine", image, matrix, canvas, flags=method, borderValue=(fill,) * 4)
+    return apply("warpAffine", image, np.array(rows, np.float32), canvas, flags=method, borderValue=(fill,) * 4)

@@ -59,14 +59,13 @@ class _Loader:
         labels = np.empty((len(offsets), self.label_width), np.float32)
         ids = np.empty(len(offsets), np.uint64)
         planes = np.empty((max(_VALUES_PER_GROUP // math.prod(self.shape), 1), *self.shape), np.uint8)
-        split, targets = opencv().split, list(map(list, planes))
         for row, offset in enumerate(offsets.tolist()):
             record, _ = self.reader.read_at(offset)
             place = row % len(planes)
             try:
                 header, encoded = recordio.unpack(record)
                 labels[row], ids[row] = self._label(header), header.id
-                split(self.recipe(self._decode(encoded), rng), targets[place])
+                self.recipe(self._decode(encoded), planes[place], rng)
             except FormatError as error:
                 raise damaged(self.reader.path, offset, str(error)) from None
             if place + 1 == len(planes) or row + 1 == len(offsets):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import engine as mx
 from engine import image, recordio
-from engine._pixels import codec
+from engine._pixels import codec, loops
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)
 
@@ -82,6 +82,29 @@ def test_jitters_follow_their_formulas():
     turned = image.HueJitterAug(0.5)(PIXELS)
     assert_allclose(turned @ [0.299, 0.587, 0.114], luma[:, :, 0], atol=0.5)
     assert np.abs(turned - PIXELS).max() > 20
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 37), (30, 1100)])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_pixel_loops_take_any_layout(shape, channels):
+    whole = np.random.default_rng(0).integers(256, size=(*shape, channels), dtype=np.uint8)
+    matrix, shift = np.array([[1, 0.5, 0], [-0.25, 1, 0], [0, 2, -1]]), [0.5, 3, -7]
+    for pixels in (whole, whole[::-2, 1:], whole[:, ::-1], whole[:, :, ::-1], np.asfortranarray(whole)):
+        planes = np.empty((channels, *pixels.shape[:2]), np.uint8)
+        for mirror in (False, True):
+            loops.split(pixels, planes, mirror)
+            assert_array_equal(planes, pixels.transpose(2, 0, 1)[:, :, :: -1 if mirror else 1])
+        cases = [([[1.5]], [-20], 1.5 * pixels - 20)]
+        if channels == 3:
+            cases.append((matrix, shift, pixels @ matrix.T + shift))
+        for *change, exact in cases:
+            assert_array_equal(loops.mix(pixels, *change, False), exact.astype(np.float32), strict=True)
+            assert_array_equal(loops.mix(pixels, *change, True), exact.round().clip(0, 255).astype("u1"), strict=True)
+    with pytest.raises(ValueError, match="planes"):
+        loops.split(whole, np.empty((channels, shape[0], shape[1] - 1), np.uint8))
+    if channels != 3:
+        with pytest.raises(mx.MXNetError, match="RGB"):
+            loops.mix(whole, matrix, shift, True)
 
 
 def test_a_chain_equals_its_steps_and_gives_engine_arrays_to_foreign_ones():

@@ -1,0 +1,6 @@
+from collections.abc import Sequence
+
+from engine._pixels.opencv import Image
+
+def split(image: Image, planes: Image, mirror: bool = False) -> None: ...
+def mix(image: Image, matrix: Sequence[Sequence[float]], shift: Sequence[float], as_bytes: bool) -> Image: ...
