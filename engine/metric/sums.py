@@ -223,8 +223,8 @@ class _BatchError(EvalMetric):
     def update(self, labels: Any, preds: Any) -> None:
         for pair in on_host(labels, preds):
             label, pred = [x[:, None] if x.ndim == 1 else x for x in pair]
-            differences = np.atleast_1d(np.subtract(label, pred, dtype=np.float64))
-            self._add(self._measure(differences), 1)
+            differences = np.atleast_1d(np.subtract(label, pred, dtype=np.result_type(label, pred, np.float32)))
+            self._add(np.float64(self._measure(differences)), 1)
 
 
 @register
