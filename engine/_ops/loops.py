@@ -32,9 +32,9 @@ _NUMPY_COSTS = {
     2.0: "exp2 expm1 log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh arcsinh arccosh arctanh cbrt copysign",
     6.0: "power arctan2 hypot floor_divide remainder fmod logaddexp gcd lcm",
 }
-_OWN_COSTS = {"divide": 0.25, "truncated_divide": 2.0, "power": 4.0, "erf": 12.0, "erfinv": 100.0}
+_OWN_COSTS = {"divide": 0.25, "truncated_divide": 2.0, "power": 4.0, "erf": 1.5, "erfinv": 2.0, "gammaln": 2.0}
 _OWN_COSTS |= {"decay": 0.2, "sigmoid": 0.2, "softrelu": 0.2, "elu": 0.2, "gelu": 0.3, "gelu_slope": 0.3}
-_OWN_COSTS |= dict.fromkeys(("gamma", "gammaln", "digamma", "trigamma"), 30.0)
+_OWN_COSTS |= {"remainder": 0.5} | dict.fromkeys(("gamma", "digamma", "trigamma"), 30.0)
 _COSTS = {name: cost for cost, names in _NUMPY_COSTS.items() for name in names.split()}
 if CPU_FEATURES.get("AVX512_SKX"):  # NumPy has vector forms of these only there, ten times quicker
     _VECTORISED = (

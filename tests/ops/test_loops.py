@@ -1,6 +1,8 @@
 """The edges of our own elementwise loops."""
 
+import itertools
 import math
+from statistics import NormalDist
 
 import numpy as np
 import pytest
@@ -59,3 +61,66 @@ def test_special_functions_at_their_edges():
     np.testing.assert_allclose(nd.digamma(below_zero).asnumpy(), [1e10 - np.euler_gamma, 1e20], rtol=1e-14)
     assert nd.sigmoid(nd.array([-1e4, 1e4])).tolist() == [0, 1]
     assert nd.Activation(nd.array([-1e4, 1e4]), "softrelu").tolist() == [0, 1e4]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_special_functions_are_accurate_to_the_last_digits(dtype):
+    info, spread = np.finfo(dtype), np.linspace(-1, 1, 4001)[1:-1]
+    small, tolerance = np.geomspace(float(info.tiny), 0.9, 500), 8 * info.eps if dtype == "float64" else info.eps
+
+    def check(function, reference, *parts, atol=0):
+        x = np.concatenate(parts).astype(dtype)
+        expected = [reference(each) for each in x.tolist()]
+        np.testing.assert_allclose(function(array_of(x)).asnumpy(), expected, tolerance, atol)
+
+    def erfinv(y):
+        """The library's estimate is corrected by Newton's method."""
+        x = -NormalDist().inv_cdf((1 - abs(y)) / 2) / math.sqrt(2)
+        for _ in range(2):
+            excess = math.erf(x) - abs(y) if abs(y) < 0.5 else 1 - abs(y) - math.erfc(x)
+            x -= excess * math.sqrt(math.pi) / 2 * math.exp(x * x)
+        return math.copysign(x, y)
+
+    check(nd.erf, math.erf, 7 * spread, small, -1 / small, atol=info.smallest_subnormal)
+    check(
+        nd.erfinv, erfinv, spread, small, np.geomspace(float(info.epsneg), 0.5, 500) - 1, atol=info.smallest_subnormal
+    )
+    # Python's own is accurate only absolutely, near its zeros.
+    check(nd.gammaln, math.lgamma, 10 * spread + 10, small, 1 + 0.001 / small, -np.arange(0.125, 30, 0.25), atol=4e-15)
+
+
+@pytest.mark.main_memory
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_special_functions_of_special_values(dtype):
+    least, inf, nan = float(np.finfo(dtype).smallest_subnormal), math.inf, math.nan
+    for function, x, expected in (
+        (nd.erf, [0, -0.0, least, inf, -inf, nan], [0, -0.0, least, 1, -1, nan]),
+        (nd.erfinv, [0, -0.0, least, inf, -1.5, nan], [0, -0.0, least, nan, nan, nan]),
+        (nd.gammaln, [1, 2, 0, -3, -1e30, inf, -inf, nan], [0, 0, inf, inf, inf, inf, inf, nan]),
+    ):
+        y = function(nd.array(x, dtype=dtype)).asnumpy()
+        np.testing.assert_array_equal(y, expected)
+        assert np.signbit(y[:2]).tolist() == np.signbit(expected[:2]).tolist()
+    assert nd.gammaln(nd.array([least, -least], dtype=dtype)).tolist() == pytest.approx([-math.log(least)] * 2)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_remainder_has_the_bits_of_numpys(dtype):
+    def check(a, b):
+        with np.errstate(all="ignore"):
+            expected = a % b
+        actual = (array_of(a).as_np_ndarray() % array_of(b).as_np_ndarray()).asnumpy()
+        np.testing.assert_array_equal(actual, expected, strict=True)
+        np.testing.assert_array_equal(np.signbit(actual[actual == 0]), np.signbit(expected[actual == 0]))
+
+    generator, info = np.random.default_rng(0), np.finfo(dtype)
+    b = generator.uniform(-9, 9, 3000).astype(dtype)
+    multiples = b * generator.integers(-(2**info.nmant) // 2, 2**info.nmant // 2, b.size).astype(dtype)
+    for a in (b[::-1].copy(), multiples, np.nextafter(multiples, info.max), np.nextafter(multiples, info.min)):
+        check(a, b)
+        check(a, b[:1])
+        check(a[:1], b)
+    # One at a time, since a single awkward pair sends all to NumPy's loop.
+    sizes = np.array([0, info.smallest_subnormal, info.tiny, 0.1, 1, 3, 1 / info.eps, info.max, np.inf, np.nan], dtype)
+    for a, b in itertools.product(np.r_[sizes, -sizes][:, None], repeat=2):
+        check(a, b)

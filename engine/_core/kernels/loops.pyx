@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from cython cimport floating
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, copysign, fabs, floor, fma, fmaf, sqrt
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memmove
 
@@ -24,6 +24,14 @@ cdef struct Maximum:
     char unused
 cdef struct Minimum:
     char unused
+cdef struct Root:
+    char unused
+cdef struct Absolute:
+    char unused
+
+ctypedef fused Unary:
+    Root
+    Absolute
 
 ctypedef fused Arithmetic:
     Add
@@ -73,17 +81,21 @@ cdef widest arithmetic_loop(floating** data, Sizes count, Sizes strides, Arithme
             y[i] = combine(first, second, tag)
 
 
-cdef widest root_loop(floating** data, Sizes count, Sizes strides, void* tag) noexcept nogil:
+cdef inline floating transform(floating x, Unary* tag) noexcept nogil:
+    return <floating>(sqrt(x) if Unary is Root else fabs(x))
+
+
+cdef widest unary_loop(floating** data, Sizes count, Sizes strides, Unary* tag) noexcept nogil:
     cdef floating* x = data[0]
     cdef floating* y = data[1]
     cdef floating first = x[0]
     cdef Py_ssize_t i, n = count[0]
     if strides[0]:
         for i in range(n):
-            y[i] = <floating>sqrt(x[i])
+            y[i] = transform(x[i], tag)
     else:
         for i in range(n):
-            y[i] = <floating>sqrt(first)
+            y[i] = transform(first, tag)
 
 
 cdef widest real_power_loop(floating** data, Sizes count, Sizes strides, Loop general) noexcept nogil:
@@ -98,11 +110,33 @@ cdef widest real_power_loop(floating** data, Sizes count, Sizes strides, Loop ge
             y[i] = x[i] * x[i]
     elif exponent == 0.5:
         operands[0], operands[1] = x, y
-        root_loop(operands, count, strides, NULL)
+        unary_loop(operands, count, strides, <Root*>NULL)
     elif exponent == 1:
         memmove(y, x, n * sizeof(floating))
     else:
         general(<char**>data, count, strides, NULL)
+
+
+cdef widest remainder_loop(floating** data, Sizes count, Sizes strides, Loop general) noexcept nogil:
+    """Gives the bits of `general`, NumPy's loop, and leaves it the quotients that are too large to be held whole."""
+    cdef floating* dividends = data[0]
+    cdef floating* divisors = data[1]
+    cdef floating* y = data[2]
+    cdef floating first = dividends[0], second = divisors[0], a, b, left
+    cdef floating most = 2.0 ** (23 if floating is float else 52)
+    cdef bint a_varies = strides[0], b_varies = strides[1], fits = True
+    cdef Py_ssize_t i, n = count[0]
+    for i in range(n):
+        a, b = dividends[i] if a_varies else first, divisors[i] if b_varies else second
+        fits &= (fabs(a) < fabs(b) * most) & (fabs(b) < INFINITY)
+    if not fits:
+        general(<char**>data, count, strides, NULL)
+        return
+    for i in range(n):
+        a, b = dividends[i] if a_varies else first, divisors[i] if b_varies else second
+        left = fmaf(<float>-floor(a / b), b, a) if floating is float else fma(-floor(a / b), b, a)
+        # The division may have rounded up to a whole number.
+        y[i] = <floating>copysign(left + b if (left < 0 if b > 0 else left > 0) else left, b)
 
 
 cdef void integer_power_loop(Integer** data, Sizes count, Sizes strides, void* tag) noexcept nogil:
@@ -149,7 +183,8 @@ cdef dict integer_loops(Integer* tag):
 
 
 cdef dict real_loops(floating* tag):
-    power = of_ufunc(numpy.power, numpy.power.types.index("ff->f" if floating is float else "dd->d"))[0]
+    types = "ff->f" if floating is float else "dd->d"
+    power, remainder = [of_ufunc(ufunc, ufunc.types.index(types))[0] for ufunc in (numpy.power, numpy.remainder)]
     return {
         "add": (<size_t>arithmetic_loop[floating, Add], 0),
         "subtract": (<size_t>arithmetic_loop[floating, Subtract], 0),
@@ -157,8 +192,10 @@ cdef dict real_loops(floating* tag):
         "divide": (<size_t>arithmetic_loop[floating, Divide], 0),
         "maximum": (<size_t>arithmetic_loop[floating, Maximum], 0),
         "minimum": (<size_t>arithmetic_loop[floating, Minimum], 0),
-        "sqrt": (<size_t>root_loop[floating], 0),
+        "sqrt": (<size_t>unary_loop[floating, Root], 0),
+        "absolute": (<size_t>unary_loop[floating, Absolute], 0),
         "power": (<size_t>real_power_loop[floating], power),
+        "remainder": (<size_t>remainder_loop[floating], remainder),
     }
 
 
