@@ -93,7 +93,7 @@ def _positions(key: Value, p: Value | None = None, *, among: int, count: int, re
         return (
             sample.integers(key, constant(0), constant(among), (count,))
             if replace
-            else sample.permutation(key, among)[:count]
+            else sample.distinct(key, among, count)
         )
     if replace:
         return sample.categorical(key, p, count)

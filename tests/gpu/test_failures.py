@@ -86,6 +86,8 @@ def test_failures_of_solvers():
         lambda: nd.ctc_loss(nd.ones((2, 1, 3)), nd.array([[1]]), nd.array([-1]), use_label_lengths=True),
         lambda: nd.contrib.ROIAlign(nd.ones((1, 1, 2, 2)), nd.array([[0] * 5, [1] * 5]), (1, 1), 1),
         lambda: nd.contrib.ROIAlign(nd.ones((1, 1, 2, 2)), nd.array([[0, 0, 0, 1e9, 1]]), (1, 1), 1),
+        lambda: nd.random.multinomial(nd.array([[1, 1], [2, -1]])),
+        lambda: nd.random.multinomial(nd.array([[1, 1], [0, 0]])),
     ],
 )
 def test_kernels_fail_in_the_same_words_as_on_the_cpu(call):

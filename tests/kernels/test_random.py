@@ -91,6 +91,18 @@ def test_multinomial():
     assert nd.sample_multinomial(probabilities).shape == (2,)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize(("categories", "samples"), [(16, 1), (33, 2), (1000, 50), (1000, 100)])
+def test_multinomial_finds_where_the_running_totals_pass_a_uniform_sample(rng, dtype, categories, samples):
+    weights = rng.integers(0, 9, (300, categories)) * (rng.random((300, categories)) < 0.2)
+    weights[:, rng.integers(categories)] += 1
+    drawn = nd.random.multinomial(nd.array(weights, dtype=dtype), samples).asnumpy().reshape(-1, samples)
+    engine.random.seed(11)
+    fractions = nd.random.uniform(shape=drawn.shape, dtype="float64").asnumpy()
+    expected = [np.searchsorted(row, u * row[-1], "right") for row, u in zip(weights.cumsum(1), fractions, strict=True)]
+    assert_array_equal(drawn, expected)
+
+
 def test_every_order_is_as_likely():
     rows = nd.arange(6).reshape((3, 2))
     orders = Counter(tuple(nd.shuffle(rows).asnumpy().ravel()) for _ in range(3000))

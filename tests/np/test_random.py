@@ -79,6 +79,21 @@ def test_choice_follows_its_probabilities():
     numpy.testing.assert_allclose(np.bincount(draws[:, 0]) / 1000, p, atol=0.06)
 
 
+@pytest.mark.parametrize("among", [39, 40])
+def test_a_choice_without_replacement_is_uniform_and_has_no_repeats(among):
+    draws = np.stack([np.random.choice(among, 5, False) for _ in range(2000)]).asnumpy()
+    assert (numpy.diff(numpy.sort(draws)) > 0).all()
+    for column in draws.T:  # chi-squared, at a level of about 1e-6
+        assert ((numpy.bincount(column, minlength=among) * among / 2000 - 1) ** 2).mean() * 2000 < 97
+
+
+@pytest.mark.main_memory
+def test_a_choice_of_a_few_needs_no_memory_for_the_rest():
+    drawn = np.random.choice(2**40, 5000, False).tolist()
+    assert len(set(drawn)) == 5000
+    assert 0 <= min(drawn) < 2**39 < max(drawn) < 2**40
+
+
 def test_shuffle_and_permutation_keep_the_rows():
     x = np.arange(200).reshape(100, 2)
     rows = x.tolist()

@@ -4,5 +4,6 @@ INTEGERS: int
 PERMUTATION: int
 GAMMA: int
 POISSON: int
-CATEGORICAL: int
+DISTINCT: int
+CATEGORICAL: dict[str, tuple[int, int]]
 REQUIRE: int

@@ -7,12 +7,13 @@ results. Parameters begin (size, stream).
 """
 
 from cython cimport floating
-from libc.math cimport M_LN2, M_PI_4, M_SQRT2, exp, fabs, floor, log, sqrt
+from libc.math cimport M_PI_4, exp, fabs, floor, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from engine._core.kernel cimport Call
 from engine._core.kernels.dispatch cimport portable, widest
+from engine._core.kernels.logarithm cimport as_double, as_word, logarithm
 
 
 cdef extern from "<math.h>" nogil:
@@ -24,6 +25,7 @@ cdef extern from *:
 cdef enum:
     UNIT_SIZE = 1024
     BUFFER = 64
+    LANES = 8  # partial sums, whatever the vectors' width
 
 cdef enum:
     BITS
@@ -73,33 +75,13 @@ cdef inline Pair threefry(Pair key, uint64_t a, uint64_t b) noexcept nogil:
     return four_rounds(x, 5, parity, key.a)
 
 
-cdef inline double as_double(uint64_t word) noexcept nogil:
-    cdef double value
-    memcpy(&value, &word, 8)
-    return value
-
-
-cdef inline uint64_t as_word(double value) noexcept nogil:
-    cdef uint64_t word
-    memcpy(&word, &value, 8)
-    return word
-
-
 cdef inline double fraction(uint64_t word) noexcept nogil:
     """The top 52 bits, in [0, 1)."""
     return as_double(word >> 12 | as_word(1.0)) - 1.0
 
 
 cdef inline double exponential(uint64_t word) noexcept nogil:
-    """Minus the logarithm of a fraction in (0, 1), by the series of artanh. The C library's does not vectorise."""
-    cdef uint64_t scaled = as_word((fraction(word) + 2.0 ** -53) * M_SQRT2)
-    cdef double exponent = as_double(scaled >> 52 | as_word(2.0 ** 52)) - (2.0 ** 52 + 1023)
-    cdef double mantissa = 1.0 + fraction(scaled << 12)
-    cdef double ratio = (mantissa - M_SQRT2) / (mantissa + M_SQRT2), series = 0
-    cdef int term
-    for term in range(10):
-        series = series * (ratio * ratio) + 2.0 / (19 - 2 * term)
-    return fabs(exponent * M_LN2 + series * ratio)
+    return -logarithm(fraction(word) + 2.0 ** -53)
 
 
 cdef inline Pair normals(Pair x) noexcept nogil:
@@ -217,6 +199,27 @@ cdef const char* permutation(Call* call, int64_t _begin, int64_t _end, int _vari
     return NULL
 
 
+cdef const char* distinct(Call* call, int64_t _begin, int64_t _end, int _variant) noexcept nogil:
+    """One unit: int64 positions, of which any that came before is drawn again.
+
+    Further parameters: their bound, and the words in a hash table in scratch, a power of two above the size.
+    """
+    cdef Sequence sequence = sequence_of(call, 0)
+    cdef Supply bits
+    cdef int64_t* taken = <int64_t*>call.scratch
+    cdef int64_t found = 0, last = call.params[3] - 1, position, slot
+    bits.left = 0
+    memset(taken, -1, 8 * call.params[3])
+    while found < call.params[0]:
+        slot = position = below(call.params[2], draw(&sequence, &bits, BITS), &sequence)
+        while taken[slot & last] >= 0 and taken[slot & last] != position:
+            slot += 1
+        if taken[slot & last] < 0:
+            taken[slot & last] = (<int64_t*>call.data[1])[found] = position
+            found += 1
+    return NULL
+
+
 cdef const char* gamma(Call* call, int64_t begin, int64_t end, int _variant) noexcept nogil:
     """Marsaglia and Tsang's method. Operands: key, float64 shape, results. A third parameter steps through shape."""
     cdef Sequence sequence
@@ -303,26 +306,75 @@ cdef const char* poisson(Call* call, int64_t begin, int64_t end, int _variant) n
     return NULL
 
 
-cdef const char* categorical(Call* call, int64_t begin, int64_t end, int _variant) noexcept nogil:
-    """A unit is a sample. Operands: float64 fractions in [0, 1), rows of running totals of weights, int64 results.
+cdef inline double sum_of(const floating* x, int64_t count) noexcept nogil:
+    cdef double[LANES] sums
+    cdef double total = 0
+    cdef int64_t whole = count // LANES, i, lane
+    if whole:
+        for lane in range(LANES):
+            sums[lane] = 0
+        for i in range(whole):
+            for lane in range(LANES):
+                sums[lane] += x[i * LANES + lane]
+        for lane in range(LANES):
+            total += sums[lane]
+    for i in range(whole * LANES, count):
+        total += x[i]
+    return total
 
-    Parameters: the number of categories, and of samples for each row.
+
+cdef const char* tally(Call* call, int64_t begin, int64_t end, int _variant, floating* _f) noexcept nogil:
+    """A unit is a row of weights. Operands: those, and float64 running totals, one for each block of them.
+
+    Parameters: the weights in a row, those in a block, the blocks in a row, and the samples for each row.
     """
-    cdef int64_t categories = call.params[0], i, first, span, half
-    cdef const double* totals
-    cdef double target
-    for i in range(begin, end):
-        totals = <double*>call.data[1] + i // call.params[1] * categories
-        if not 0 < totals[categories - 1] < 1e308:
-            call.detail = i // call.params[1]
+    cdef int64_t categories = call.params[0], block = call.params[1], blocks = call.params[2], row, i
+    cdef const floating* weights
+    cdef double total
+    cdef bint valid
+    for row in range(begin, end):
+        weights, total, valid = <floating*>call.data[0] + row * categories, 0, True
+        for i in range(categories):
+            valid &= weights[i] >= 0
+        for i in range(0 if valid else categories):
+            if not weights[i] >= 0:
+                call.detail = row * categories + i
+                return "probabilities must be at least 0, which element {} is not"
+        for i in range(blocks):
+            total += weights[i] if block == 1 else sum_of(weights + i * block, min(block, categories - i * block))
+            (<double*>call.data[1])[row * blocks + i] = total
+        if not 0 < total < 1e308:
+            call.detail = row
             return "probabilities must have a positive, finite sum, but those of distribution {} do not"
-        target = (<double*>call.data[0])[i] * totals[categories - 1]
-        first, span = 0, categories
+    return NULL
+
+
+cdef const char* categorical(Call* call, int64_t begin, int64_t end, int _variant, floating* _f) noexcept nogil:
+    """A unit is a sample. Operands: `tally`'s, float64 fractions in [0, 1), int64 results. Parameters: `tally`'s."""
+    cdef int64_t categories = call.params[0], block = call.params[1], blocks = call.params[2]
+    cdef int64_t i, row, first, span, half, chosen, at
+    cdef const floating* weights
+    cdef const double* totals
+    cdef double target, total
+    for i in range(begin, end):
+        row = i // call.params[3]
+        weights, totals = <floating*>call.data[0] + row * categories, <double*>call.data[1] + row * blocks
+        target = (<double*>call.data[2])[i] * totals[blocks - 1]
+        first, span = 0, blocks
         while span > 1:
             half = span // 2
             first += half * (totals[first + half - 1] <= target)
             span -= half
-        (<int64_t*>call.data[2])[i] = first
+        chosen = first * block
+        if block > 1:
+            # Summed in this order the block may fall short of the target, and then its last positive weight is chosen.
+            total = totals[first - 1] if first else 0
+            for at in range(chosen, min(chosen + block, categories)):
+                chosen = at if weights[at] > 0 else chosen
+                total += weights[at]
+                if total > target:
+                    break
+        (<int64_t*>call.data[3])[i] = chosen
     return NULL
 
 
@@ -350,5 +402,10 @@ INTEGERS = widest(integers, 0)
 PERMUTATION = widest(permutation, 0)
 GAMMA = widest(gamma, 0)
 POISSON = widest(poisson, 0)
-CATEGORICAL = portable(categorical, 0)
+DISTINCT = widest(distinct, 0)
+# The totals, and then the samples.
+CATEGORICAL = {
+    "float32": (widest(tally[float], 0), portable(categorical[float], 0)),
+    "float64": (widest(tally[double], 0), portable(categorical[double], 0)),
+}
 REQUIRE = <size_t>require

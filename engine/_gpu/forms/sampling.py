@@ -9,8 +9,10 @@ from engine._core.kernels import samplers
 from engine._gpu.forms.indexing import order_rows
 from engine._gpu.forms.tools import call, form, launch
 from engine._gpu.source import define
-from engine._ops.dtypes import FLOAT32, UINT64
-from engine._ops.tracing import Value, empty
+from engine._ops.dtypes import FLOAT32, FLOAT64, INT64, UINT64
+from engine._ops.primitives import sample
+from engine._ops.primitives.reduce import running_sum
+from engine._ops.tracing import Value, contiguous, converted, empty
 
 define("""
 u64 threefry(u64 key, u64 stream, u64 a, u64 b, int half) {
@@ -52,8 +54,8 @@ _SINGLE_UNIFORM = "((u32)(word(j / 2) >> j % 2 * 32) >> 8) * (1.0f / (1 << 24))"
 
 
 def _standard(law: str, key: Value, y: Value, size: int, stream: int, _varies: bool) -> None:
-    sample = _SINGLE_UNIFORM if law == "uniform" and y.dtype is FLOAT32 else _LAWS[law]
-    launch("sample", f"{_WORD} y[i] = {sample};", size, {"key": key}, {"y": y}, stream=stream)
+    drawn = _SINGLE_UNIFORM if law == "uniform" and y.dtype is FLOAT32 else _LAWS[law]
+    launch("sample", f"{_WORD} y[i] = {drawn};", size, {"key": key}, {"y": y}, stream=stream)
 
 
 for _kernels in samplers.STANDARD.values():
@@ -81,8 +83,15 @@ def _permutation(key: Value, y: Value, length: int, stream: int) -> None:
     call(order_rows, [words], [y])
 
 
-@form(samplers.CATEGORICAL)
-def _categorical(fractions: Value, totals: Value, y: Value, categories: int, samples: int) -> None:
+@form(sample.distinct)
+def _distinct(key: Value, length: int, count: int) -> Value:
+    return sample.permutation(key, length)[:count]
+
+
+@form(sample.search_weights)
+def _search_weights(weights: Value, fractions: Value) -> Value:
+    weights = sample.required(weights, weights >= 0, "probabilities must be at least 0")
+    totals, y = contiguous(running_sum(converted(weights, FLOAT64), weights.ndim - 1)), empty(fractions.shape, INT64)
     body = """
         const double* row = totals + i / samples * categories;
         double sum = row[categories - 1], target = fractions[i] * sum;
@@ -93,7 +102,8 @@ def _categorical(fractions: Value, totals: Value, y: Value, categories: int, sam
         y[i] = first;"""
     message = "probabilities must have a positive, finite sum, but those of distribution {} do not"
     reads = {"fractions": fractions, "totals": totals}
-    launch("categorical", body, y.size, reads, {"y": y}, [message], categories=categories, samples=samples)
+    launch("categorical", body, y.size, reads, {"y": y}, [message], categories=totals.shape[-1], samples=y.shape[-1])
+    return y
 
 
 @form(samplers.REQUIRE)

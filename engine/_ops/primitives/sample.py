@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import ctypes
 from math import prod
+from operator import index
 
 from engine._core.kernels import samplers
-from engine._ops.dtypes import FLOAT64, INT64, DType
+from engine._ops.dtypes import FLOAT32, FLOAT64, INT64, DType
 from engine._ops.primitives.layout import packed
-from engine._ops.primitives.reduce import running_sum
 from engine._ops.shapes import Shape, broadcast_shapes
-from engine._ops.tracing import Value, contiguous, converted, emit, empty
+from engine._ops.tracing import Value, contiguous, converted, emit, empty, native
+
+_BLOCK = 32  # weights that share a running total
+_SPARSE = 8  # for a smaller share of all positions, drawing again after a repeat beats shuffling them all
 
 # A kernel's message must outlive every plan and failure that points to it.
 _messages: dict[str, ctypes.Array[ctypes.c_char]] = {}
@@ -47,17 +50,35 @@ def permutation(key: Value, length: int, stream: int = 0) -> Value:
     return result
 
 
+@native
+def distinct(key: Value, length: int, count: int) -> Value:
+    """`count` different int64 numbers below `length`, in random order."""
+    if count * _SPARSE > length:
+        return permutation(key, length)[:count]
+    result, slots = empty((count,), INT64), 4 << index(count).bit_length()
+    emit(samplers.DISTINCT, [_checked(key)], [result], [count, 0, length, slots], 1, 50 + 6 * count, 8 * slots)
+    return result
+
+
 def categorical(key: Value, weights: Value, samples: int, stream: int = 0) -> Value:
     """int64 positions along the last axis, drawn in proportion to `weights`; `samples` replaces that axis."""
     if not weights.ndim or not weights.shape[-1]:
         raise ValueError(f"probabilities need a last axis that is not empty, but have shape {weights.shape}")
-    weights = required(weights, weights >= 0, "probabilities must be at least 0")
-    totals = contiguous(running_sum(converted(weights, FLOAT64), weights.ndim - 1))
-    result = empty((*weights.shape[:-1], samples), INT64)
-    fractions = standard("uniform", key, result.shape, FLOAT64, stream)
-    emit(
-        samplers.CATEGORICAL, [fractions, totals], [result], [weights.shape[-1], samples], result.size, 8 * result.size
-    )
+    return search_weights(weights, standard("uniform", key, (*weights.shape[:-1], samples), FLOAT64, stream))
+
+
+@native
+def search_weights(weights: Value, fractions: Value) -> Value:
+    """Where the running totals along the last axis pass these fractions of their sum."""
+    weights = contiguous(converted(weights, FLOAT32 if weights.dtype is FLOAT32 else FLOAT64))
+    (*batch, categories), samples = weights.shape, fractions.shape[-1]
+    # A total for every weight is slow to make, and a search within a block slow to repeat.
+    block = _BLOCK if categories >= _BLOCK // 2 * samples else 1
+    totals, result = empty((*batch, -(-categories // block)), FLOAT64), empty(fractions.shape, INT64)
+    tally, search = samplers.CATEGORICAL[weights.dtype.name]
+    params = [categories, block, totals.shape[-1], samples]
+    emit(tally, [weights], [totals], params, prod(batch), 0.2 * weights.size + totals.size)
+    emit(search, [weights, totals, fractions], [result], params, result.size, (8 + block / 2) * result.size)
     return result
 
 
