@@ -54,7 +54,8 @@ def unsuppressed(boxes: Value, valid: Value, *, threshold: float) -> Value:
     """The places of the boxes that no earlier one with their label suppresses, and then -1s."""
     (images, count), places = valid.shape, empty(valid.shape, INT64)
     reads = [contiguous(boxes.astype(FLOAT64)), contiguous(valid), constant(threshold, FLOAT64)]
-    emit(kernels.SUPPRESS, reads, [places], [count], images if count else 0, 0.5 * images * count * count)
+    scratch = (count + kernels.BATCH) * boxes.shape[-1] * FLOAT64.itemsize
+    emit(kernels.SUPPRESS, reads, [places], [count], images if count else 0, 0.2 * images * count * count, scratch)
     return places
 
 

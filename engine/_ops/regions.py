@@ -44,8 +44,11 @@ def multibox_prior(
     shapes = [(size, sqrt(ratios[0])) for size in sizes] + [(sizes[0], sqrt(ratio)) for ratio in ratios[1:]]
     halves = [(size * height / width * root / 2, size / root / 2) for size, root in shapes]
     corners = constant([(-w, -h, w, h) for w, h in halves], FLOAT64)
-    centres = where(constant([True, False] * 2), across[:, None, None], down[:, None, None, None])
-    boxes = (centres + corners).reshape((1, -1, 4)).astype(floating(x.dtype))
+    # Each coordinate depends on the column or on the row alone, so only one sum has the result's size.
+    horizontal, dtype = constant([True, False] * 2), floating(x.dtype)
+    by_column = where(horizontal, across[:, None, None] + corners, 0).astype(dtype).reshape((width, -1))
+    by_row = where(horizontal, 0, down[:, None, None] + corners).astype(dtype).reshape((height, 1, -1))
+    boxes = (by_column + by_row).reshape((1, -1, 4))
     return clipped(boxes, 0, 1) if clip else boxes
 
 
@@ -64,8 +67,9 @@ def region_peaks(x: Value, rois: Value, *, cells: Shape, scale: float) -> Value:
     corners = round_half_away(rois[:, 1:].astype(dtype) * scale)
     rows, columns = _cells(corners[:, 1], corners[:, 3], cells[0]), _cells(corners[:, 0], corners[:, 2], cells[1])
     reads = [contiguous(x.astype(dtype)), contiguous(rois[:, 0].astype(INT64)), rows, columns]
-    peaks, units = empty((rois.shape[0], x.shape[1], *cells), INT64), rois.shape[0] * x.shape[1]
-    emit(kernels.LOCATE[dtype.name], reads, [peaks], [*x.shape, *cells], units, units * x.shape[2] * x.shape[3] / 4)
+    peaks = empty((rois.shape[0], x.shape[1], *cells), INT64)
+    units = rois.shape[0] * -(-x.shape[1] // kernels.CHANNELS)
+    emit(kernels.LOCATE[dtype.name], reads, [peaks], [*x.shape, *cells], units, rois.shape[0] * prod(x.shape[1:]) / 8)
     return peaks
 
 
@@ -90,7 +94,8 @@ def region_means(x: Value, regions: Value, *, images: Shape, cells: Shape, sampl
     y = empty(images if backward else cells, source.dtype)
     assign(y, 0)
     kernel, units = aligning.ALIGN[source.dtype.name][backward], -(-cells[1] // aligning.CHANNELS)
-    emit(kernel, [contiguous(regions), source], [y], [*images, *cells, samples], units, 30.0 * prod(cells))
+    scratch = aligning.TAP_BYTES * (cells[2] * (images[2] + 1) + cells[3] * (images[3] + 1))
+    emit(kernel, [contiguous(regions), source], [y], [*images, *cells, samples], units, 4.0 * prod(cells), scratch)
     return y.astype(x.dtype)
 
 

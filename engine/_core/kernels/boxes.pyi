@@ -1,3 +1,4 @@
+BATCH: int
 SUPPRESS: int
 MATCH: int
 MATCH_ANCHORS: dict[str, int]

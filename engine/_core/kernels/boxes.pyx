@@ -5,8 +5,15 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
 from engine._core.kernel cimport Call
-from engine._core.kernels.dispatch cimport portable
+from engine._core.kernels.dispatch cimport portable, widest
 
+
+cdef enum:
+    LANES = 64
+
+# Boxes and their labels, laid out to be compared with another box on whole vectors.
+cdef struct Batch:
+    double[5][LANES] columns
 
 cdef struct Offer:
     int64_t anchor  # the best that was free when an object last looked, or -1 if it wants none
@@ -23,16 +30,23 @@ cdef inline floating overlap(const floating* a, const floating* b) noexcept nogi
     return both / (area(a[0], a[1], a[2], a[3]) + area(b[0], b[1], b[2], b[3]) - both)
 
 
-cdef inline bint suppresses(const double* a, const double* b, double threshold) noexcept nogil:
-    return a[4] == b[4] and overlap(a, b) > threshold
+cdef inline bint suppresses(const Batch* kept, int64_t count, const double* box, double threshold) noexcept nogil:
+    cdef double[4] other
+    cdef int64_t found = 0, i, side
+    for i in range(count):
+        for side in range(4):
+            other[side] = kept.columns[side][i]
+        found |= (kept.columns[4][i] == box[4]) & (overlap(other, box) > threshold)
+    return found
 
 
-cdef const char* suppress(Call* call, int64_t begin, int64_t end) noexcept nogil:
+cdef const char* suppress(Call* call, int64_t begin, int64_t end, int _variant) noexcept nogil:
     """Operands: boxes, best first and each followed by its label, whether each is valid, the threshold, and the places
-    of those kept and then -1s. Params: boxes.
+    of those kept and then -1s. Params: boxes. Scratch: Batches with room for all.
     """
     cdef int64_t count = call.params[0], image, i, j, kept
     cdef double threshold = (<double*>call.data[2])[0]
+    cdef Batch* batches = <Batch*>call.scratch
     cdef const double* boxes
     cdef double[5] box  # a copy, which stays in registers
     cdef int64_t* places
@@ -42,10 +56,12 @@ cdef const char* suppress(Call* call, int64_t begin, int64_t end) noexcept nogil
             places[i] = -1
             if (<uint8_t*>call.data[1])[image * count + i]:
                 memcpy(box, boxes + 5 * i, sizeof(box))
-                for j in range(kept):
-                    if suppresses(boxes + 5 * places[j], box, threshold):
+                for j in range((kept + LANES - 1) // LANES):
+                    if suppresses(batches + j, min(kept - j * LANES, <int64_t>LANES), box, threshold):
                         break
                 else:
+                    for j in range(5):
+                        batches[kept // LANES].columns[j][kept % LANES] = box[j]
                     places[kept] = i
                     kept += 1
     return NULL
@@ -133,6 +149,7 @@ cdef const char* match_anchors(Call* call, int64_t begin, int64_t end, int _v, f
     return NULL
 
 
-SUPPRESS = <size_t>suppress
+BATCH = LANES
+SUPPRESS = widest(suppress, 0)
 MATCH = <size_t>match
 MATCH_ANCHORS = {"float32": portable(match_anchors[float], 0), "float64": portable(match_anchors[double], 0)}

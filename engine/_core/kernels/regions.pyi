@@ -1,1 +1,2 @@
+CHANNELS: int
 LOCATE: dict[str, int]
