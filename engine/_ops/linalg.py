@@ -175,7 +175,7 @@ def eigh(x: Value, *, lower: bool = True) -> tuple[Value, Value]:
 
 
 @eigh.gradient
-def _(dy: tuple[Value, Value], y: tuple[Value, Value], x: Value, *, lower: bool) -> Value:
+def eigh_gradient(dy: tuple[Value, Value], y: tuple[Value, Value], x: Value, *, lower: bool) -> Value:
     (dw, dv), (w, v) = dy, y
     middle = diagonal_matrix(dw) + _over(product(v, dv, transpose_a=True), _gaps(w))
     return product(product(v, _symmetric(middle)), v, transpose_b=True)
@@ -189,7 +189,7 @@ def qr(x: Value) -> tuple[Value, Value]:
 
 
 @qr.gradient
-def _(dy: tuple[Value, Value], y: tuple[Value, Value], x: Value) -> Value:
+def qr_gradient(dy: tuple[Value, Value], y: tuple[Value, Value], x: Value) -> Value:
     (dq, dr), (q, r), k = dy, y, min(x.shape[-2:])
     # The columns beyond a square are `q.T` times those of the input.
     beyond, dr, r = dr[..., k:], triangle(dr[..., :k], lower=False), r[..., :k]
@@ -217,6 +217,24 @@ def _(dy: tuple[Value, ...], y: tuple[Value, ...], x: Value) -> Value:
     elif x.shape[-2] < x.shape[-1]:
         dx += product(u, _over(dvt - product(right, vt, transpose_a=True), down))
     return dx
+
+
+@op(name="linalg_pseudoinverse", indices="rcond")
+def pseudoinverse(x: Value, rcond: Value) -> Value:
+    """Singular values up to `rcond` times the largest count as 0. As in NumPy, the work is done in float64."""
+    x = matrices(x, square=False)
+    u, s, vt = svd(x.astype(FLOAT64))
+    kept = where(s > rcond * s[..., :1], s, 0)
+    return product(_over(vt, kept[..., None]), u, transpose_a=True, transpose_b=True).astype(x.dtype)
+
+
+@pseudoinverse.gradient
+def _(dy: Value, y: Value, x: Value, rcond: Value) -> Value:
+    """For changes that keep the rank (Golub and Pereyra, 1973). Unlike that of `svd`, it allows equal values."""
+    dyt, yt = transposed(dy), transposed(y)
+    left, right = product(product(dyt, y), yt), product(yt, product(y, dyt))
+    outside = left - product(x, product(y, left)) + right - product(product(right, y), x)
+    return outside - product(product(yt, dy), yt)
 
 
 @op(name="linalg_singular_values")

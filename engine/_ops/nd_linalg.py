@@ -136,6 +136,12 @@ def syevd(A: Value) -> tuple[Value, Value]:
     return where(largest < 0, -rows, rows), values
 
 
+@syevd.gradient
+def _(dy: tuple[Value, Value], y: tuple[Value, Value], A: Value) -> Value:
+    """A rule of its own reads the results, where that of `eigh` would have them computed again. So does `gelqf`'s."""
+    return linalg.eigh_gradient((dy[1], transposed(dy[0])), (y[1], transposed(y[0])), A, lower=True)
+
+
 @_linalg
 def gelqf(A: Value) -> tuple[Value, Value]:
     """`Q` with orthonormal rows, and a lower triangular `L`, such that `L @ Q` is `A`."""
@@ -143,6 +149,12 @@ def gelqf(A: Value) -> tuple[Value, Value]:
         raise ValueError("a matrix must not have more rows than columns")
     q, r = linalg.qr(transposed(A))
     return transposed(q), transposed(r)
+
+
+@gelqf.gradient
+def _(dy: tuple[Value, Value], y: tuple[Value, Value], A: Value) -> Value:
+    dq, dr, q, r = map(transposed, (*dy, *y))
+    return transposed(linalg.qr_gradient((dq, dr), (q, r), transposed(A)))
 
 
 @_linalg

@@ -1,5 +1,6 @@
 """Linear algebra over the last two axes. What is not an operator runs in NumPy, and has no gradient."""
 
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from engine._ops import linalg, np_linalg
 from engine._ops.spelling import export
 from engine.numpy import fallback
+from engine.numpy.multiarray import ndarray
 
-__all__ = ["eigh", "qr", "svd"]
+__all__ = ["eigh", "pinv", "qr", "svd"]
 
 
 def eigh(a: Any, UPLO: str = "L") -> tuple[Any, Any]:
@@ -19,6 +21,17 @@ def eigh(a: Any, UPLO: str = "L") -> tuple[Any, Any]:
 def svd(a: Any) -> tuple[Any, Any, Any]:
     """`u`, the descending singular values `s`, and `vt`, as NumPy gives them with `full_matrices=False`."""
     return linalg.svd(a)
+
+
+def pinv(a: Any, rcond: Any = None, hermitian: bool = False, **options: Any) -> Any:
+    """The pseudo-inverse of each matrix. Singular values up to `rcond` times the largest, by default 1e-15, count as 0.
+
+    With integers, `hermitian`, NumPy's `rtol` or an array for `rcond`, it runs in NumPy and has no gradient.
+    """
+    plain = isinstance(rcond, Real | None) and not (hermitian or options)
+    if plain and isinstance(a, ndarray) and a.dtype.kind == "f":
+        return linalg.pseudoinverse(a, 1e-15 if rcond is None else float(rcond))
+    return fallback.call(np.linalg.pinv, (a, rcond, hermitian), options)
 
 
 def qr(a: Any, mode: str = "reduced") -> Any:

@@ -268,6 +268,7 @@ def test_a_new_length_compiles_no_kernel():
 def test_each_module_of_kernels_has_forms():
     """Or else it serves only primitives that have. A new one needs forms, and a case above."""
     replaced = "bilinear convolutions joining lapack matmul panels planes recurrences reductions transpose winograd"
+    replaced += " elimination"
     with_forms = "activations aligning alignments boxes comparisons indexing loops moments regions responses samplers"
     with_forms += " casts progressions softmax sorting special"
     assert {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} == {

@@ -57,6 +57,11 @@ def unsigned(factors):
     return [x * x for x in factors]
 
 
+def gram(x):
+    """Of rank 2, however `x` changes."""
+    return x[:, :1] * t(x[:, :1]) + x[:, 1:2] * t(x[:, 1:2])
+
+
 def same(x):
     return x
 
@@ -83,6 +88,8 @@ CASES = [
     case("solve", linalg.solve, np.linalg.solve, [[(3, 3), (2, 3, 4)], [(2, 3, 3), (3, 1)]]),
     case("qr", linalg.qr, np.linalg.qr, WIDE + TALL, same),
     case("svd", lambda a: unsigned(linalg.svd(a)), lambda a: unsigned(np.linalg.svd(a, False)), WIDE + TALL, same),
+    case("pinv", lambda a: linalg.pseudoinverse(a, 1e-15), np.linalg.pinv, WIDE + TALL, same),
+    case("pinv_of_rank_2", lambda a: linalg.pseudoinverse(a, 1e-5), lambda a: np.linalg.pinv(a, 1e-5), TALL, gram),
     case("singular_values", linalg.singular_values, np.linalg.svdvals, WIDE + TALL, same),
 ]
 
@@ -117,6 +124,35 @@ def test_factors_multiply_back(shape):
 def test_a_bad_matrix_fails_its_result(function, fill, message):
     with pytest.raises(engine.MXNetError, match=message):
         function(nd.array([np.eye(2), np.full((2, 2), fill)]))[0].asnumpy()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("count", "n", "sides"), [(3000, 3, 1), (200, 9, 7), (5, 32, 2), (5, 33, 2), (3, 17, 45), (3, 64, 64), (2, 65, 65)]
+)
+def test_systems_on_both_sides_of_the_size_that_goes_to_lapack(dtype, count, n, sides):
+    generator, tolerance = np.random.default_rng(0), 100 * np.finfo(dtype).eps
+    a = (generator.uniform(-1, 1, (count, n, n)) + 2 * n * np.eye(n)).astype(dtype)
+    x, unused = generator.uniform(-1, 1, (count, n, sides)), np.triu(np.full((n, n), np.nan, dtype), 1)
+
+    def check(solver, given, meant):
+        found = solver(array_of(given), array_of((meant @ x).astype(dtype)))
+        np.testing.assert_allclose(found.asnumpy(), x, atol=tolerance)
+
+    needs_pivots = (a * (np.eye(n, k=-1) == 0))[:, np.roll(range(n), -1)]
+    check(linalg.solve, needs_pivots, needs_pivots)
+    check(linalg.solve, a[0], a[0])
+    check(L.trsm, a + unused, np.tril(a))
+    check(lambda a, b: L.trsm(a, b, transpose=True), a + unused, t(np.tril(a)))
+    check(lambda a, b: L.trsm(a, b, lower=False), a + t(unused), np.triu(a))
+
+
+@pytest.mark.main_memory
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("matrix", [[[3, 6], [1, 2]], [[49, 5], [49, 5]], [[0, 1, 2], [3, 4, 5], [6, 7, 8]]], ids=str)
+def test_a_singular_matrix_of_small_whole_numbers_has_no_inverse(dtype, matrix):
+    with pytest.raises(engine.MXNetError, match="matrix 0 is singular"):
+        L.inverse(nd.array(matrix, dtype=dtype)).asnumpy()
 
 
 def test_a_singular_matrix_has_a_determinant():

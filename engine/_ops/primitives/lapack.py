@@ -1,7 +1,7 @@
 """Factorisations of the matrices in the last two axes, through the LAPACK that NumPy is linked to.
 
 LAPACK stores columns contiguously and overwrites its input, so each routine gets a transposed copy. Its integers have
-32 or 64 bits; on a little-endian machine a 64-bit word serves as either.
+32 or 64 bits; on a little-endian machine a 64-bit word serves as either. Small systems go to a kernel of ours.
 """
 
 from __future__ import annotations
@@ -13,11 +13,15 @@ from typing import Any, NamedTuple
 
 from numpy.linalg import _umath_linalg
 
+from engine._core.kernels import elimination
 from engine._core.kernels.lapack import CALL_EACH, FAILURES, KINDS
 from engine._ops.dtypes import FLOAT32, FLOAT64, INT32, INT64, DType
+from engine._ops.primitives.panels import rounded_up
 from engine._ops.tracing import Value, assign, converted, emit, empty, native
 
 _BLOCK = 64  # columns of workspace, which is enough for the blocked algorithms
+# LAPACK is the quicker with more equations or right-hand sides, and with few sides for more than _TINY equations.
+_SMALL, _TINY = 64, 32
 _NAMINGS = (("scipy_{}_64_", INT64), ("{}_64_", INT64), ("scipy_{}_", INT32), ("{}_", INT32))
 
 
@@ -79,9 +83,32 @@ def cholesky(x: Value) -> Value:
     return converted(a, x.dtype)
 
 
+def _solve_small(form: str, a: Value, b: Value) -> Value:
+    """`form` is "general", "upper" or "lower"."""
+    (n, sides), count = b.shape[-2:], prod(b.shape[:-2])
+    x = empty(b.shape, FLOAT64 if b.dtype is FLOAT64 else FLOAT32)
+    operands = [converted(each, x.dtype).reshape((count, *each.shape[-2:])) for each in (a, b, x)]
+    if form == "lower":  # with its equations and unknowns reversed, it is upper
+        form, operands = "upper", [operands[0][:, ::-1, ::-1], operands[1][:, ::-1], operands[2][:, ::-1]]
+    item, lanes = x.dtype.itemsize, elimination.VECTOR_BYTES // x.dtype.itemsize
+    start = rounded_up(sides, lanes)
+    length = start + (rounded_up(n, lanes) if form == "general" else 0)
+    params = [n, sides, start, length, *[stride // item for each in operands for stride in each.strides]]
+    kernel, cost = elimination.SOLVE[x.dtype.name][form], count * n * (10 + 0.05 * n * length)
+    emit(kernel, operands[:2], operands[2:], params, count, cost, n * length * item)
+    return converted(x, b.dtype)
+
+
+def _is_small(b: Value) -> bool:
+    n, sides = b.shape[-2:]
+    return b.size > 0 and max(n, sides) <= _SMALL and n <= max(_TINY, 2 * sides)
+
+
 @native
 def solve_triangular(a: Value, b: Value, lower: bool) -> Value:
     """`x` such that `a @ x == b`, reading one triangle of `a`. Both have the same leading axes and dtype."""
+    if _is_small(b):
+        return _solve_small("lower" if lower else "upper", a, b)
     (n, count), x = b.shape[-2:], _columns(b)
     flipped = a.strides[-1] == a.dtype.itemsize  # then its memory is the transpose already, as LAPACK sees it
     a = converted(a if flipped else a.swapaxes(-1, -2), x.dtype)
@@ -95,6 +122,8 @@ def solve_triangular(a: Value, b: Value, lower: bool) -> Value:
 @native
 def solve(a: Value, b: Value) -> Value:
     """`x` such that `a @ x == b`. Both have the same leading axes and dtype."""
+    if _is_small(b):
+        return _solve_small("general", a, b)
     (n, count), x = b.shape[-2:], _columns(b)
     if x.size:
         _call("gesv", "singular", n * n * (n + 2 * count), n, count, _columns(a), n, _Work(n), x, n)
