@@ -1,4 +1,4 @@
-"""mx.nd's less common operators, all composed from others: diagonals, blocks, positions and the like."""
+"""mx.nd's less common operators: diagonals, blocks, positions and the like."""
 
 from __future__ import annotations
 
@@ -7,18 +7,19 @@ from math import prod, sqrt
 from operator import index
 from typing import Any
 
+from engine._core.kernels import histogram
 from engine._ops import layout, linalg
 from engine._ops.creation import arange
 from engine._ops.declare import Op, op
-from engine._ops.dtypes import FLOAT64, INT64, UINT8
-from engine._ops.elementwise import filled, isfinite, isnan, minimum, sign, where
+from engine._ops.dtypes import FLOAT32, FLOAT64, INT64, UINT8, UINT64
+from engine._ops.elementwise import sign
 from engine._ops.errors import require_dense
 from engine._ops.functions import round_half_away
-from engine._ops.gathering import flat_index, gather, pick, positions, scatter
+from engine._ops.gathering import flat_index, pick, positions
 from engine._ops.reductions import all_
 from engine._ops.selection import AXIS, with_selected
 from engine._ops.shapes import as_axes, as_axis, as_shape
-from engine._ops.tracing import Value
+from engine._ops.tracing import Value, contiguous, emit, empty
 
 
 @op(name="nd_diag", nd="diag", method=True)
@@ -72,8 +73,12 @@ def ravel_multi_index(x: Value, *, shape: Any) -> Value:
 def unravel_index(x: Value, *, shape: Any) -> Value:
     """The coordinates of positions in a flattened array, one row for each axis. `shape[0]` may be -1."""
     shape, flat = as_shape(shape), x.astype(INT64)
-    rows = [flat // prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    return layout.stack(*[row % length if length > 0 else row for row, length in zip(rows, shape, strict=True)])
+    rows = []
+    for length in reversed(shape):
+        rest = flat // length
+        rows.append(flat - rest * length if length > 0 else flat)  # NumPy vectorises a quotient, but no remainder
+        flat = rest
+    return layout.stack(*reversed(rows))
 
 
 op(name="choose_element_0index", nd="choose_element_0index", indices="index")(pick.function)
@@ -120,27 +125,27 @@ def index_array(x: Value, *, axes: Any = None) -> Value:
 @op(name="nd_allclose", nd="contrib.allclose", own_dtype=True, differentiable=False)
 def allclose(x: Value, y: Value, *, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = True) -> Value:
     """A uint8 that is 1 if every `abs(x - y)` is at most `atol + rtol * abs(y)`."""
-    x, y = x.astype(FLOAT64), y.astype(FLOAT64)
-    close = (x == y) | ((abs(x - y) <= atol + rtol * abs(y)) & isfinite(y))
-    return all_(close | (isnan(x) & isnan(y)) if equal_nan else close).astype(UINT8)
+    a, b = x.astype(FLOAT64), y.astype(FLOAT64)
+    x, y = (x, y) if x.dtype is y.dtype is FLOAT32 else (a, b)  # the exact tests are quicker on narrow numbers
+    close = (x == y) | (abs(a - b) - (atol + rtol * abs(b)) <= 0)  # NaN on the left, if `b` is infinite
+    return all_(close | ((x != x) & (y != y)) if equal_nan else close).astype(UINT8)
 
 
 @op(own_dtype=True, differentiable=False)
 def bin_counts(x: Value, edges: Value, *, equal: bool = False) -> Value:
-    """How many elements lie between each ascending edge and the next. The last bin includes its right edge."""
+    """How many elements lie between each ascending edge and the next. The last bin includes its right edge.
+
+    That the bins are about `equal` is a speed hint.
+    """
     if edges.ndim != 1 or edges.size < 2:
         raise ValueError("the edges must be a vector of at least two numbers")
-    x, bins = x.reshape((x.size,)), edges.size - 1
-    if equal:  # the nearest edge follows from the value, which leaves only the side to be seen
-        place = (x - edges[0]) * (bins / (edges[-1] - edges[0])) + 0.5
-        nearest = where(place > 0, minimum(place, bins - 1), 0).astype(INT64)
-        found = nearest - (x < gather(edges, nearest, axis=0))
-    else:
-        found = filled(x.shape, 0, INT64)
-        for bit in reversed(range((bins - 1).bit_length())):  # a binary search
-            further = minimum(found + 2**bit, bins - 1)
-            found = where(gather(edges, further, axis=0) <= x, further, found)
-    return scatter(((edges[0] <= x) & (x <= edges[-1])).astype(INT64), found, shape=(bins,), axis=0, mode="clip")
+    whole, bins = "f" not in (x.dtype.kind, edges.dtype.kind) and UINT64 not in (x.dtype, edges.dtype), edges.size - 1
+    x = x.astype(INT64 if whole else FLOAT32 if x.dtype is FLOAT32 else FLOAT64)
+    reads, block = [contiguous(x), contiguous(edges.astype(INT64 if whole else FLOAT64))], max(2**16, 16 * bins)
+    counts = empty((x.size // block + 1, bins), INT64)
+    params, cost = [x.size, block, bins, equal], x.size * (1 if equal else 5) + counts.size
+    emit(histogram.COUNT[x.dtype.name], reads, [counts], params, counts.shape[0], cost)
+    return counts.sum(0)
 
 
 @op(nd="contrib.quadratic", elementwise=True)

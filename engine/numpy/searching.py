@@ -8,6 +8,7 @@ import numpy as np
 
 from engine._ops.dtypes import floating
 from engine._ops.errors import OperatorValueError
+from engine._ops.nd_extras import bin_counts
 from engine._ops.selection import true_places
 from engine._runtime.host import extent_of
 from engine.numpy.creation import array
@@ -101,8 +102,16 @@ def _histogram(a: Any, bins: Any, range: Any, weights: Any, density: Any) -> Any
 def histogram(
     a: Any, bins: Any = 10, range: Any = None, normed: Any = None, weights: Any = None, density: Any = None
 ) -> list[ndarray]:
-    """The number of elements in each bin, and the bins' edges. Waits for them. `normed` is another `density`."""
-    return call(_histogram, (a, bins, range, weights, density or normed), {})
+    """The number of elements in each bin, and the bins' edges. `normed` is another `density`.
+
+    Waits for them, unless they are plain counts for a number of bins in a given range.
+    """
+    density = density or normed
+    if isinstance(a, ndarray) and type(bins) is int and range is not None and weights is None and not density:
+        edges = np.histogram_bin_edges(np.empty(0, a.dtype), bins, range)
+        counts = bin_counts(a, array(edges, edges.dtype, a.ctx), equal=True)
+        return [counts, array(edges, floating(np.dtype(a.dtype)), a.ctx)]
+    return call(_histogram, (a, bins, range, weights, density), {})
 
 
 @fixed_shape

@@ -98,7 +98,7 @@ def factors():
     x, linalg = numbers(2, 3, 4, dtype="float64").as_np_ndarray(), engine.np.linalg
     square = x @ x.swapaxes(1, 2)
     found = linalg.cholesky(square), linalg.solve(square, x), *linalg.eigh(square), *linalg.svd(x), *linalg.qr(x)
-    return [abs(each) for each in found]
+    return [*map(abs, found), linalg.pinv(x)]
 
 
 def large_products():
@@ -176,6 +176,7 @@ def samples():
         draw.exponential(shape=1500),
         draw.randint(-5, 2**20, 1500),
         draw.multinomial(nd.array([[0.25, 0, 0.75], [0.5, 0.5, 0]]), 50),
+        draw.multinomial(abs(numbers(9, 100)), 2),
     )
 
 
@@ -197,6 +198,11 @@ CASES = {
     "large products": large_products,
     "gathers": with_gradients(lambda x: nd.take(x, nd.array([2, 0, 2, 7])), (3, 4)),
     "scatters": scattered,
+    "histograms": lambda: [
+        nd.histogram(numbers(70000, dtype=dtype), *bins)[0]
+        for dtype in ("float32", "float64", "int32")
+        for bins in ((5, (-2, 3)), (nd.array([-9, 0, 0, 1, 4], dtype=dtype),))
+    ],
     "softmax": with_gradients(lambda x: [nd.softmax(x), nd.log_softmax(x)], (3, 7)),
     "convolution": convolution((2, 4, 7, 6), (6, 2, 3, 2), stride=(2, 1), dilate=(1, 2), pad=(1, 2), num_group=2),
     "depthwise": convolution((2, 3, 9), (3, 1, 3), stride=(2,), pad=(1,), num_group=3),
@@ -257,6 +263,11 @@ def test_a_permutation_has_each_number_once():
     assert sorted(first) == x.tolist() != first != second
 
 
+def test_a_choice_without_replacement_has_no_repeats():
+    drawn = engine.np.random.choice(100, 12, False, ctx=engine.gpu()).tolist()
+    assert len(set(drawn) & set(range(100))) == 12
+
+
 def test_a_new_length_compiles_no_kernel():
     compiled = set()
     for length in (3, 5, 7):
@@ -270,7 +281,7 @@ def test_each_module_of_kernels_has_forms():
     replaced = "bilinear convolutions joining lapack matmul panels planes recurrences reductions transpose winograd"
     replaced += " elimination"
     with_forms = "activations aligning alignments boxes comparisons indexing loops moments regions responses samplers"
-    with_forms += " casts progressions softmax sorting special"
+    with_forms += " casts histogram progressions softmax sorting special"
     assert {path.stem for path in (ROOT / "engine/_core/kernels").glob("*.pyx")} == {
         *replaced.split(),
         *with_forms.split(),

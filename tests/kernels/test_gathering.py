@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import engine
 from engine import MXNetError, nd
 from engine._ops import gathering
 
@@ -113,3 +114,19 @@ def test_a_histogram_puts_values_at_an_edge_on_the_right_side(dtype, bins, span)
     )
     expected = np.histogram(x.astype("float64"), bins, span)[0]
     assert nd.histogram(nd.array(x, dtype=dtype), bins, span)[0].tolist() == expected.tolist()
+
+
+@pytest.mark.filterwarnings("ignore:Converting input from bool")
+@pytest.mark.parametrize("size", [0, 2**16, 200_001])
+def test_a_histogram_of_any_dtype_and_size(numbers, dtype, size):
+    x, edges = numbers(size, dtype, 9), [-np.inf, -2, 0.5, 0.5, 1, 8]
+    wide = x.astype("float64")
+    assert nd.histogram(nd.array(x, dtype=dtype), nd.array(edges))[0].tolist() == np.histogram(wide, edges)[0].tolist()
+    counts, found = engine.np.histogram(engine.np.array(x, dtype=dtype), 7, (-3, 5))
+    assert_array_equal(counts.asnumpy(), np.histogram(wide, 7, (-3, 5))[0], strict=True)
+    np.testing.assert_allclose(found.asnumpy(), np.linspace(-3, 5, 8), atol=0.01)
+
+
+def test_a_histogram_tells_large_integers_apart():
+    x = nd.array(2**60 + np.arange(5), dtype="int64")
+    assert nd.histogram(x, x[1:])[0].tolist() == [1, 1, 2]

@@ -5,13 +5,13 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from engine._core.kernels import indexing, progressions, sorting
+from engine._core.kernels import histogram, indexing, progressions, sorting
 from engine._gpu.forms.tools import call, form, launch
 from engine._gpu.source import define
 from engine._ops.dtypes import INT64, UINT64
 from engine._ops.elementwise import looped
 from engine._ops.primitives.layout import packed
-from engine._ops.tracing import Value, empty
+from engine._ops.tracing import Value, assign, empty
 
 _MESSAGES = "the index at position {} is NaN", "index {} is out of range"
 
@@ -39,6 +39,18 @@ _FIND = """
 def _each(name: str, body: str, count: int, reads: dict[str, Value], writes: dict[str, Value], *layout: int) -> None:
     numbers = dict(zip(("mode", "period", "length", "picks", "inner", "width"), layout, strict=True))
     launch(name, _FIND + body, count, reads, writes, _MESSAGES, **numbers)
+
+
+@form(*histogram.COUNT.values())
+def _count(x: Value, edges: Value, y: Value, size: int, block: int, bins: int, _equal: bool) -> None:
+    body = """
+        if (!(edges[0] <= x[i] && x[i] <= edges[bins])) continue;
+        idx found = 0;
+        for (idx span = bins; span > 1; span -= span / 2)
+            if (edges[found + span / 2] <= x[i]) found += span / 2;
+        atomicAdd((u64*)y + i / block * bins + found, 1ULL);"""
+    assign(y, 0)
+    launch("histogram", body, size, {"x": x, "edges": edges}, {"y": y}, block=block, bins=bins)
 
 
 @form(indexing.RESOLVE)

@@ -1,0 +1,1 @@
+COUNT: dict[str, int]  # by the values' dtype
