@@ -84,10 +84,20 @@ def topk(
     `ret_typ` asks for their "indices" (float32 unless `dtype` is given), their "value", "both" (values first), or a
     "mask" of the input's shape that is 1 where they are.
     """
+    return _report(x, _best(x, axis=axis, k=k, is_ascend=is_ascend), axis=axis, ret_typ=ret_typ, dtype=dtype)
+
+
+@op(name="topk_positions", own_dtype=True, differentiable=False)
+def _best(x: Value, *, axis: int | None, k: int, is_ascend: bool) -> Value:
+    lines, axis = layout.lines(x, axis)
+    return ranking(lines, axis=axis, descending=not is_ascend, count=k if k > 0 else None)
+
+
+@op(name="topk_results", own_dtype=True, indices="best")
+def _report(x: Value, best: Value, *, axis: int | None, ret_typ: str, dtype: Any) -> Value | tuple[Value, Value]:
     if ret_typ not in ("indices", "value", "both", "mask"):
         raise ValueError(f"ret_typ must be indices, value, both or mask, not {ret_typ!r}")
     lines, axis = layout.lines(x, axis)
-    best = ranking(lines, axis=axis, descending=not is_ascend, count=k if k > 0 else None)
     values = gather(lines, best, axis=axis, along=True)
     if ret_typ == "value":
         return values
@@ -95,3 +105,8 @@ def topk(
         return scatter(ones_like(values), best, shape=lines.shape, axis=axis, along=True, add=False).reshape(x.shape)
     indices = best.astype(index_dtype(dtype, lines.shape[axis]))
     return indices if ret_typ == "indices" else (values, indices)
+
+
+# Made as two calls, it saves the positions, and the backward pass need not select them again.
+topk.when_recorded = topk.function
+_best.label = _report.label = topk.label
