@@ -17,9 +17,11 @@ x.sum(1); x.mean(); x.max((0, 2)); x + w[0]; x * x[:, :1]; nd.dot(x, w); nd.batc
 x.reshape((n, -1)); x.T; x[1:, ::-2]; x[n // 2]; nd.concat(x, x, dim=0); nd.stack(x, x); x.tile((2, 1, 1))
 x.slice_axis(0, 1, n); x.norm(axis=2); x[:, :, [3, 0]]; x.flatten() * nd.arange(n)[:, None]; nd.linalg.syrk(x)
 """
-OTHER = (
-    "x.sort(1); x.topk(0, ret_typ='value'); x[nd.arange(n), 0]; nd.Pooling(x, 2, 'max'); nd.linalg.gelqf(x[:, :1])[0]"
-)
+OTHER = """
+x.sort(1); x.topk(0, ret_typ='value'); x[nd.arange(n), 0]; nd.Pooling(x, 2, 'max'); nd.linalg.gelqf(x[:, :1])[0]
+nd.linalg.trsm(w, x[0], rightside=True); x.sum() * nd.histogram(x, w[0])[0][0].astype('float32')
+nd.random.multinomial(x[..., 0], 2, True)[1]; nd.contrib.ROIAlign(x[None], nd.zeros((n, 5)), (2, 2), 1)
+"""
 
 
 def split(text):
