@@ -149,10 +149,19 @@ def test_systems_on_both_sides_of_the_size_that_goes_to_lapack(dtype, count, n, 
 
 @pytest.mark.main_memory
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("matrix", [[[3, 6], [1, 2]], [[49, 5], [49, 5]], [[0, 1, 2], [3, 4, 5], [6, 7, 8]]], ids=str)
+@pytest.mark.parametrize(
+    "matrix", [[[3, 6], [1, 2]], [[49, 5], [49, 5]], np.arange(9).reshape(3, 3), np.arange(1, 10).reshape(3, 3)]
+)
 def test_a_singular_matrix_of_small_whole_numbers_has_no_inverse(dtype, matrix):
     with pytest.raises(engine.MXNetError, match="matrix 0 is singular"):
         L.inverse(nd.array(matrix, dtype=dtype)).asnumpy()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_matrix_that_is_nearly_singular_or_badly_scaled_has_an_inverse(dtype):
+    eps = float(np.finfo(dtype).eps)
+    matrices = np.array([[[1, 1], [1, 1 + eps]], [[1e-15, 2e-15], [3e15, 4e15]]])
+    np.testing.assert_allclose(L.inverse(nd.array(matrices, dtype=dtype)).asnumpy(), np.linalg.inv(matrices), rtol=1e-5)
 
 
 def test_a_singular_matrix_has_a_determinant():

@@ -5,6 +5,7 @@ partial pivoting makes a general matrix upper triangular, and substitution does 
 """
 
 from cython cimport floating
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memset
@@ -48,7 +49,7 @@ cdef inline void eliminate(floating* rows, Layout n, width* w) noexcept nogil:
     cdef floating* column
     cdef floating* top
     cdef floating* row
-    cdef floating factor
+    cdef floating factor, epsilon = FLT_EPSILON if floating is float else DBL_EPSILON
     cdef Vector[floating, width] moved
     for step in range(n.n):
         column, top, best = rows + n.start + step, rows + step * n.length, step
@@ -65,6 +66,9 @@ cdef inline void eliminate(floating* rows, Layout n, width* w) noexcept nogil:
             row, factor = rows + i * n.length, column[i * n.length] / top[n.start + step]
             for j in range(n.length // lanes):
                 store(row + j * lanes, load(row + j * lanes, w) - load(top + j * lanes, w) * factor, w)
+            # What is left in the last bit of a product is its rounding error, and must not become the next pivot.
+            if fabs(row[n.start + step + 1]) < epsilon * fabs(top[n.start + step + 1] * factor):
+                row[n.start + step + 1] = 0
 
 
 cdef inline void substitute(
