@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from engine._core.handles import Array
 from engine._graph import control, layers
 from engine._graph.definitions import array_class, definition_of
+from engine._graph.draws import with_shaped_draws
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node
 from engine._ops import calls, layout
 from engine._ops.autodiff.nodes import Vertex
@@ -136,7 +137,8 @@ class Capture(Scope):
             if node.subgraphs:
                 if node.op != "_foreach":
                     raise Untraceable
-                return counted(node, control.foreach(node, inputs, lambda given: self.graph(node.subgraphs[0], given)))
+                body, _ = with_shaped_draws(node.subgraphs[0])
+                return counted(node, control.foreach(node, inputs, lambda given: self.graph(body, given)))
             if layers.family(node.op) == "Custom":
                 raise Untraceable
             definition, overrides = definition_of(node), stopgap(node)

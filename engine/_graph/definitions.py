@@ -200,6 +200,8 @@ def find(op: str) -> Definition | None:
         op = f"_{legacy}{'_scalar' * op.endswith('Scalar')}"
     if op in _NUMPY_ONLY:
         return Definition(_NUMPY_ONLY[op], True)
+    if op == "_random_randint_like":  # which only `with_shaped_draws` makes
+        return Definition(lambda data, low, high: nd.random.randint(low, high, data.shape, data.dtype), False)
     if op.startswith("_") and op.endswith("_scalar"):
         return _with_scalar(op)
     found = located(op)

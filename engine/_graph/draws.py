@@ -9,7 +9,7 @@ from engine._graph import layers
 from engine._graph.nodes import Entry, Graph, Node, post_order
 from engine._ops.shapes import as_shape
 
-_LAWS = "uniform normal exponential gamma poisson negative_binomial generalized_negative_binomial"
+_LAWS = "uniform normal exponential gamma poisson randint negative_binomial generalized_negative_binomial"
 _DRAWS = frozenset([f"_random_{law}" for law in _LAWS.split()])
 
 
@@ -52,7 +52,10 @@ def with_shaped_draws(graph: Graph) -> tuple[Graph, dict[Node, Node]]:
     for node in post_order(heads, lambda node: [source for source, _ in needs(node)]):
         inputs = [(new[source], index) for source, index in needs(node)]
         if node in models:
-            blank = Node("zeros_like", f"{node.name}_model", {"dtype": node.attributes.get("dtype", "None")}, inputs)
+            # A cast may lie between the two, so the model's dtype says nothing about the draw's.
+            usual = "int32" if node.op == "_random_randint" else "float32"
+            dtype = node.attributes["dtype"] if node.settings.get("dtype") is not None else usual
+            blank = Node("zeros_like", f"{node.name}_model", {"dtype": dtype}, inputs)
             own = {key: text for key, text in node.attributes.items() if key not in ("shape", "dtype")}
             new[node] = Node(f"{node.op}_like", node.name, own, [(blank, 0)])
         else:

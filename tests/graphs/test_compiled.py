@@ -170,6 +170,11 @@ def test_shapes_that_keep_changing_are_compiled_once_they_recur(numpy):
     assert_allclose(results[0], results[-1], rtol=1e-4, atol=1e-5)
 
 
+def test_a_loop_body_draws_for_each_element(either_way):
+    noisy, _ = sym.contrib.foreach(lambda row, states: (row + sym.random.normal(), states), sym.var("x"), [])
+    assert len(np.unique(noisy.eval(x=nd.zeros((2, 5)))[0].asnumpy())) == 10
+
+
 def test_a_changed_input_is_refused(either_way):
     x = nd.ones(2)
     x.attach_grad()

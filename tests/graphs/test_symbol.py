@@ -351,6 +351,15 @@ def test_random_numbers_of_open_shape_are_drawn_for_each_element(shape):
     assert (executor.grad_dict["a"].asnumpy() == 1).all()
 
 
+@pytest.mark.parametrize(
+    "noise", [sym.random.uniform(0, 1e6).astype("int32"), sym.random.randint(0, 10**6)], ids=["cast", "randint"]
+)
+def test_integers_of_open_shape_are_drawn_for_each_element(noise):
+    mx.random.seed(0)
+    (drawn,) = (sym.var("a") + noise).eval(a=nd.zeros((2, 3), dtype="int32"))
+    assert drawn.dtype == np.int32 and len(np.unique(drawn.asnumpy())) == 6
+
+
 def test_a_draw_that_meets_only_itself_stays_one_number():
     noise = sym.random.normal()
     assert (noise + noise.sum()).eval()[0].shape == (1,)
