@@ -17,12 +17,12 @@ from engine._graph import control, layers
 from engine._graph.definitions import array_class, definition_of
 from engine._graph.draws import with_shaped_draws
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node
-from engine._ops import calls, layout
+from engine._graph.open_constants import closed, stopgap
+from engine._ops import calls
 from engine._ops.autodiff.nodes import Vertex
 from engine._ops.declare import Operator
 from engine._ops.dtypes import INT64, as_dtype
 from engine._ops.errors import REFUSALS, OperatorValueError, refusal
-from engine._ops.shapes import Shape, as_shape
 from engine._ops.tracing.record import active, constant, scalar_operand
 from engine._ops.tracing.value import Value
 from engine._runtime.context import Context, kind_of
@@ -30,9 +30,6 @@ from engine._runtime.frontend import abi
 from engine._runtime.scopes import Scope, capturing, numpy_shapes, recording, training
 
 _CPU = Context("cpu")
-_CONSTANTS = ("_zeros", "_ones", "_full", "_npi_zeros", "_npi_ones", "_npi_full")
-# Their inputs must agree in length, since they do not broadcast.
-_UNBROADCAST = ("Concat", "stack", "where", "batch_dot", "_npi_concatenate", "_npi_stack")
 
 
 class Untraceable(BaseException):
@@ -83,21 +80,6 @@ def blame(node: Node, error: Exception, inputs: Sequence[Any]) -> Exception:
         if x is not None
     ]
     return refusal(error, f"{node}: {error}" + (f" (inputs: {', '.join(given)})" if given else ""))
-
-
-def open_shape(node: Node) -> Shape | None:
-    """For a constant that leaves some lengths to be inferred, as a recurrent layer's first state does: 0 for those."""
-    if node.op not in _CONSTANTS:
-        return None
-    unknown = -1 if node.op.startswith("_np") or numpy_shapes.get() else 0
-    shape = as_shape(node.settings.get("shape", ()))
-    return tuple([max(length, 0) for length in shape]) if unknown in shape or -1 in shape else None
-
-
-def stopgap(node: Node) -> dict[str, Any]:
-    """The attributes with which to run such a constant: its open lengths are 1, until it is `closed`."""
-    shape = open_shape(node)
-    return {} if shape is None else {"shape": tuple([length or 1 for length in shape])}
 
 
 def counted(node: Node, results: Any) -> tuple[Any, ...]:
@@ -191,23 +173,3 @@ class Capture(Scope):
 
     def refuse(self) -> NoReturn:
         raise Untraceable
-
-
-def closed(node: Node, inputs: Sequence[Any]) -> Sequence[Any]:
-    """The Values or arrays, with open lengths, which are 1 so far, repeated to what this node needs."""
-    shapes = [open_shape(source) for source, _ in node.inputs]
-    if not any(shapes):
-        return inputs
-    if node.op == "_foreach":
-        return control.with_closed_states(node, inputs, shapes)
-    needed = None if shapes[0] else layers.implied_shapes(node, inputs[0].shape)
-    if needed is None and node.op not in _UNBROADCAST:
-        return inputs
-    repeated = list(inputs)
-    for position, shape in enumerate(shapes):
-        if shape:
-            siblings = [x.shape for x, own in zip(inputs, shapes, strict=True) if not own and x.ndim == len(shape)]
-            for model in filter(None, [needed[position]] if needed else siblings[:1]):
-                lengths = tuple([length or other for length, other in zip(shape, model, strict=True)])
-                repeated[position] = layout.broadcast_to(inputs[position], shape=lengths)
-    return repeated

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from engine._graph import layers
 from engine._graph.nodes import Entry, Graph, Node, post_order
+from engine._graph.open_constants import open_shape
+from engine._ops.errors import OperatorValueError
 from engine._ops.shapes import as_shape
 
 _LAWS = "uniform normal exponential gamma poisson randint negative_binomial generalized_negative_binomial"
@@ -22,19 +24,32 @@ def _models(graph: Graph) -> dict[Node, Entry]:
 
     A draw is decided when it first feeds anything else, so no model depends on its own draw.
     """
+    if not any(map(_is_open, graph.nodes)):
+        return {}
     models: dict[Node, Entry | None] = {}
     behind: dict[Node, set[Node]] = {}  # the draws behind each result that has nothing else to give it a shape
+    unsized: set[Node] = set()  # results that have the open lengths of a constant, and so are no models
+
+    def is_model(entry: Entry) -> bool:
+        return entry[0] not in unsized and behind.get(entry[0], set()).issubset(models)
+
     for node in graph.nodes:
+        sources = [source for source, _ in node.inputs]
+        draws = {draw for source in sources for draw in behind.get(source, ()) if draw not in models}
         if _is_open(node):
             behind[node] = {node}
-        elif behind and (draws := {draw for source, _ in node.inputs for draw in behind.get(source, ())} - {*models}):
-            model = next((entry for entry in node.inputs if behind.get(entry[0], set()).issubset(models)), None)
-            if not layers.keeps_shape(node) or node.op == "where":  # whose condition may be a vector
-                models |= dict.fromkeys(draws)
-            elif model is None:
-                behind[node] = draws
-            else:
-                models |= dict.fromkeys(draws, model)
+        elif not layers.keeps_shape(node) or node.op == "where":  # whose condition may be a vector
+            if any(source in unsized and draws & behind.get(source, set()) for source in sources):
+                raise OperatorValueError(f"{node} gets random numbers whose shape is open: give them a shape")
+            models |= dict.fromkeys(draws)
+            if open_shape(node) or (layers.is_layer(node) and sources[0] in unsized):
+                unsized.add(node)
+        elif (model := next(filter(is_model, node.inputs), None)) is not None:
+            models |= dict.fromkeys(draws, model)
+        else:
+            behind[node] = draws
+            if not unsized.isdisjoint(sources):
+                unsized.add(node)
     return {draw: model for draw, model in models.items() if model is not None}
 
 

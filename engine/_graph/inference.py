@@ -15,11 +15,12 @@ from typing import Any
 
 from engine._graph import control, layers, partial
 from engine._graph.attributes import decode, decode_dtype
-from engine._graph.capture import Capture, Untraceable, blame, open_shape
+from engine._graph.capture import Capture, Untraceable, blame
 from engine._graph.compiled import CompiledGraph
 from engine._graph.definitions import array_class
 from engine._graph.draws import with_shaped_draws
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
+from engine._graph.open_constants import open_shape
 from engine._graph.stages import run_alone
 from engine._ops.autodiff.tape import filled
 from engine._ops.declare import SPELLINGS

@@ -266,6 +266,11 @@ _SHAPES: dict[str, Callable[[Settings, Shape], Sequence[Shape | None]]] = {
 }
 
 
+def is_layer(node: Node) -> bool:
+    """Whether the shape of its first input decides those of the others."""
+    return family(node.op) in _SHAPES
+
+
 def implied_shapes(node: Node, data: Shape) -> list[Shape | None] | None:
     """The shape of each of a layer's inputs, given that of the first; or None if the node is not a layer."""
     rule = _SHAPES.get(family(node.op))

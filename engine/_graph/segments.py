@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from engine._graph.capture import open_shape
 from engine._graph.nodes import VARIABLE, Graph, Node
+from engine._graph.open_constants import open_shape
 
 SEGMENT_BYTES = 1 << 20  # about one of the kvstore's buckets
 

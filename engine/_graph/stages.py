@@ -11,9 +11,10 @@ import numpy as np
 from engine._arrays.making import converted
 from engine._core.handles import Array
 from engine._graph import control, layers
-from engine._graph.capture import blame, closed, counted, stopgap
+from engine._graph.capture import blame, counted
 from engine._graph.definitions import array_class, definition_of
 from engine._graph.nodes import VARIABLE, Entry, Graph, Node, entries_of
+from engine._graph.open_constants import closed, stopgap
 from engine._ops.autodiff.tape import STORE, recast
 from engine._ops.calls import as_tuple
 from engine._ops.declare import Home, Op, Operator, bind

@@ -360,6 +360,18 @@ def test_integers_of_open_shape_are_drawn_for_each_element(noise):
     assert drawn.dtype == np.int32 and len(np.unique(drawn.asnumpy())) == 6
 
 
+def test_a_constant_of_open_shape_gives_a_draw_no_shape():
+    def dense(x):
+        return sym.FullyConnected(x, sym.ones((5, 5)), no_bias=True, num_hidden=5)
+
+    a, state = sym.var("a"), sym.zeros((0, 5))
+    for start in state, dense(state):
+        (drawn,) = (a + (start + sym.random.normal())).eval(a=nd.zeros((3, 5)))
+        assert len(np.unique(drawn.asnumpy())) == 15
+    with pytest.raises(mx.MXNetError, match="give them a shape"):
+        (a + dense(state + sym.random.normal())).eval(a=nd.zeros((3, 5)))
+
+
 def test_a_draw_that_meets_only_itself_stays_one_number():
     noise = sym.random.normal()
     assert (noise + noise.sum()).eval()[0].shape == (1,)
