@@ -134,8 +134,8 @@ def box_encode(
     shifts, growths = zip(
         *[((center - origin) / unit, log(size / unit)) for (center, size), (origin, unit) in pairs], strict=True
     )
-    means, stds = means.broadcast_to((4,)), stds.broadcast_to((4,))
-    offsets = [where(positive, (x - means[at]) / stds[at], 0) for at, x in enumerate((*shifts, *growths))]
+    means, stds = [each.broadcast_to((*each.shape[:-1], 4)) for each in (means, stds)]
+    offsets = [where(positive, (x - means[..., at]) / stds[..., at], 0) for at, x in enumerate((*shifts, *growths))]
     return stack(*offsets, axis=-1), positive[..., None].broadcast_to((*offsets[0].shape, 4))
 
 

@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any
 
 from engine._ops.declare import Op, op
-from engine._ops.dtypes import BOOL, FLOAT64, INT8, INT64, DType, as_dtype, floating, promote
+from engine._ops.dtypes import BOOL, FLOAT64, INT8, INT64, UINT64, DType, as_dtype, floating, promote
 from engine._ops.loops import find_loop
 from engine._ops.tracing import Value, constant, converted
 from engine._ops.tracing.record import apply
@@ -253,7 +253,10 @@ def _comparison(name: str, nd: str, meaning: str) -> Op:
             dtype = FLOAT64  # float32 would round large integers
         elif dtype.kind in "iu" and dtype.itemsize < 8 and any(x.weak for x in (a, b)):
             dtype = INT64  # a number outside the array's range must not wrap around
-        return looped(name, a, b, dtype=dtype, result=BOOL)
+        exact = looped(name, a, b, dtype=dtype, result=BOOL)
+        if dtype is UINT64 and (a.weak or b.weak):  # no integer type holds both it and a negative number
+            return where((a if a.weak else b) < 0, looped(name, a, b, dtype=FLOAT64, result=BOOL), exact)
+        return exact
 
     compare.__doc__ = f"Whether {meaning}, with broadcasting. In mx.nd the answers are 0 and 1 in the inputs' dtype."
     return op(name=name, nd=f"{nd} broadcast_{nd}", np=name, elementwise=True, differentiable=False)(compare)

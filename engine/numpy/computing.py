@@ -77,7 +77,9 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fals
 @repeatable
 def clip(a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
     """Each element, limited by the bounds that are not None."""
-    return np.clip(a, a_min, a_max) if np.isscalar(a) else Methods.clip(a, a_min, a_max, out)
+    if np.isscalar(a) and not any(isinstance(bound, Methods) for bound in (a_min, a_max)):
+        return np.clip(a, a_min, a_max)
+    return Methods.clip(a, a_min, a_max, out)
 
 
 @repeatable

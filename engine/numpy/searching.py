@@ -107,7 +107,8 @@ def histogram(
     Waits for them, unless they are plain counts for a number of bins in a given range.
     """
     density = density or normed
-    if isinstance(a, ndarray) and type(bins) is int and range is not None and weights is None and not density:
+    plain_range = isinstance(range, tuple | list) and all(map(np.isscalar, range))
+    if isinstance(a, ndarray) and type(bins) is int and plain_range and weights is None and not density:
         edges = np.histogram_bin_edges(np.empty(0, a.dtype), bins, range)
         counts = bin_counts(a, array(edges, edges.dtype, a.ctx), equal=True)
         return [counts, array(edges, floating(np.dtype(a.dtype)), a.ctx)]

@@ -230,3 +230,33 @@ def test_a_mean_of_long_integers_is_exact():
 def test_the_largest_unsigned_indices_wrap():
     indices = nd.array(np.array([2**64 - 1, 2**63, 8], np.uint64), dtype="uint64")
     assert_is(nd.take(nd.arange(7), indices, mode="wrap"), [(2**64 - 1) % 7, 2**63 % 7, 1])
+
+
+@pytest.mark.parametrize("name", ["less", "less_equal", "equal", "not_equal", "greater", "greater_equal"])
+def test_uint64_compares_exactly_with_numbers_of_either_sign(name):
+    values = np.array([0, 2**62, 2**62 + 1, 2**64 - 1], "uint64")
+    x, ours, theirs = mx.np.array(values, dtype="uint64"), getattr(mx.np, name), getattr(np, name)
+    for number in (-1, 0, 2**62):
+        assert_is(ours(x, number), theirs(values, number), "bool")
+        assert_is(ours(number, x), theirs(number, values), "bool")
+    assert_is(x.clip(-1, 7), [0, 7, 7, 7], "uint64")
+
+
+def test_a_number_is_clipped_by_arrays():
+    assert_is(mx.np.clip(3, mx.np.array([1, 5]), 4), [3, 4])
+    assert_is(mx.np.clip(3, None, mx.np.array([1, 5])), [1, 3])
+    assert mx.np.clip(3, 1, 2) == 2
+
+
+@pytest.mark.parametrize("shape", [(4,), (1, 4), (1, 1, 4)])
+def test_box_encode_broadcasts_means_and_stds(shape):
+    anchors, objects = nd.array([[[0, 0, 1, 1]]]), nd.array([[[1, 2, 2, 3]]])
+    means, stds = nd.arange(4).reshape(shape), nd.full(shape, 2)
+    offsets, _ = nd.contrib.box_encode(nd.ones((1, 1)), nd.zeros((1, 1)), anchors, objects, means, stds)
+    assert_is(offsets, [[[0.5, 0.5, -1, -1.5]]])
+
+
+def test_a_histogram_takes_its_range_from_arrays():
+    x = mx.np.array([1, 2, 3, 4])
+    for span in ((x.min(), x.max()), mx.np.array([1, 4]), nd.array([1, 4])):
+        assert_is(mx.np.histogram(x, 3, span)[0], [1, 1, 2], "int64")
