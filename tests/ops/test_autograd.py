@@ -252,6 +252,9 @@ def main():
         for _ in range(100_000):
             y = y * x
     y.backward(retain_graph=True)
+    with mx.autograd.record():
+        for _ in range(20_000):  # through the nodes of several results, and of views of another class
+            y = mx.nd.split(y.tile(2), 2, 0)[0].as_np_ndarray().as_nd_ndarray()
     del y
     mx.nd.waitall()
     print(x.grad.item(), mx.stats().live_buffers - before)

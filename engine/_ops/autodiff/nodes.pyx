@@ -2,14 +2,42 @@
 
 An array's `_node` says where it came from, and a node's `edges` are the nodes of its inputs. Nodes never refer to an
 array that has a node: they save bare views. So the graph has no cycles, and goes with the last array that can reach
-it. Edges are lists and tuples, which CPython frees through its trashcan, so any depth stays off the stack.
+it.
 """
 
 cimport cython
+from cpython.ref cimport PyObject, Py_XDECREF, Py_XINCREF
+from libcpp.vector cimport vector
 
 from engine._runtime.frontend import abi
 
+
+cdef extern from *:
+    """
+    static thread_local void* engine_dying_edges;
+    """
+    void* dying_edges "engine_dying_edges"  # the list of this thread's outermost `drop_edges`, or NULL
+
 cdef object view = abi.view
+
+
+cdef void drop_edges(Vertex vertex) noexcept:
+    """In a loop, so that any depth stays off the stack. CPython 3.13's trashcan would first recurse 10,000 times."""
+    global dying_edges
+    cdef vector[PyObject*] own
+    cdef PyObject* edges = <PyObject*>vertex.edges
+    Py_XINCREF(edges)
+    vertex.edges = vertex.origin = None
+    if dying_edges:
+        (<vector[PyObject*]*>dying_edges).push_back(edges)
+        return
+    dying_edges = &own
+    Py_XDECREF(edges)
+    while not own.empty():
+        edges = own.back()
+        own.pop_back()
+        Py_XDECREF(edges)
+    dying_edges = NULL
 
 
 cdef class Vertex:
@@ -17,6 +45,10 @@ cdef class Vertex:
 
     def __cinit__(self):
         self.edges, self.alive = (), True
+
+    def __dealloc__(self):
+        if self.edges:
+            drop_edges(self)
 
     @property
     def live(self):
