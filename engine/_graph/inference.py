@@ -102,25 +102,22 @@ def infer_dtypes(graph: Graph, known: Mapping[str, DType]) -> tuple[dict[str, DT
         if (rule := rules.get(key := (node.form, given))) is None:
             rule = rules[key] = _dtype_rule(node, given)
         entries.update(zip(entries_of(node), rule[1], strict=True))
-        return [
-            (entry, dtype)
-            for entry, dtype in zip(node.inputs, rule[0], strict=False)
-            if dtype is not None and of(entry) is None
-            if entry[0].op == VARIABLE or not node.op.startswith("_np")  # mx.np's operators promote
-        ]
+        wanted = zip(node.inputs, rule[0], strict=False)
+        return [(entry, dtype) for entry, dtype in wanted if dtype is not None and of(entry) is None]
 
     pending, learned = [node for node in graph.nodes if node.op != VARIABLE], True
-    while pending and learned:  # what a node tells of its inputs concerns the earlier nodes that share them
+    while pending and learned:  # a variable's new dtype concerns the earlier nodes that share it
         learned = False
         for node in pending:
             demands = apply(node, tuple(map(of, node.inputs)))
-            learned |= bool(demands)
+            if node.op.startswith("_np"):  # mx.np's operators promote
+                demands = [(entry, dtype) for entry, dtype in demands if entry[0].op == VARIABLE]
             while demands:
                 (source, _), dtype = demand = demands.pop()
                 if of(demand[0]) is not None:
                     continue
                 if source.op == VARIABLE:
-                    variables[source.name] = dtype
+                    variables[source.name], learned = dtype, True
                 else:  # a result whose dtype is still unknown has that of its inputs
                     demands += apply(source, tuple([of(entry) or dtype for entry in source.inputs]))
         pending = [node for node in pending if any(of(entry) is None for entry in (*node.inputs, (node, 0)))]

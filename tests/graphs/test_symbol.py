@@ -411,6 +411,13 @@ def test_dtypes_reach_earlier_nodes_and_are_each_outputs_own():
     assert sym.sample_normal(a, b).infer_type(a="float64")[:2] == ([np.float64] * 2, [np.float32])
 
 
+def test_a_dtype_passes_back_through_numpy_operators():
+    scaled, b = (sym.var("a").as_np_ndarray() * 2 * 3).as_nd_ndarray(), sym.var("b")
+    assert (scaled + b).infer_type(b="float64")[0] == [np.float64] * 2
+    looked_up = sym.Embedding(b, scaled, input_dim=2, output_dim=2)  # whose indices' dtype stays unknown
+    assert looked_up.infer_type_partial() == ([None, np.float32], [np.float32], [])
+
+
 def test_shapes_pass_back_through_a_new_or_reversed_axis():
     a, b = sym.var("a"), sym.var("b")
     assert (sym.expand_dims(a, axis=-1) + b).infer_shape(b=(3, 1))[0][0] == (3,)
