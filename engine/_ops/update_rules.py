@@ -159,6 +159,7 @@ def adagrad(
 def group_adagrad(
     w: Value, g: Value, history: Value, *, lr: Number, wd: Number, rescale: Number, clip: Number, epsilon: Number
 ) -> Value:
+    assert wd is None  # every rule is passed one, and GroupAdaGrad has refused any other
     g = _clipped(rescale * g, clip)
     assign(history, history + average(square(g), axis=1).reshape(history.shape))
     return w - lr * g / sqrt(history + epsilon).reshape((w.shape[0], 1))
